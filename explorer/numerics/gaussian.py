@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import get_cython_function_address
 
 from explorer.numerics.jit import Floats, kernel, kernel_inline
-from explorer.numerics.random import Stream, fill_uniform, normal
+from explorer.numerics.random import Stream, fill_normal, fill_uniform
 
 HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 
@@ -55,7 +55,6 @@ def uniforms(stream: Stream, count: int) -> Floats:
 @kernel
 def _fill(stream: Stream, out: Floats, gaussian: bool) -> None:
     if gaussian:
-        for i in range(len(out)):
-            out[i] = normal(stream)
+        fill_normal(stream, out)
     else:
         fill_uniform(stream, out)

@@ -8,14 +8,20 @@ import math
 import zlib
 
 import numpy as np
+from numba.np.random import _constants as ziggurat
 from numpy.typing import NDArray
 
 from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, kernel_part
 
 Stream = NDArray[np.uint64]
 
-# Four words of state, padded so that streams on different threads never share a cache line.
-STREAM_WORDS = 16
+# Four words of state, then whether half a draw is left over and what it is, as NumPy keeps them for 32-bit integers.
+HAS_SPARE, SPARE, STATE_WORDS = 4, 5, 6
+STREAM_WORDS = 16  # padded, so that streams on different threads never share a cache line
+
+_WIDTHS, _INSIDE, _HEIGHTS = ziggurat.wi_double, ziggurat.ki_double.astype(np.int64), ziggurat.fi_double
+_SIGNED_WIDTHS = np.concatenate([_WIDTHS, -_WIDTHS])
+_TAIL = ziggurat.ziggurat_nor_r
 
 
 def streams(seed: int, purpose: str, lanes: int) -> Stream:
@@ -31,15 +37,25 @@ def streams(seed: int, purpose: str, lanes: int) -> Stream:
 def _next(a: np.uint64, b: np.uint64, c: np.uint64, counter: np.uint64) -> tuple:
     bits = a + b + counter
     rotated = (c << np.uint64(24)) | (c >> np.uint64(40))
-    value = np.int64(bits >> np.uint64(11)) * 2.0**-53
-    return value, b ^ (b >> np.uint64(11)), c + (c << np.uint64(3)), rotated + bits, counter + np.uint64(1)
+    return bits, b ^ (b >> np.uint64(11)), c + (c << np.uint64(3)), rotated + bits, counter + np.uint64(1)
+
+
+@kernel_inline
+def _fraction(bits: np.uint64) -> float:
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+
+
+@kernel_inline
+def word(stream: Stream) -> np.uint64:
+    """64 random bits."""
+    bits, stream[0], stream[1], stream[2], stream[3] = _next(stream[0], stream[1], stream[2], stream[3])
+    return bits
 
 
 @kernel_inline
 def uniform(stream: Stream) -> float:
     """A draw from [0, 1)."""
-    value, stream[0], stream[1], stream[2], stream[3] = _next(stream[0], stream[1], stream[2], stream[3])
-    return value
+    return _fraction(word(stream))
 
 
 @kernel_inline
@@ -47,7 +63,8 @@ def fill_uniform(stream: Stream, out: Floats) -> None:
     """The same numbers as repeated calls of `uniform`, with the state held in registers."""
     a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
     for i in range(len(out)):
-        out[i], a, b, c, counter = _next(a, b, c, counter)
+        bits, a, b, c, counter = _next(a, b, c, counter)
+        out[i] = _fraction(bits)
     stream[0], stream[1], stream[2], stream[3] = a, b, c, counter
 
 
@@ -77,14 +94,49 @@ def categorical(stream: Stream, weights: Floats) -> int:
     return len(weights) - 1
 
 
+@kernel_inline
+def _across_layer(bits: np.uint64) -> tuple[float, bool]:
+    """A point on one of the ziggurat's layers, and whether it is surely under the curve."""
+    size = np.int64((bits >> np.uint64(9)) & np.uint64(2**52 - 1))
+    return size * _SIGNED_WIDTHS[bits & np.uint64(511)], size < _INSIDE[bits & np.uint64(255)]
+
+
 @kernel_part
-def normal(stream: Stream) -> float:
-    """A standard normal draw, by Marsaglia's polar method."""
+def _near_curve(stream: Stream, bits: np.uint64) -> float:
     while True:
-        x, y = 2 * uniform(stream) - 1, 2 * uniform(stream) - 1
-        radius = x * x + y * y
-        if 0 < radius < 1:
-            return x * math.sqrt(-2 * math.log(radius) / radius)
+        x, inside = _across_layer(bits)
+        layer = np.int64(bits & np.uint64(255))
+        if inside:
+            return x
+        while layer == 0:
+            beyond = -math.log1p(-uniform(stream)) / _TAIL
+            if -2 * math.log1p(-uniform(stream)) > beyond * beyond:
+                return -(_TAIL + beyond) if bits & np.uint64(1 << 17) else _TAIL + beyond
+        if _HEIGHTS[layer] + uniform(stream) * (_HEIGHTS[layer - 1] - _HEIGHTS[layer]) < math.exp(-x * x / 2):
+            return x
+        bits = word(stream)
+
+
+@kernel_inline
+def normal(stream: Stream) -> float:
+    """A standard normal draw by Marsaglia and Tsang's ziggurat, with NumPy's tables and so with its results."""
+    bits = word(stream)
+    x, inside = _across_layer(bits)
+    return x if inside else _near_curve(stream, bits)
+
+
+@kernel_part
+def fill_normal(stream: Stream, out: Floats) -> None:
+    """The same numbers as repeated calls of `normal`, with the state held in registers."""
+    a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
+    for i in range(len(out)):
+        bits, a, b, c, counter = _next(a, b, c, counter)
+        out[i], inside = _across_layer(bits)
+        if not inside:
+            stream[0], stream[1], stream[2], stream[3] = a, b, c, counter
+            out[i] = _near_curve(stream, bits)
+            a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
+    stream[0], stream[1], stream[2], stream[3] = a, b, c, counter
 
 
 @kernel_part

@@ -10,6 +10,11 @@ from explorer.core.result import Estimate, Result, strict
 from explorer.errors import InputError
 from explorer.numerics.jit import Floats
 
+SUMMARIES_ONLY = (
+    "This compares the models on the summaries alone. Unless those capture how the models differ, it can be far "
+    "from the answer for the whole data, however small the tolerance."
+)
+
 
 @runtime_checkable
 class HasResponse(Protocol):
@@ -45,6 +50,11 @@ def bayes_factor(first: Result, second: Result) -> BayesFactor:
             raise InputError(f"bayes_factor compares results of ex.run, but the {which} is a {type(result).__name__}.")
         if result.log_evidence is None:
             raise InputError(f"The {which} result has no evidence. {' '.join(result.warnings) or 'Use smc or nested.'}")
+    if first.evidence_of != second.evidence_of:
+        raise InputError(
+            "These evidences are of different things. Those from simulations compare only under the same summaries, "
+            "tolerance and distance: give both runs one tolerance, or run ex.ModelChoice, which sees to all three."
+        )
     sizes = first.problem.observations, second.problem.observations
     if all(sizes) and sizes[0] != sizes[1]:
         raise InputError(f"The models were fitted to {sizes[0]:,} and {sizes[1]:,} rows. Fit both to the same rows.")
@@ -61,5 +71,6 @@ def bayes_factor(first: Result, second: Result) -> BayesFactor:
     return BayesFactor(
         Estimate(first.log_evidence.value - second.log_evidence.value, error),
         first.verdict.trusted and second.verdict.trusted,
-        [f"The {which} model: {warning}" for which, result in results.items() for warning in result.warnings],
+        [f"The {which} model: {warning}" for which, result in results.items() for warning in result.warnings]
+        + [SUMMARIES_ONLY] * (first.evidence_of is not None),
     )

@@ -23,6 +23,10 @@ class Method(Settings):
         """A run at its first step, on a problem that has what this method needs."""
         raise NotImplementedError
 
+    def as_source(self) -> str | None:
+        """Python that makes this method, if calling its class with its changes would not."""
+        return None
+
 
 def methods_for(problem: Problem | type[Problem]) -> list[str]:
     """The names of the methods that fit a problem."""

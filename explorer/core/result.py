@@ -1,6 +1,7 @@
 """A result is what a run knows so far."""
 
 import math
+from collections.abc import Callable, Hashable
 from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,6 +13,7 @@ from explorer.core.lazy import lazy
 from explorer.core.method import Method
 from explorer.core.problem import Exact, Problem
 from explorer.core.registry import PLOTS
+from explorer.core.settings import share_out
 from explorer.errors import InputError, unknown
 from explorer.numerics.jit import Floats
 
@@ -65,6 +67,12 @@ class Result:
         What the method has to say: reasons for distrust, and things merely worth knowing.
     advice
         What to change if the draws mix badly.
+    targeted
+        What the draws follow, if that is not the exact posterior.
+    evidence_of
+        None if the evidence is that of the data. Otherwise it stands for the summaries and how they were matched.
+    reviser
+        Makes the result anew for another problem and method, if some of the method's settings need no new run.
     """
 
     problem: Problem
@@ -84,6 +92,9 @@ class Result:
     remarks: list[str] = field(default_factory=list)
     advice: str = "Run for longer."
     moment: float = 1.0
+    targeted: str = ""
+    evidence_of: Hashable = None
+    reviser: Callable[[Any, Any], "Result"] | None = None
 
     @lazy
     def posterior(self) -> dict[str, Floats]:
@@ -101,7 +112,7 @@ class Result:
 
     @lazy
     def exact(self) -> Exact | None:
-        return self.problem.exact()
+        return self.problem.exact() if self.evidence_of is None else None
 
     @lazy
     def _summary(self) -> diagnostics.Summary:
@@ -136,10 +147,12 @@ class Result:
 
     def revise(self, **changes: Any) -> "Result":
         """The same run reported another way, as in ``result.revise(relabel="ecr")``."""
-        problem = self.problem.replace(**changes)
-        if rerun := [name for name in changes if name not in problem.reporting]:
-            raise InputError(f"Changing {rerun[0]} needs a new run. Without one: {', '.join(problem.reporting)}.")
-        return replace(self, problem=problem)
+        for_problem, for_method = share_out(changes, type(self.problem), type(self.method))
+        problem, method = self.problem.replace(**for_problem), self.method.replace(**for_method)
+        free = problem.reporting + method.reporting
+        if rerun := [name for name in changes if name not in free]:
+            raise InputError(f"Changing {rerun[0]} needs a new run. Without one: {', '.join(free) or 'nothing'}.")
+        return self.reviser(problem, method) if self.reviser else replace(self, problem=problem, method=method)
 
     def summary(self) -> "pd.DataFrame":
         """Mean, standard deviation, quantiles, effective sample size and R-hat of each quantity."""
@@ -194,7 +207,7 @@ class Result:
                 "posterior": self._summary,
                 "log_evidence": self.log_evidence,
                 "exact": self.exact,
-                "extras": self.extras,
+                "extras": self.extras | ({"targeted": self.targeted} if self.targeted else {}),
                 "work": self.work,
                 "seconds": self.seconds,
                 "warnings": self.warnings,
@@ -208,8 +221,11 @@ class Result:
             " ".join(self.problem.provenance()),
             f"{self.work.count:,} {self.work.unit} in {self.seconds:.2g} s{ending}",
         ]
+        if self.targeted:
+            lines.append(f"The draws follow {self.targeted}.")
         if self.log_evidence:
-            lines.append(f"log evidence: {self.log_evidence}{ERROR_BAR * math.isfinite(self.log_evidence.se)}")
+            subject = "" if self.evidence_of is None else " of the summaries"
+            lines.append(f"log evidence{subject}: {self.log_evidence}{ERROR_BAR * math.isfinite(self.log_evidence.se)}")
         if exact := self.exact:
             lines.append(f"exact log evidence: {exact.log_evidence:.4f} ({exact.how})")
         return lines

@@ -55,8 +55,13 @@ def evaluate(lane: Lane, z: Floats, out: Floats) -> None:
     lane.tally[CALLS] += len(z)
 
 
+@kernel
+def evaluate_one(address: int, data: Floats, stream: Stream, theta: Floats) -> float:
+    return call_for_float(address, (theta, data, stream))
+
+
 @cache
-def built_in(function: Callable) -> Any:
-    """Compile one of our own likelihoods, on first use and through the disk cache."""
+def built_in(function: Callable, signature: Any = SIGNATURE) -> Any:
+    """Compile one of our own likelihoods or simulators, on first use and through the disk cache."""
     with cached_in_folder():
-        return numba.cfunc(SIGNATURE, cache=True, error_model="numpy", fastmath={"contract", "reassoc"})(function)
+        return numba.cfunc(signature, cache=True, error_model="numpy", fastmath={"contract", "reassoc"})(function)

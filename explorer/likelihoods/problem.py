@@ -1,6 +1,7 @@
-"""A problem that is a prior and a likelihood, which is all that the general samplers need."""
+"""Problems with a prior, and those with a likelihood too, which is all that the general samplers need."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import ClassVar, TypeVar
 
 from explorer.core.lazy import lazy
@@ -12,19 +13,18 @@ from explorer.priors.prior import Prior
 Value = TypeVar("Value")
 
 
-class LikelihoodProblem(Problem):
+class PriorProblem(Problem):
     """Its points are the prior's parameters, in order."""
 
-    abilities = frozenset({"a likelihood"})
-    default_method = "smc"
     live_draws = 4000
     plots: ClassVar[tuple[str, ...]] = ("corner", "marginals", "traces")
 
     def make_prior(self) -> Prior:
         raise NotImplementedError
 
-    def likelihood(self) -> Likelihood:
-        raise NotImplementedError
+    def points(self, thetas: Floats) -> Floats:
+        """For a problem whose prior is more simply stated in other parameters than it reports."""
+        return thetas
 
     def exact_density(self, index: int, values: Floats) -> Floats | None:
         """The posterior density of one number of the point, where it is known."""
@@ -48,11 +48,19 @@ class LikelihoodProblem(Problem):
     def check(self) -> None:
         _ = self.prior
 
-    def target(self, seed: int, threads: int) -> Target:
-        return Target(self.prior, self.likelihood(), seed, threads)
-
     def report(self, points: Floats, log_likelihood: Floats, seed: int) -> dict[str, Floats]:
         return self.prior.named(points)
 
     def discrete(self) -> tuple[str, ...]:
         return tuple(name for name, law in self.prior.laws.items() if law.discrete)
+
+
+class LikelihoodProblem(PriorProblem):
+    abilities = frozenset({"a likelihood"})
+    default_method = "smc"
+
+    def likelihood(self) -> Likelihood:
+        raise NotImplementedError
+
+    def target(self, seed: int, threads: int) -> Target:
+        return Target(self.prior, replace(self.likelihood(), points=self.points), seed, threads)

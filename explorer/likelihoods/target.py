@@ -52,37 +52,43 @@ class Likelihood:
 class Target:
     """Samplers move points z, on which the prior is standard normal. Each log-likelihood stays with its point."""
 
+    #: Whether the likelihood is only an estimate.
+    noisy = False
+
     def __init__(self, prior: Prior, likelihood: Likelihood, seed: int, threads: int) -> None:
         self.prior, self.likelihood, self.seed, self.dimension = prior, likelihood, seed, prior.dimension
         self.in_python = likelihood.compiled is None or prior.in_python
         self.threads = 1 if self.in_python else threads
-        self.cost = (PYTHON_COST if self.in_python else likelihood.cost) + 20 * self.dimension
+        self.cost = max(likelihood.cost * self.noisy, PYTHON_COST) if self.in_python else likelihood.cost
+        self.cost += 20 * self.dimension
         self._raised: list[BaseException] = []
-        self._callback = _CALLBACK(_python_route(prior, likelihood.python, self._raised))
+        self._callbacks: list[Any] = []
         self._all_lanes: list[Lane] = []
         self._shared = self.lanes("batches", LANES)
         #: For a sampler's own decisions.
         self.stream: Stream = streams(seed, "sampler", 1)[0]
 
     def lanes(self, purpose: str, count: int) -> list[Lane]:
-        batch = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
-        point, batch = (0, batch) if self.in_python else (self.likelihood.compiled.address, 0)
-        data, nan_is_zero = self.likelihood.data, self.likelihood.nan_is_zero
-        lanes = [  # each tally is padded, so that no two share a cache line
-            Lane(
-                self.prior.transform,
-                point,
-                batch,
-                data,
-                nan_is_zero,
-                stream,
-                np.zeros(16, np.int64),
-                np.zeros(self.dimension),
-            )
-            for stream in streams(self.seed, purpose, count)
-        ]
+        lanes = [self._lane(stream) for stream in streams(self.seed, purpose, count)]
         self._all_lanes += lanes
         return lanes
+
+    def _lane(self, stream: Stream) -> Lane:
+        data, point, batch = self._lane_data(), 0, 0
+        if self.in_python:
+            self._callbacks.append(_CALLBACK(_python_route(self.prior, self._in_python(data, stream), self._raised)))
+            batch = ctypes.cast(self._callbacks[-1], ctypes.c_void_p).value or 0
+        else:
+            point = self.likelihood.compiled.address
+        tally = np.zeros(16, np.int64)  # padded, so that no two share a cache line
+        nan_is_zero, fault = self.likelihood.nan_is_zero, np.zeros(self.dimension)
+        return Lane(self.prior.transform, point, batch, data, nan_is_zero, stream, tally, fault)
+
+    def _lane_data(self) -> Floats:
+        return self.likelihood.data
+
+    def _in_python(self, data: Floats, stream: Stream) -> Callable[[Floats], float] | None:
+        return self.likelihood.python
 
     @property
     def calls(self) -> int:
@@ -98,8 +104,11 @@ class Target:
             if raised is not None and (not isinstance(raised, Exception) or not hasattr(raised, "theta")):
                 raise raised from None
             theta = raised.theta if raised else self.prior.from_normal(lane.fault)  # type: ignore[attr-defined]
-            message, cause = explained(self.likelihood.python, theta, raised)
-            raise ModelError(f"At {self.prior.describe(theta)}, {message}") from cause
+            self._fail(lane, theta, raised)
+
+    def _fail(self, lane: Lane, theta: Floats, raised: BaseException | None) -> None:
+        message, cause = explained(self.likelihood.python, theta, raised)
+        raise ModelError(f"At {self.prior.describe(theta)}, {message}") from cause
 
     def share_out(self, rows: int, calls_each: int, task: Callable[[Lane, slice], None]) -> None:
         """Split rows among lanes. The split ignores the number of threads, so the draws do too."""
@@ -121,7 +130,7 @@ class Target:
         return [counted] * bool(nans) + list(self.likelihood.remarks)
 
 
-def _array_at(address: int, size: int) -> Floats:
+def array_at(address: int, size: int) -> Floats:
     return np.frombuffer(memoryview((ctypes.c_double * size).from_address(address)))
 
 
@@ -129,13 +138,15 @@ def _python_route(prior: Prior, function: Any, raised: list[BaseException]) -> C
     """Nothing can be raised through C, so a failure is kept in `raised` and shows as +inf."""
 
     def callback(z_address: int, rows: int, out_address: int) -> float:
-        out = _array_at(out_address, rows)
+        out = array_at(out_address, rows)
         out[:], theta = np.inf, None
         try:
-            z = _array_at(z_address, rows * prior.dimension)
+            z = array_at(z_address, rows * prior.dimension)
             with np.errstate(all="ignore"):
                 for row, theta in enumerate(prior.from_normal(z.reshape(rows, prior.dimension))):
                     out[row] = function(theta)
+                    if out[row] == np.inf:  # a fault, after which an estimate's stream must stay as it is
+                        break
         except BaseException as error:
             if theta is not None:
                 error.theta = theta  # type: ignore[attr-defined]

@@ -1,11 +1,11 @@
-"""Compiling a user's log-likelihood, and keeping the result only if it agrees with their Python."""
+"""Compiling a user's function, and keeping the result only if it agrees with their Python."""
 
 import linecache
 import math
 import re
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -24,26 +24,46 @@ from explorer.priors.prior import Prior
 
 TRIALS, FEWEST_TRIALS, TRIAL_SECONDS = 24, 3, 0.3
 AGREEMENT = 1e-7
-SLOWLY = "The likelihood runs as plain Python, which is right but slower, because"
+
+
+class Declined(Exception):
+    """Why a function will run as Python."""
 
 
 class Compiled(NamedTuple):
-    """A `numba.cfunc`, or else None, a notice that says why, and the function to call from Python."""
+    """A `numba.cfunc`, or else None, a notice that says why, and the functions to call from Python."""
 
     function: Any
     notice: str = ""
-    fallback: Callable | None = None
+    fallbacks: tuple[Callable, ...] = ()
+
+    @classmethod
+    def declined(cls, role: str, reason: str, functions: Sequence[Callable]) -> "Compiled":
+        notice = f"The {role} runs as plain Python, which is right but slower, because {reason}."
+        return cls(None, notice, tuple(in_python(function, fast_helpers=True) for function in functions))
 
 
-def compile_likelihood(function: Callable, python: Callable[[Floats], float], prior: Prior, header: Header) -> Compiled:
-    def declined(reason: str) -> Compiled:
-        return Compiled(None, f"{SLOWLY} {reason}.", in_python(function, fast_helpers=True))
-
-    if prior.in_python:
-        return declined("a prior is a Python function. With ex.Given it could be compiled")
+def compilable(function: Callable) -> Any:
     if not isinstance(function := plain(function), FunctionType):
-        return declined(f"it is a {type(function).__name__} rather than a plain function")
-    copy, arguments = compiled_copy(function), unpacker(prior.layout, header.kinds)
+        raise Declined(f"it is a {type(function).__name__} rather than a plain function")
+    return compiled_copy(function)
+
+
+def as_cfunc(guarded: Callable, signature: Any, users: Callable) -> Any:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", numba.NumbaWarning)
+            return numba.cfunc(signature, error_model="numpy")(guarded)
+    except Exception as error:  # numba raises many kinds
+        raise Declined(f"numba cannot compile {_culprit(str(error), plain(users))}") from None
+
+
+def compile_likelihood(
+    functions: Sequence[Any], python: Callable[[Floats], float], prior: Prior, header: Header
+) -> Any:
+    if prior.in_python:
+        raise Declined("a prior is a Python function. With ex.Given it could be compiled")
+    copy, arguments = compilable(functions[0].code), unpacker(prior.layout, header.kinds)
 
     def guarded(theta: Floats, words: Floats, _: Any) -> float:
         try:
@@ -51,15 +71,10 @@ def compile_likelihood(function: Callable, python: Callable[[Floats], float], pr
         except Exception:
             return math.inf  # always a fault, which Python then replays to find the line
 
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", numba.NumbaWarning)
-            compiled = numba.cfunc(SIGNATURE, error_model="numpy")(guarded)
-    except Exception as error:  # numba raises many kinds
-        return declined(f"numba cannot compile {_culprit(str(error), function)}")
+    compiled = as_cfunc(guarded, SIGNATURE, functions[0].code)
     if difference := _first_difference(compiled, python, prior, header):
-        return declined(f"its compiled form gave another value {difference}")
-    return Compiled(compiled)
+        raise Declined(f"its compiled form gave another value {difference}")
+    return compiled
 
 
 def _culprit(message: str, function: FunctionType) -> str:

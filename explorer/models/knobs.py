@@ -12,29 +12,38 @@ from explorer.errors import InputError
 from explorer.priors.prior import Prior
 
 ANY_NUMBER, ANY_INTEGER = (-1e300, 1e300), (-(10**15), 10**15)
-_IMPORTANCE = {"scale": 0, "loc": 2}
+_IMPORTANCE = {"scale": 0, "cov": 0, "loc": 2, "mean": 2}
 REACH = 30  # a logarithmic slider goes this many times above and below its first value
 
 
 def prior_knobs(prior: Prior) -> dict[str, param.Parameter]:
     arguments, knobs = prior.arguments(), {}
     # A page shows the first few, and a prior's width usually matters most.
-    for key, value in sorted(arguments.items(), key=lambda item: _IMPORTANCE.get(item[0].rpartition(".")[2], 1)):
-        name, _, argument = key.rpartition(".")
+    for key, value in sorted(arguments.items(), key=lambda item: _IMPORTANCE.get(_parts(item[0])[1], 1)):
+        name, argument, place = _parts(key)
         law = prior.laws[name]
-        doc = f"The {argument} of the {law.family.name} prior on {name}."
+        family = getattr(law.family, "name", None) or type(law.family).__name__.removesuffix("_gen")
+        doc = f"The {argument} of the {family} prior on {name}{place}."
         if not math.isfinite(value):
             continue
         if law.discrete and value.is_integer() and (argument == "loc" or not _allows(prior, key, value + 0.5)):
             knobs[key] = _integer(int(value), key, doc)
-        elif argument == "loc":
-            reach = 3 * arguments.get(f"{name}.scale", max(abs(value), 1))
+        elif argument in ("loc", "mean"):
+            spread = arguments.get(f"{name}.cov{place}", max(abs(value), 1) ** 2) ** 0.5
+            reach = 3 * arguments.get(f"{name}.scale{place}", arguments.get(f"{name}.scale", spread))
             knobs[key] = param.Number(
                 value, bounds=ANY_NUMBER, softbounds=(value - reach, value + reach), label=key, doc=doc
             )
         else:
             knobs[key] = _real(value, key, doc, most=math.inf if value > 1 or _allows(prior, key, 1.5) else 1)
     return knobs
+
+
+def _parts(key: str) -> tuple[str, str, str]:
+    """Of ``slope.loc[2]``: slope, loc and [2]."""
+    name, _, argument = key.rpartition(".")
+    argument, bracket, place = argument.partition("[")
+    return name, argument, bracket + place
 
 
 def _allows(prior: Prior, key: str, value: float) -> bool:

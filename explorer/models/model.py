@@ -1,9 +1,8 @@
-"""`ex.Model`: a user's own prior and log-likelihood."""
+"""`ex.Model`: a user's own prior, with a log-likelihood, a simulator or both."""
 
-import inspect
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,37 +14,26 @@ from explorer.datasets import Table
 from explorer.errors import InputError
 from explorer.likelihoods.problem import LikelihoodProblem
 from explorer.likelihoods.target import Likelihood
+from explorer.models import observed as observing
+from explorer.models import simulating
 from explorer.models.by_name import Header
-from explorer.models.cloning import fingerprint, in_python, plain
+from explorer.models.cloning import in_python, plain
 from explorer.models.compiling import Compiled, compile_likelihood
 from explorer.models.data import Named, columns_of, sizes, snapshot
+from explorer.models.definition import Definition, Function
 from explorer.models.knobs import own_knob, prior_knobs
 from explorer.numerics.jit import Floats
+from explorer.numerics.random import Stream, streams
 from explorer.priors.named import Theta
 from explorer.priors.prior import Prior
+from explorer.simulators.problem import Simulator, SimulatorProblem, summaries_setting
 
-PAGE_NAMES = ("seed", "method", "problem", "theme", "data", "columns")
+RESERVED = ("seed", "method", "problem", "theme", "data", "columns", "nan", "errors", "summaries")
 FEW_PARAMETERS = 10
+EXAMPLES = 4
 
 
-@dataclass
-class Definition:
-    """What every copy of one model shares, whatever its settings."""
-
-    prior: Prior
-    function: Callable
-    data: Any
-    settings: tuple[str, ...]
-    exact: Any
-    #: How many of data and settings the function takes after theta.
-    extra_arguments: int
-    table: Table | None = None
-    notes: tuple[str, ...] = ()
-    source: str = "model"
-    compiled: dict[Hashable, Compiled] = field(default_factory=dict)
-
-
-class Model(LikelihoodProblem):
+class Model(LikelihoodProblem, SimulatorProblem):
     """Your own model.
 
     Parameters
@@ -54,9 +42,15 @@ class Model(LikelihoodProblem):
         A dict from names to frozen SciPy distributions. See `Prior` for vector, ordered and dependent ones.
     log_likelihood
         ``f(theta, data)``, giving one number. ``theta[0]`` is ``theta["rate"]``. It may leave `data` out, or take
-        `settings` third. It is compiled if numba can, and runs as Python if not.
+        `settings` third. Each function is compiled if numba can, and runs as Python if not.
+    simulate
+        ``g(theta, rng)``, giving data like the observed, or NaN if it fails. It may take `data` and `settings` too.
+    summary, summary_names
+        ``h(observed or simulated data)``, giving a few numbers, and their names. By default, the data themselves.
     data
         An array, a dict of arrays, a data frame, a table or a file. It is copied.
+    observed
+        The column that `simulate` imitates, if the data have several that it does not read.
     settings
         Named numbers, each with a slider, as every argument of the prior has.
     exact
@@ -65,44 +59,78 @@ class Model(LikelihoodProblem):
 
     key = "model"
     definition: ClassVar[Definition]
+    nan: str
+    errors: str
 
-    nan = param.Selector(
-        default="error", objects=["error", "zero"], label="NaN", doc="Stop at a NaN, or count it as zero likelihood."
-    )
-    compile = param.Boolean(True, doc="Compile the likelihood if numba can. Off, a debugger can step through it.")
+    compile = param.Boolean(True, doc="Compile the model if numba can. Off, a debugger can step through it.")
 
     def __init__(
         self,
         prior: Prior | Mapping[str, Any],
-        log_likelihood: Callable,
+        log_likelihood: Callable | None = None,
         *,
+        simulate: Callable | None = None,
+        summary: Callable | None = None,
+        summary_names: Sequence[str] | None = None,
         data: Any = None,
+        observed: str | None = None,
         settings: Mapping[str, Any] | None = None,
         exact: float | Callable[["Model"], float] | None = None,
         **values: Any,
     ) -> None:
         prior, settings = prior if isinstance(prior, Prior) else Prior(prior), dict(settings or {})
         for name in settings:
-            if not (isinstance(name, str) and name.isidentifier()) or hasattr(Model, name) or name in PAGE_NAMES:
+            if not (isinstance(name, str) and name.isidentifier()) or hasattr(Model, name) or name in RESERVED:
                 raise InputError(f"A setting cannot be called {name!r}. Give it another name.")
+        if log_likelihood is None and simulate is None:
+            raise InputError("A model needs log_likelihood, simulate, or both.")
+        if (simulate is None) != (data is None) and (simulate, summary, summary_names, observed) != (None,) * 4:
+            raise InputError("To match simulations with data, a model needs both simulate and data.")
+        roles = (
+            ("log_likelihood", log_likelihood, ["theta"], 2 if settings else data is not None),
+            ("simulate", simulate, ["theta", "rng"], 0),
+            ("summary", summary, ["values"], 0),
+        )
+        functions: Any = [None if role[1] is None else Function.of(*role) for role in roles]
+        definition = Definition(prior, functions[0], functions[1], functions[2], snapshot(data), tuple(settings), exact)
         knobs = {name: own_knob(name, value) for name, value in settings.items()} | prior_knobs(prior)
-        extra = _extra_arguments(log_likelihood, data is not None, bool(settings))
-        definition = Definition(prior, log_likelihood, snapshot(data), tuple(settings), exact, extra)
-        # Settings are declared on a class, so each model gets one of its own.
-        self.__class__ = type("Model", (type(self),), {"__doc__": Model.__doc__, "definition": definition, **knobs})
-        Settings.__init__(self, **values)
+        self._become(definition=definition, **knobs, **_offered(definition))
+        Settings.__init__(self, **{name: value for name, value in values.items() if name != "summaries"})
         if isinstance(definition.data, Table):
-            self._keep_complete_rows()
+            definition.table, (definition.data, _) = definition.data, columns_of(definition.data)
+        if simulate and isinstance(definition.data, Named):
+            definition.imitated = observing.observed_columns(
+                definition.data, definition.table, observed, self._examples()
+            )
+        if definition.table:
+            self._keep_complete_rows(definition.table)
+        if simulate:
+            names = observing.names_for(
+                len(self._observed_summaries()), summary_names, "summary" if summary else "data"
+            )
+            self._become(summaries=summaries_setting(names))
+        Settings.__init__(self, **values)
 
-    def _keep_complete_rows(self) -> None:
-        """A gap matters only in a column that the function reads, and a few calls show which those are."""
+    def _become(self, **attributes: Any) -> None:
+        """Settings are declared on a class, so each model gets one of its own."""
+        self.__class__ = type("Model", (type(self),), {"__doc__": Model.__doc__, **attributes})
+
+    def _examples(self) -> list[Any]:
+        assert self.definition.simulate
+        simulate = self._with_theta(self.definition.simulate, plain(self.definition.simulate.code))
+        pairs = zip(self.prior.draw(EXAMPLES), streams(0, "examples", EXAMPLES), strict=True)
+        examples = [simulating.trial(simulate, theta, stream) for theta, stream in pairs]
+        return [each for each in examples if not (isinstance(each, Exception) or simulating.all_nan(each))]
+
+    def _keep_complete_rows(self, table: Table) -> None:
+        """A gap matters only in a column that the functions read, and a few calls show which those are."""
         definition = self.definition
-        definition.table = table = definition.data
-        definition.data, _ = columns_of(table)
         if any(np.isnan(table[name]).any() for name in table.numeric_columns):
-            for theta in self.prior.draw(4):
+            for theta in self.prior.draw(EXAMPLES) if definition.log_likelihood else ():
                 with suppress(Exception), np.errstate(all="ignore"):
-                    self._calling(plain(definition.function))(theta)
+                    self._log_likelihood(plain(definition.log_likelihood.code))(theta)  # type: ignore[union-attr]
+            with suppress(InputError):
+                _ = definition.simulate and self._observed_summaries()
             definition.data, definition.notes = columns_of(table, definition.data.read)
 
     def replace(self, **changes: Any) -> Self:
@@ -114,13 +142,15 @@ class Model(LikelihoodProblem):
     @property
     def default_method(self) -> str:  # type: ignore[override]
         """Nested sampling makes the fewest calls while there are few parameters."""
+        if not self.definition.log_likelihood:
+            return SimulatorProblem.default_method
         return "nested" if self.prior.dimension <= FEW_PARAMETERS and not self.likelihood().compiled else "smc"
 
     def make_prior(self) -> Prior:
         changed = {name: value for name, value in self.changes().items() if "." in name}
         return self.definition.prior.replace(changed) if changed else self.definition.prior
 
-    def _arguments(self) -> list[Any]:
+    def _arguments(self, count: int) -> list[Any]:
         definition, declared = self.definition, self.declared()
         settings = {  # a whole number on a real slider must not change the compiled type
             name: getattr(self, name)
@@ -128,14 +158,18 @@ class Model(LikelihoodProblem):
             else float(getattr(self, name))
             for name in definition.settings
         }
-        return [definition.data, Named("setting", settings)][: definition.extra_arguments]
+        return [definition.data, Named("setting", settings)][:count]
 
-    def _calling(self, function: Callable) -> Callable[[Floats], float]:
-        layout, arguments = self.prior.layout, self._arguments()
+    def _with_theta(self, function: Function, code: Callable) -> Callable:
+        layout, extras = self.prior.layout, self._arguments(function.extras)
+        return lambda theta, *own: code(Theta.of(theta.copy(), layout), *own, *extras)
+
+    def _log_likelihood(self, code: Callable) -> Callable[[Floats], float]:
+        assert self.definition.log_likelihood
+        function = self._with_theta(self.definition.log_likelihood, code)
 
         def log_likelihood(theta: Floats) -> float:
-            value = function(Theta.of(theta.copy(), layout), *arguments)
-            if isinstance(value, float):
+            if isinstance(value := function(theta), float):
                 return value
             if np.size(value) != 1 or np.asarray(value).dtype.kind not in "iuf":
                 found = f"an array of shape {np.shape(value)}. Sum it" if np.size(value) != 1 else repr(value)
@@ -144,23 +178,64 @@ class Model(LikelihoodProblem):
 
         return log_likelihood
 
-    def likelihood(self) -> Likelihood:
-        definition, header = self.definition, Header(self._arguments())
-        python, compiled = self._calling(in_python(definition.function, fast_helpers=False)), Compiled(None)
+    def _prepared(self, role: str, functions: list[Function], python: Callable, compile: Callable) -> dict[str, Any]:
+        """What a `Likelihood` and a `Simulator` both hold. `python` makes their Python form from the user's code."""
+        codes, header = [each.code for each in functions], Header(self._arguments(max(f.extras for f in functions)))
+        slow, compiled = python(*(in_python(code, fast_helpers=False) for code in codes)), Compiled(None)
         if self.compile:
-            if (key := fingerprint(definition.function)) not in definition.compiled:
-                definition.compiled = {key: compile_likelihood(definition.function, python, self.prior, header)}
-            compiled = definition.compiled[key]
-            python = self._calling(compiled.fallback) if compiled.fallback else python
-        return Likelihood(
-            compiled=compiled.function,
-            data=header.words,
-            python=python,
-            cost=60.0 + 3 * sizes(definition.data)[1],
-            nan_is_zero=self.nan == "zero",
-            remarks=(compiled.notice,) if compiled.notice else (),
-            keep_alive=header,
+            compiled = self.definition.compiled(role, codes, partial(compile, functions, slow, self.prior, header))
+        return {
+            "compiled": compiled.function,
+            "data": header.words,
+            "python": python(*compiled.fallbacks) if compiled.fallbacks else slow,
+            "remarks": (compiled.notice,) if compiled.notice else (),
+            "keep_alive": header,
+        }
+
+    def likelihood(self) -> Likelihood:
+        assert self.definition.log_likelihood
+        prepared = self._prepared(
+            "likelihood", [self.definition.log_likelihood], self._log_likelihood, compile_likelihood
         )
+        return Likelihood(cost=60.0 + 3 * sizes(self.definition.data)[1], nan_is_zero=self.nan == "zero", **prepared)
+
+    def _summary(self, code: Callable) -> Callable:
+        assert self.definition.summary
+        extras = self._arguments(self.definition.summary.extras)
+        return lambda values: code(values, *extras)
+
+    def _observed_summaries(self) -> Floats:
+        summary = self.definition.summary and self._summary(in_python(self.definition.summary.code, fast_helpers=False))
+        return observing.observed_summaries(self.definition.observed, summary)
+
+    def simulator(self) -> Simulator:
+        definition, observed = self.definition, self._observed_summaries()
+        names, functions = self.declared()["summaries"].objects, [definition.simulate, definition.summary]
+        if len(observed) != len(names):
+            raise InputError(f"summary gave {len(names)} numbers at first, and now {len(observed)}. Make a new model.")
+
+        def python(simulate: Callable, summary: Callable | None = None) -> Callable:
+            assert definition.simulate
+            summary = summary and self._summary(summary)
+            return simulating.in_python(self._with_theta(definition.simulate, simulate), summary, len(names))
+
+        compile = partial(simulating.compile_simulator, width=len(names))
+        return Simulator(
+            names=tuple(names),
+            observed=observed,
+            cost=300.0 + 10 * sizes(definition.data)[1],
+            rejects=self.errors == "reject",
+            **self._prepared("simulator", [each for each in functions if each], python, compile),
+        )
+
+    def observed_data(self) -> Floats:
+        return simulating.as_columns(self.definition.observed)
+
+    def simulated_data(self, theta: Floats, stream: Stream) -> Floats:
+        assert self.definition.simulate
+        simulate = self._with_theta(self.definition.simulate, in_python(self.definition.simulate.code, False))
+        made = simulating.trial(simulate, theta, stream)
+        return np.full(1, np.nan) if isinstance(made, Exception) else simulating.as_columns(made)
 
     @property
     def observations(self) -> int | None:
@@ -168,13 +243,14 @@ class Model(LikelihoodProblem):
 
     def exact(self) -> Exact | None:
         given = self.definition.exact
-        if given is None or (not callable(given) and set(self.changes()) - {"nan", "compile"}):
+        if given is None or (not callable(given) and set(self.changes()) - {"nan", "errors", "compile", "summaries"}):
             return None
         return Exact(float(given(self) if callable(given) else given), "as given")
 
     def provenance(self) -> list[str]:
-        table = self.definition.table
-        return [f"{table.name}: {self.observations:,} rows.", *table.notes] if table else []
+        table, imitated = self.definition.table, self.definition.imitated
+        simulated = f", simulating {', '.join(imitated)}" if imitated else ""
+        return [f"{table.name}: {self.observations:,} rows{simulated}.", *table.notes] if table else []
 
     def notes(self) -> list[str]:
         return list(self.definition.notes)
@@ -183,12 +259,15 @@ class Model(LikelihoodProblem):
         return self.definition.source + (f".replace(**{self.changes()!r})" if self.changes() else "")
 
 
-def _extra_arguments(function: Any, has_data: bool, has_settings: bool) -> int:
-    if not callable(function):
-        raise InputError(f"log_likelihood must be a function of theta and data, not {function!r}.")
-    signature = inspect.signature(plain(function))
-    for count in sorted(range(3), key=lambda count: abs(count - (2 if has_settings else has_data))):
-        with suppress(TypeError):
-            signature.bind(*range(1 + count))
-            return count
-    raise InputError(f"log_likelihood must take (theta), (theta, data) or (theta, data, settings), not {signature}.")
+def _offered(definition: Definition) -> dict[str, Any]:
+    """The abilities and settings that go with the functions given."""
+    offered: dict[str, Any] = {"abilities": frozenset()}
+    if definition.log_likelihood:
+        offered["abilities"] |= LikelihoodProblem.abilities
+        doc = "Stop at a NaN, or count it as zero likelihood."
+        offered["nan"] = param.Selector(default="error", objects=["error", "zero"], label="NaN", doc=doc)
+    if definition.simulate:
+        offered["abilities"] |= SimulatorProblem.abilities
+        doc = "When the simulator raises an exception, stop or count it as a rejection."
+        offered["errors"] = param.Selector(default="stop", objects=["stop", "reject"], doc=doc)
+    return offered

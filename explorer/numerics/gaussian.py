@@ -41,9 +41,12 @@ def log_densities(z: Floats) -> Floats:
 
 
 def normals(stream: Stream, *shape: int) -> Floats:
-    out = np.empty(shape)
-    _fill(stream, out.reshape(-1), True)
+    fill_normals(stream, out := np.empty(shape))
     return out
+
+
+def fill_normals(stream: Stream, out: Floats) -> None:
+    _fill(stream, out.reshape(-1), True)
 
 
 def uniforms(stream: Stream, count: int) -> Floats:

@@ -1,5 +1,7 @@
 """What chains remember: a fixed amount, however long they run."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from explorer.numerics.jit import Floats, kernel_inline
@@ -8,11 +10,20 @@ from explorer.numerics.vector import copy, log_add
 MOST_NUMBERS = 8_000_000
 
 
+class Tape(NamedTuple):
+    """One chain's part of a history, which has had `first` steps so far."""
+
+    points: Floats
+    log_sums: Floats
+    first: int
+    stride: int
+
+
 class History:
     """Every `stride`-th draw of several chains, and log-sums over all the steps between those draws.
 
     When it fills, the stride doubles. What it holds depends on the step count alone, never on how the steps were
-    split into chunks. A kernel writes one chain's `points` and `log_sums` with `record`.
+    split into chunks. A kernel writes one chain's `tape` with `record`.
     """
 
     def __init__(self, chains: int, capacity: int, width: int, terms: int) -> None:
@@ -25,6 +36,9 @@ class History:
     @property
     def filled(self) -> int:
         return self.steps // self.stride
+
+    def tape(self, chain: int) -> Tape:
+        return Tape(self.points[chain], self.log_sums[chain], self.steps, self.stride)
 
     def make_room(self) -> int:
         """Thin if full, and give the number of steps that now fit."""
@@ -52,11 +66,10 @@ class History:
 
 
 @kernel_inline
-def record(
-    points: Floats, log_sums: Floats, step: int, stride: int, point: Floats, log_likelihood: float, log_terms: Floats
-) -> None:
-    """Enter one step of one chain. `step` counts from the start of the history."""
-    slot, place = divmod(step, stride)
+def record(tape: Tape, step: int, point: Floats, log_likelihood: float, log_terms: Floats) -> None:
+    """Enter one step of one chain. `step` counts from `tape.first`."""
+    points, log_sums, first, stride = tape
+    slot, place = divmod(first + step, stride)
     for term in range(len(log_terms)):
         log_sums[slot, term] = log_add(log_sums[slot, term], log_terms[term]) if place else log_terms[term]
     if place == stride - 1:

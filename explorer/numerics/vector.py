@@ -79,3 +79,16 @@ def weighted_dot(weights: Floats, a: Floats, b: Floats) -> float:
     for i in range(len(a)):
         result += weights[i] * a[i] * b[i]
     return result
+
+
+@kernel_part
+def sort(values: Floats) -> None:
+    """Shell's sort, which needs no memory. numba's own allocates, and takes seconds to compile."""
+    gap = len(values)
+    while gap > 1:
+        gap = 1 if gap < 9 else (gap // 3) | 1
+        for i in range(gap, len(values)):
+            value, place = values[i], i
+            while place >= gap and values[place - gap] > value:
+                values[place], place = values[place - gap], place - gap
+            values[place] = value

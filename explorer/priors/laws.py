@@ -37,6 +37,30 @@ class Law:
     def discrete(self) -> bool:
         return isinstance(self.family, stats.rv_discrete)
 
+    def numbers(self) -> dict[str, float]:
+        """Its arguments, with a vector's entry by entry. A covariance matrix gives its variances."""
+        found = {}
+        for key, value in self.arguments.items():
+            if isinstance(value, float):
+                found[key] = value
+            elif isinstance(value, np.ndarray):
+                entries = (np.diag(value) if value.ndim == 2 else value).tolist()
+                found |= {f"{key}[{place}]": float(entry) for place, entry in enumerate(entries)}
+        return found
+
+    def with_number(self, key: str, number: float) -> "Law":
+        """A copy with one of `numbers()` changed. A new variance keeps the correlations."""
+        key, _, place = key.removesuffix("]").partition("[")
+        value = np.array(self.arguments[key], float) if place else number
+        if isinstance(value, np.ndarray) and value.ndim == 2:
+            if not number > 0:
+                raise InputError(f"A variance must be above 0, not {number:g}.")
+            stretch = np.where(np.arange(len(value)) == int(place), np.sqrt(number / np.diag(value)), 1)
+            value *= np.outer(stretch, stretch)
+        elif isinstance(value, np.ndarray):
+            value[int(place)] = number
+        return replace(self, arguments={**self.arguments, key: value})
+
     def frozen(self, earlier: Any) -> Any:
         if self.in_python:
             return self.family(earlier)
@@ -50,13 +74,13 @@ class Law:
         frozen = self.frozen(earlier)
         if self.joint == SIMPLEX and (value.min() <= 0 or abs(value.sum() - 1) > 1e-9):
             return -math.inf
-        result = float(np.sum(frozen.logpmf(value) if _counts(frozen) else frozen.logpdf(value)))
+        result = float(np.sum(frozen.logpmf(value) if counts(frozen) else frozen.logpdf(value)))
         if self.joint == ORDERED:
             return result + math.lgamma(len(value) + 1) if np.all(np.diff(value) >= 0) else -math.inf
         return result
 
 
-def _counts(frozen: Any) -> bool:
+def counts(frozen: Any) -> bool:
     return isinstance(getattr(frozen, "dist", None), stats.rv_discrete)
 
 

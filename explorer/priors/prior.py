@@ -1,6 +1,7 @@
 """A whole prior."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,12 +13,12 @@ from explorer.errors import InputError
 from explorer.numerics.gaussian import normals
 from explorer.numerics.jit import Floats
 from explorer.numerics.random import streams
-from explorer.priors.laws import Law, as_law, shape_names
+from explorer.priors.laws import Law, as_law, counts, shape_names
 from explorer.priors.margins import NORMAL, margin
 from explorer.priors.named import Layout, Theta
 from explorer.priors.transform import CORRELATED, SIMPLEX, Transform, transform_rows
 
-MOST_NUMBERS = 500
+MOST_NUMBERS, MOST_CHECKED = 500, 8
 
 
 class Prior:
@@ -59,6 +60,8 @@ class Prior:
                 if argument == "scale" and _can_be_negative(self.laws[source]):
                     raise InputError(f"its scale {source!r} can be negative. Give that a prior on positive numbers.")
                 law, numbers[argument] = replace(law, size=min(sizes, default=None)), 1.0
+        if law.joint == SIMPLEX and not numbers["alpha"].min() > 0:
+            raise InputError("every alpha of a Dirichlet distribution must be above 0.")
         if not law.in_python and law.joint not in (CORRELATED, SIMPLEX):
             proper = all(np.isfinite(numbers[name]).all() for name in ("loc", "scale") if name in numbers)
             if not proper or np.isnan(law.family.support(**numbers)).any():
@@ -67,24 +70,33 @@ class Prior:
         return law
 
     def arguments(self) -> dict[str, float]:
-        """Each single number that defines the prior, under a name such as ``rate.scale``."""
-        return {
-            f"{name}.{argument}": value
-            for name, law in self.laws.items()
-            for argument, value in law.arguments.items()
-            if isinstance(value, float)
-        }
+        """Each number that defines the prior, under a name such as ``rate.scale`` or ``slope.loc[2]``."""
+        return {f"{name}.{key}": value for name, law in self.laws.items() for key, value in law.numbers().items()}
 
     def replace(self, arguments: Mapping[str, float]) -> "Prior":
         """A copy with some of `arguments()` changed."""
         laws = dict(self.laws)
         for key, value in arguments.items():
             name, _, argument = key.rpartition(".")
-            laws[name] = replace(laws[name], arguments={**laws[name].arguments, argument: float(value)})
+            laws[name] = laws[name].with_number(argument, float(value))
         return Prior(laws)
 
     def named(self, thetas: Floats) -> dict[str, Floats]:
         return {name: thetas[..., place] for name, place in self.layout.items()}
+
+    @property
+    def names(self) -> list[str]:
+        """Of each number, such as ``slope[0]``."""
+        return [
+            name + f"[{place}]" * bool(law.size) for name, law in self.laws.items() for place in range(law.size or 1)
+        ]
+
+    @lazy
+    def discrete(self) -> np.ndarray:
+        """Which of the numbers have a discrete law. A Python function is asked at the prior's median."""
+        median = Theta.of(self.from_normal(np.zeros(self.dimension)), self.layout)
+        flags = [counts(law.frozen(median)) if law.in_python else law.discrete for law in self.laws.values()]
+        return np.repeat(flags, [law.size or 1 for law in self.laws.values()])
 
     def draw(self, count: int, seed: int = 0) -> Floats:
         """Independent draws (count, dimension)."""
@@ -119,17 +131,33 @@ class Prior:
         for name, law in self.laws.items():
             if law.in_python:
                 transform_rows(self.transform, rows, thetas)
-                for row, theta in zip(rows, thetas, strict=True):
-                    theta[np.r_[self.layout[name]][0] :] = np.nan
-                    frozen, score = law.frozen(Theta.of(theta, self.layout)), row[self.layout[name]]
-                    tail = special.ndtr(-np.abs(score))
-                    row[self.layout[name]] = np.where(score < 0, frozen.ppf(tail), frozen.isf(tail))
-                    if np.isnan(row[self.layout[name]]).any():
-                        raise InputError(
-                            f"The prior of {name!r} is not a proper distribution at {self.describe(theta)}."
-                        )
+                thetas[:, np.r_[self.layout[name]][0] :] = np.nan
+                rows[:, self.layout[name]] = found = self._quantiles(name, thetas, rows[:, self.layout[name]])
+                if np.isnan(found).any():
+                    where = self.describe(thetas[np.argwhere(np.isnan(found))[0, 0]])
+                    raise InputError(f"The prior of {name!r} is not a proper distribution at {where}.")
         transform_rows(self.transform, rows, thetas)
         return thetas.reshape(np.shape(z))
+
+    def _quantiles(self, name: str, thetas: Floats, scores: Floats) -> Floats:
+        """Of a law that is a Python function. Freezing takes a millisecond, so it is offered all the rows at once.
+
+        That is kept only if it agrees with single calls on the rows where each earlier parameter is most extreme.
+        """
+
+        def solved(theta: Floats, score: Floats) -> Floats:
+            frozen, tail = self.laws[name].frozen(Theta.of(theta, self.layout)), special.ndtr(-np.abs(score))
+            return np.where(score < 0, frozen.ppf(tail), frozen.isf(tail))
+
+        earlier = thetas[:, : min(np.r_[self.layout[name]][0], MOST_CHECKED)]
+        if len(thetas) > 4 * earlier.shape[1] + 2:
+            with suppress(Exception), np.errstate(all="ignore"):
+                found, ends = solved(thetas.T.copy(), scores.T).T, {0, *earlier.argmin(axis=0), *earlier.argmax(axis=0)}
+                if found.shape == scores.shape and all(
+                    np.allclose(found[row], solved(thetas[row], scores[row]), rtol=1e-10, atol=0) for row in ends
+                ):
+                    return found
+        return np.reshape([solved(*row) for row in zip(thetas, scores, strict=True)], scores.shape)
 
     def describe(self, theta: Floats) -> str:
         """One point, as ``rate=1.5, n=2``."""

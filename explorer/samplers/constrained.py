@@ -60,7 +60,7 @@ class ConstrainedChains:
         self.memory += min(0.25, len(before) / 300) * (np.r_[4 * unmoved, correlations] - self.memory)
         worst = self.memory.max() - 0.03 * math.sqrt(2 * math.log(len(self.memory)))  # less what chance alone gives
         self.rounds, self.sticky_rounds = self.rounds + 1, self.sticky_rounds + (worst > GRAVE_MEMORY)
-        self.tuning = self.tuning.adapted(self.counts, self.target.dimension)
+        self.tuning = self.tuning.adapted(self.counts, self.target)
         if self.adaptive:
             factor = 1.2 if worst > HIGH_MEMORY else 0.93 if worst < LOW_MEMORY else 1.0
             self.moves = int(np.clip(round(factor * self.moves), FEWEST_MOVES, 200 + 60 * self.target.dimension))

@@ -31,7 +31,7 @@ class Bridge(Metropolis):
 
     iterations = param.Integer(1000, bounds=(1, 10**6), doc="The most rounds of Meng and Wong's iteration.")
 
-    def chains_after(self, pilot: SMCRun) -> "BridgeRun":
+    def after(self, pilot: SMCRun) -> "BridgeRun":
         return BridgeRun(self, pilot)
 
 
@@ -42,7 +42,7 @@ class ChibJeliazkov(Metropolis):
     label = "Chib-Jeliazkov"
     plots = ("evidence",)
 
-    def chains_after(self, pilot: SMCRun) -> "ChibJeliazkovRun":
+    def after(self, pilot: SMCRun) -> "ChibJeliazkovRun":
         return ChibJeliazkovRun(self, pilot)
 
 
@@ -52,7 +52,7 @@ class HarmonicMean(Metropolis):
     key = "harmonic-mean"
     plots = ("evidence",)
 
-    def chains_after(self, pilot: SMCRun) -> "HarmonicMeanRun":
+    def after(self, pilot: SMCRun) -> "HarmonicMeanRun":
         return HarmonicMeanRun(self, pilot)
 
 

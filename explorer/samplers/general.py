@@ -1,13 +1,25 @@
 """What the methods for any likelihood have in common. It loads no kernels."""
 
+from typing import Any, Self
+
 from explorer.core.method import Method
 from explorer.core.settings import Count
 
 
 class LikelihoodMethod(Method):
-    """A method for any problem with a likelihood."""
+    """A method for any problem with a likelihood. Some also take `likelihood`, a way to estimate it."""
 
     needs = frozenset({"a likelihood"})
+
+    def __new__(cls, *, likelihood: Any = None, **values: Any) -> Self:
+        if likelihood is None:
+            return super().__new__(cls)
+        from explorer.samplers.estimated import combined
+
+        return super().__new__(combined(cls, type(likelihood)))  # type: ignore[arg-type]
+
+    def __init__(self, *, likelihood: Any = None, **values: Any) -> None:
+        super().__init__(**(likelihood.values() if likelihood else {}) | values)
 
 
 def pilot_setting() -> Count:

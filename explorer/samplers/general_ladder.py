@@ -1,12 +1,9 @@
 """Parallel tempering for a problem that has only a likelihood. A pilot run supplies each rung's proposal."""
 
-from typing import Any
-
 import numpy as np
 
 from explorer.core.result import Result
 from explorer.numerics.jit import Floats
-from explorer.samplers.pilot import Piloted
 from explorer.samplers.population import report_on_target
 from explorer.samplers.smc import SMCRun
 from explorer.samplers.swaps import Replicas
@@ -14,11 +11,6 @@ from explorer.samplers.tempering import LadderRun, Tempering
 from explorer.samplers.walkers import Walkers
 
 MOVE_COST = 2000  # more than a move takes, so that a short run is planned first
-
-
-def piloted_ladder(problem: Any, method: Tempering, seed: int, threads: int) -> Piloted:
-    method.fixed_ladder()  # so that a bad one is refused before the pilot runs
-    return Piloted(problem, method, seed, threads, lambda pilot: GeneralLadderRun(method, pilot))
 
 
 class GeneralLadderRun(LadderRun):

@@ -13,7 +13,7 @@ from explorer.numerics.jit import Floats
 from explorer.numerics.weights import effective_size, log_total, normalised, pareto_k
 from explorer.samplers.chains import MOST_COST
 from explorer.samplers.general import LikelihoodMethod, pilot_setting
-from explorer.samplers.pilot import Piloted
+from explorer.samplers.pilot import Piloted, piloted
 from explorer.samplers.population import PopulationRun
 from explorer.samplers.proposals import Proposals, fitted
 from explorer.samplers.smc import SMCRun
@@ -43,7 +43,10 @@ class Importance(LikelihoodMethod):
     pilot = pilot_setting()
 
     def begin(self, problem: Any, seed: int, threads: int) -> Piloted:
-        return Piloted(problem, self, seed, threads, lambda pilot: ImportanceRun(self, pilot))
+        return piloted(problem, self, seed, threads)
+
+    def after(self, pilot: SMCRun) -> "ImportanceRun":
+        return ImportanceRun(self, pilot)
 
 
 def weighted_draws(target: Target, proposals: Proposals, count: int) -> tuple[Floats, Floats]:
@@ -123,7 +126,9 @@ class ImportanceRun(PopulationRun):
 
     def result(self, most_draws: int | None = None) -> Result:
         states, weights = self._draws()
-        result = self._weighted_result(states, weights, most_draws, advice="Raise draws or pilot, or use smc.")
+        result = self._weighted_result(
+            states, weights, self.estimate(), most_draws, "Raise draws or pilot, or use smc."
+        )
         if not result.log_evidence:
             result.doubts.append("The proposal is still being fitted, so there is no evidence yet.")
             return result

@@ -11,7 +11,7 @@ from explorer.numerics.clusters import cluster
 from explorer.numerics.gaussian import HALF_LOG_2PI, log_densities, normals
 from explorer.numerics.jit import Floats
 from explorer.samplers.general import LikelihoodMethod, pilot_setting
-from explorer.samplers.pilot import Piloted
+from explorer.samplers.pilot import Piloted, piloted
 from explorer.samplers.population import PopulationRun
 from explorer.samplers.smc import SMCRun
 
@@ -30,7 +30,10 @@ class Laplace(LikelihoodMethod):
     def begin(self, problem: Any, seed: int, threads: int) -> Piloted:
         if discrete := problem.discrete():
             raise InputError(f"laplace needs derivatives, but {discrete[0]} is discrete. Use smc or nested.")
-        return Piloted(problem, self, seed, threads, lambda pilot: LaplaceRun(self, pilot))
+        return piloted(problem, self, seed, threads)
+
+    def after(self, pilot: SMCRun) -> "LaplaceRun":
+        return LaplaceRun(self, pilot)
 
 
 class LaplaceRun(PopulationRun):

@@ -12,7 +12,7 @@ from explorer.numerics.jit import Floats
 from explorer.samplers.chains import ChainMethod, ChainRun, doubling_rounds
 from explorer.samplers.general import LikelihoodMethod, pilot_setting
 from explorer.samplers.moves import JUMPS, JUMPS_TAKEN, STEPS, STEPS_TAKEN
-from explorer.samplers.pilot import Piloted
+from explorer.samplers.pilot import Piloted, piloted
 from explorer.samplers.population import report_on_target
 from explorer.samplers.smc import SMCRun
 from explorer.samplers.swaps import Replicas
@@ -30,9 +30,9 @@ class Metropolis(ChainMethod, LikelihoodMethod):
     pilot = pilot_setting()
 
     def begin(self, problem: Any, seed: int, threads: int) -> Piloted:
-        return Piloted(problem, self, seed, threads, self.chains_after)
+        return piloted(problem, self, seed, threads)
 
-    def chains_after(self, pilot: SMCRun) -> "MetropolisRun":
+    def after(self, pilot: SMCRun) -> "MetropolisRun":
         return MetropolisRun(self, pilot)
 
 
@@ -52,11 +52,16 @@ class MetropolisRun(ChainRun):
         self.walkers.sweep(chain, self.replicas[chain], True, self.history, count)
 
     def _adapt(self) -> None:
+        if self.target.noisy:  # its pilot was small, and may have used a rougher estimate
+            self.walkers.refit(self._z().reshape(-1, self.target.dimension))
         self.walkers.place(POSTERIOR)
         self.walkers.tuning.jump_shares[:] *= self.method.jumps
 
     def _points(self, stored: Floats) -> Floats:
-        return self.target.points(stored[..., :-1])
+        return self.target.points(stored[..., : self.target.dimension])
+
+    def _z(self, most: int | None = None) -> Floats:
+        return self.history.draws(most)[0][..., : self.target.dimension]
 
     def _sweep_cost(self) -> tuple[int, float]:
         return self.walkers.moves, self.walkers.moves * (self.target.cost + 5000)  # so a short run is planned first
@@ -69,5 +74,8 @@ class MetropolisRun(ChainRun):
         with np.errstate(invalid="ignore"):
             result.extras["step_acceptance"] = counts[STEPS_TAKEN] / counts[STEPS]
             result.extras["jump_acceptance"] = counts[JUMPS_TAKEN] / counts[JUMPS]
+            taken, tried = counts[[STEPS_TAKEN, JUMPS_TAKEN]].sum(), counts[[STEPS, JUMPS]].sum()
+            result.extras["acceptance"] = taken / tried
+        result.traces["z"] = self._z(100).reshape(-1, self.target.dimension)
         result.advice = "Raise sweeps, or use tempering."
-        report_on_target(result, self.target, self.history.draws(200)[0][..., :-1])
+        report_on_target(result, self.target, self._z(200))

@@ -34,12 +34,15 @@ class Tuning(NamedTuple):
     def first(cls, step_size: float = 1.0, jump_share: float = 0.5) -> "Tuning":
         return cls(np.array([step_size]), np.array([jump_share]))
 
-    def adapted(self, counts: Integers, dimension: int) -> "Tuning":
+    def adapted(self, counts: Integers, target: Target) -> "Tuning":
         """Aim steps at their best acceptance rate, and favour whichever kind of move travels further."""
         stepping = (counts[:, STEPS_TAKEN] + BEST_ACCEPTANCE) / (counts[:, STEPS] + 1)
         jumping = (counts[:, JUMPS_TAKEN] + 0.1) / (counts[:, JUMPS] + 1)
         step_sizes = np.minimum(self.step_sizes * np.clip(stepping / BEST_ACCEPTANCE, 0.1, 2.5) ** 0.7, 3.0)
-        travel = np.minimum(step_sizes, 1) ** 2 / dimension
+        travel = np.minimum(step_sizes, 1) ** 2 / target.dimension
+        if target.noisy:  # noise rejects moves of any length, so shortening them would only slow the chain
+            step_sizes, travel = self.step_sizes, np.minimum(stepping / BEST_ACCEPTANCE, 1) / target.dimension
+            jumping = (counts[:, JUMPS_TAKEN] + 0.5) / (counts[:, JUMPS] + 1)
         return Tuning(step_sizes, np.clip(jumping / (jumping + travel / 2), 0.1, 0.85))
 
 

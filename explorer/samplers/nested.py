@@ -72,6 +72,9 @@ class Nested(LikelihoodMethod):
     def begin(self, problem: Any, seed: int, threads: int) -> "NestedRun":
         return NestedRun(problem, self, problem.target(seed, threads))
 
+    def after(self, pilot: Any) -> "NestedRun":
+        return NestedRun(pilot.problem, self, pilot.target)
+
 
 class NestedRun(PopulationRun):
     """A step is one batch of likelihood calls, after the worst points have died if the live set is full."""
@@ -152,7 +155,8 @@ class NestedRun(PopulationRun):
         return not self.digs or spent or excess < math.log(DEEPEST_DIG) or bool(loose and not self.chains)
 
     def _refit(self) -> None:
-        if not self.chains and len(self.live) > 2 * self.target.dimension + 6:
+        """A noisy likelihood has no contours to bound, since luck can lift any point above the floor."""
+        if not (self.chains or self.target.noisy) and len(self.live) > 2 * self.target.dimension + 6:
             bound = bounding(ndtr(self.live[:, 1:]))
             self.bound = bound if bound.log_volume < 0 else None
 
@@ -212,7 +216,7 @@ class NestedRun(PopulationRun):
         every = self._shells()
         states, log_masses = np.concatenate([shell.states for shell in every]), shells.log_masses(every)
         values = states[:, 0]
-        result = self._weighted_result(states, values + log_masses, most_draws, advice="Raise live_points.")
+        result = self._weighted_result(states, values + log_masses, self.estimate(), most_draws, "Raise live_points.")
         result.doubts[:0] = self.search.doubts()
         if not result.log_evidence:
             return result

@@ -9,18 +9,20 @@ from explorer.core.run import Run
 from explorer.samplers.smc import LEAST_WORTH, SMC, SMCRun
 
 
+def piloted(problem: Any, method: Any, seed: int, threads: int) -> "Piloted":
+    """For a method whose ``after(pilot)`` makes its main run."""
+    target = problem.target(seed, threads)
+    pilot = SMC(particles=method.pilot or max(4096, 200 * target.dimension), target_ess=0.5)
+    return Piloted(method, SMCRun(problem, pilot, target), method.after)
+
+
 class Piloted(Run):
     """`follow` makes the main run from the finished pilot. They share one target, and so one count of calls."""
 
-    def __init__(self, problem: Any, method: Any, seed: int, threads: int, follow: Callable[[SMCRun], Run]) -> None:
-        super().__init__(problem, method, seed, threads)
-        target = problem.target(seed, threads)
-        self.pilot = SMCRun(
-            problem, SMC(particles=method.pilot or max(4096, 200 * target.dimension), target_ess=0.5), target
-        )
+    def __init__(self, method: Any, pilot: SMCRun, follow: Callable[[SMCRun], Run]) -> None:
+        super().__init__(pilot.problem, method, pilot.seed, pilot.threads)
+        self.pilot, self._follow, self.planned = pilot, follow, 4 * pilot.planned
         self.main: Run | None = None
-        self._follow = follow
-        self.planned = 4 * self.pilot.planned
 
     @property
     def work(self) -> Work:
@@ -48,6 +50,8 @@ class Piloted(Run):
     def result(self, most_draws: int | None = None) -> Result:
         if self.main and self.main.steps:
             result = self.main.result(most_draws)
+            if self.pilot.target.noisy:  # such a pilot is too rough to check anything by
+                return replace(result, method=self.method, finished=self.finished)
             pilot, found = self.pilot.estimate(), result.log_evidence
             result.extras["pilot_evidence"] = pilot
             apart = pilot and found and abs(pilot.value - found.value) > 5 * (pilot.se + found.se) + 0.1

@@ -94,7 +94,13 @@ class PopulationRun(Run):
             self._course.append((self.target.calls, estimate.value, estimate.se))
 
     def _weighted_result(
-        self, states: Floats, log_weights: Floats, most_draws: int | None, advice: str, most_effective: float = np.inf
+        self,
+        states: Floats,
+        log_weights: Floats,
+        log_evidence: Estimate | None,
+        most_draws: int | None,
+        advice: str,
+        most_effective: float = np.inf,
     ) -> Result:
         """Resample to equal weights, in an order that the seed alone decides."""
         effective = 0.0
@@ -117,10 +123,10 @@ class PopulationRun(Run):
             steps=self.steps,
             work=self.work,
             seconds=self.seconds,
-            log_evidence=self.estimate(),
+            log_evidence=log_evidence,
             advice=advice,
         )
-        result.traces |= {"stages": list(self.stages), "evidence axis": "likelihood calls"}
+        result.traces |= {"z": states[:400, 1:], "stages": list(self.stages), "evidence axis": "likelihood calls"}
         if self._course:
             result.traces["evidence"] = {self.method.key: RunningEstimate(*np.array(self._course).T)}
         report_on_target(result, self.target, states[:, 1:])

@@ -60,6 +60,9 @@ class SMC(LikelihoodMethod):
     def begin(self, problem: Any, seed: int, threads: int) -> "SMCRun":
         return SMCRun(problem, self, problem.target(seed, threads))
 
+    def after(self, pilot: "SMCRun") -> "SMCRun":
+        return SMCRun(pilot.problem, self, pilot.target)
+
 
 class Temperature(NamedTuple):
     """What was learnt at one β."""
@@ -84,7 +87,7 @@ class SMCRun(PopulationRun):
         self.temperatures: list[Temperature] = []
         #: The last whole population (length, chains, 1 + dimension), and the one being filled.
         self.particles = self.trail = np.empty((0, self.chains, 1 + target.dimension))
-        self.filled, self.repeating = 0, False
+        self.filled, self.repeating, self.stale = 0, False, False
         self.beta = self.log_evidence = self.variance = 0.0
         self.tuning, self.moves = Tuning.first(), 1 if method.moves is None else method.moves
         self.planned = USUAL_TEMPERATURES * self.length
@@ -149,7 +152,7 @@ class SMCRun(PopulationRun):
     def _settle(self) -> None:
         """Take in the finished chains, and learn from how they mixed."""
         worth = _worth(self.trail)
-        self.tuning, self.counts = self.tuning.adapted(self.counts, self.target.dimension), 0 * self.counts
+        self.tuning, self.counts = self.tuning.adapted(self.counts, self.target), 0 * self.counts
         wanted = min(WANTED_WORTH, self.length / 4)
         if self.method.moves is None:
             moves = int(np.clip(math.ceil(self.moves * (wanted - 1) / max(worth - 1, 0.5)), 1, MOST_MOVES))
@@ -166,6 +169,10 @@ class SMCRun(PopulationRun):
         log_ratio, variance = _stepping_stone((1 - self.beta) * values)
         self._note_estimate(Estimate(self.log_evidence + log_ratio, math.sqrt(self.variance + variance)))
 
+    def retarget(self, target: Target) -> None:
+        """Hand on another estimate of the likelihood than the one that the particles carry."""
+        self.stale, self.target = target is not self.target, target
+
     def covering(self, posterior: Proposals) -> Proposals:
         """Add a fit from a warmer temperature, which reaches into tails and modes that the last particles lack."""
         warmer = [each.proposals for each in self.temperatures if each.proposals and each.beta <= 0.3]
@@ -181,6 +188,7 @@ class SMCRun(PopulationRun):
         result = self._weighted_result(
             states,
             (1 - reached) * states[:, 0],
+            self.estimate(),
             most_draws,
             most_effective=self.chains * worth,
             advice="Raise particles.",

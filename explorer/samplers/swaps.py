@@ -7,7 +7,7 @@ import numpy as np
 from numba import types
 
 from explorer.numerics.acceptance import accept, acceptance_probability
-from explorer.numerics.history import record
+from explorer.numerics.history import Tape, record
 from explorer.numerics.jit import Floats, Integers, kernel, kernel_part, local, typed
 from explorer.numerics.random import Stream, uniform
 
@@ -45,19 +45,18 @@ def exchange(
     alternate: bool,
     replicas: Replicas,
     stream: Stream,
-    points: Floats,
-    log_sums: Floats,
-    step: int,
-    stride: int,
+    tape: Tape,
+    done: int,
 ) -> None:
     """Record the coldest point, followed by every rung's log-likelihood, and then offer swaps."""
     states, on_rung, heading, rungs = replicas.states, replicas.on_rung, replicas.heading, len(betas)
-    stones, coldest, width = local(rungs - 1), states[on_rung[-1]], points.shape[1] - rungs
+    stones, coldest, width = local(rungs - 1), states[on_rung[-1]], tape.points.shape[1] - rungs
+    step = tape.first + done
     for rung in range(rungs - 1):
         stones[rung] = (betas[rung + 1] - betas[rung]) * states[on_rung[rung], 0]
-    record(points, log_sums, step, stride, coldest[1:width], coldest[0], stones)
+    record(tape, done, coldest[1:width], coldest[0], stones)
     for rung in range(rungs):
-        points[step // stride, width + rung] = states[on_rung[rung], 0]
+        tape.points[step // tape.stride, width + rung] = states[on_rung[rung], 0]
 
     parity = step % 2 if alternate else int(uniform(stream) < 0.5)
     log_ratios = stones
@@ -87,17 +86,14 @@ def _sweeps(
     alternate: bool,
     replicas: Replicas,
     stream: Stream,
-    points: Floats,
-    log_sums: Floats,
-    first: int,
-    stride: int,
+    tape: Tape,
     count: int,
 ) -> None:
-    for step in range(first, first + count):
+    for step in range(count):
         for rung in range(len(betas)):
             for _ in range(moves if rung else 1):  # the prior needs only one fresh draw
                 move(replicas.states[replicas.on_rung[rung]], betas[rung], data, settings, stream)
-        exchange(betas, alternate, replicas, stream, points, log_sums, step, stride)
+        exchange(betas, alternate, replicas, stream, tape, step)
 
 
 def compiled_sweeps() -> Callable:
@@ -105,5 +101,5 @@ def compiled_sweeps() -> Callable:
     count, counts = types.int64, types.int64[::1]
     replicas = types.NamedTuple([_MATRIX, counts, counts, counts, _VECTOR, types.int64[:, ::1]], Replicas)
     model = types.FunctionType(MOVE), count, _MATRIX, _VECTOR
-    history = _MATRIX, _MATRIX, count, count, count
-    return typed(_sweeps, types.void(*model, _VECTOR, types.boolean, replicas, _STREAM, *history))
+    tape = types.NamedTuple([_MATRIX, _MATRIX, count, count], Tape)
+    return typed(_sweeps, types.void(*model, _VECTOR, types.boolean, replicas, _STREAM, tape, count))

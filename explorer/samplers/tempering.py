@@ -75,9 +75,15 @@ class Tempering(ChainMethod, LikelihoodMethod):
     def begin(self, problem: Any, seed: int, threads: int) -> Run:
         if "tempered moves" in problem.abilities:
             return OwnMovesRun(problem, self, seed, threads)
-        from explorer.samplers.general_ladder import piloted_ladder  # kernels that the problem's own moves never need
+        from explorer.samplers.pilot import piloted  # kernels that the problem's own moves never need
 
-        return piloted_ladder(problem, self, seed, threads)
+        self.fixed_ladder()  # so that a bad one is refused before the pilot runs
+        return piloted(problem, self, seed, threads)
+
+    def after(self, pilot: Any) -> Run:
+        from explorer.samplers.general_ladder import GeneralLadderRun
+
+        return GeneralLadderRun(self, pilot)
 
     def fixed_ladder(self) -> Floats | None:
         """The rungs that the user has set, if they are not to adapt."""
@@ -176,7 +182,7 @@ class OwnMovesRun(LadderRun):
         self._kernel(
             *(target.move, target.moves, target.data, target.settings),
             *(self.betas, self.method.swaps == "alternating", self.replicas[chain], self.streams[chain]),
-            *(history.points[chain], history.log_sums[chain], history.steps, history.stride, count),
+            *(history.tape(chain), count),
         )
 
     def _sweep_cost(self) -> tuple[int, float]:

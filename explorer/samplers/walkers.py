@@ -4,21 +4,23 @@ import numpy as np
 
 from explorer.likelihoods.lanes import Lane
 from explorer.numerics.gaussian import uniforms
-from explorer.numerics.history import History
+from explorer.numerics.history import History, Tape
 from explorer.numerics.jit import Floats, Integers, kernel
 from explorer.samplers.moves import NO_FLOOR, Tuning, move
-from explorer.samplers.proposals import Proposals, fitted, prior_only, stacked
+from explorer.samplers.proposals import Proposals, blended, fitted, prior_only, stacked
 from explorer.samplers.smc import SMCRun
 from explorer.samplers.swaps import Replicas, exchange
+
+PILOT_SHARE = 0.3
 
 
 class Walkers:
     def __init__(self, pilot: SMCRun, chains: int) -> None:
         self.target, self.pilot = pilot.target, pilot
         self.lanes = self.target.lanes("chains", chains)
-        #: Fitted to the pilot's last particles, and to nothing that the chains go on to draw.
-        self.posterior = pilot.covering(fitted(pilot.states[:, 1:]))
-        self.moves = pilot.moves
+        #: Fitted to the pilot's last particles, and to nothing that the chains go on to keep.
+        self.posterior = self._piloted = pilot.covering(fitted(pilot.states[:, 1:]))
+        self.moves = 1 if self.target.noisy else pilot.moves  # estimates are too dear to thin
         self.betas = np.empty(0)
 
     def starts(self, betas: Floats) -> Floats:
@@ -26,13 +28,21 @@ class Walkers:
         levels = [stage.level for stage in self.pilot.stages]
         stages = [self.pilot.stages[index].states for index in np.searchsorted(levels, betas)]
         picks = uniforms(self.target.stream, len(betas))
-        return np.array([states[int(pick * len(states))] for states, pick in zip(stages, picks, strict=True)])
+        starts = np.array([states[int(pick * len(states))] for states, pick in zip(stages, picks, strict=True)])
+        if self.pilot.stale:
+            starts[:, 0] = self.target.log_likelihood(starts[:, 1:])
+        return starts
+
+    def refit(self, z: Floats) -> None:
+        """Share the proposal with a fit to draws from the warm-up, if enough of them differ."""
+        if len(np.unique(z[:, 0])) > 30 * (1 + self.target.dimension):
+            self.posterior = blended(fitted(z), [self._piloted], PILOT_SHARE)
 
     def place(self, betas: Floats) -> None:
         """Set the rungs. Each keeps the tuning of the nearest earlier rung, adapted to how its moves fared."""
         stages = self.pilot.temperatures[1:]
         if len(self.betas):
-            known, tuning = self.betas, self.tuning.adapted(np.sum(self.counts, axis=0), self.target.dimension)
+            known, tuning = self.betas, self.tuning.adapted(np.sum(self.counts, axis=0), self.target)
         else:
             known = np.array([stage.beta for stage in stages])
             tuning = Tuning(*map(np.concatenate, zip(*(stage.tuning or () for stage in stages), strict=True)))
@@ -48,8 +58,7 @@ class Walkers:
     def sweep(self, chain: int, replicas: Replicas, alternate: bool, history: History, count: int) -> None:
         self.target.call(
             *(_sweeps, self.lanes[chain], self.proposals, self.tuning, self.counts[chain], self.moves),
-            *(self.betas, alternate, replicas),
-            *(history.points[chain], history.log_sums[chain], history.steps, history.stride, count),
+            *(self.betas, alternate, replicas, history.tape(chain), count),
         )
 
 
@@ -67,13 +76,10 @@ def _sweeps(
     betas: Floats,
     alternate: bool,
     replicas: Replicas,
-    points: Floats,
-    log_sums: Floats,
-    first: int,
-    stride: int,
+    tape: Tape,
     count: int,
 ) -> None:
-    for step in range(first, first + count):
+    for step in range(count):
         for _ in range(moves):
             move(lane, proposals, tuning, betas, NO_FLOOR, replicas.states, replicas.on_rung, counts)
-        exchange(betas, alternate, replicas, lane.stream, points, log_sums, step, stride)
+        exchange(betas, alternate, replicas, lane.stream, tape, step)

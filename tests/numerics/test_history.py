@@ -10,9 +10,9 @@ from explorer.numerics.history import History, record
 
 
 @numba.njit
-def count_up(points, log_sums, first, stride, count):
-    for step in range(first, first + count):
-        record(points, log_sums, step, stride, np.array([step + 0.0]), -step, np.log(np.array([step + 1.0])))
+def count_up(tape, count):
+    for step in range(tape.first, tape.first + count):
+        record(tape, step - tape.first, np.array([step + 0.0]), -step, np.log(np.array([step + 1.0])))
 
 
 @given(st.lists(st.integers(1, 90), min_size=1, max_size=12))
@@ -22,7 +22,7 @@ def test_history_keeps_even_draws_and_every_term_however_it_is_fed(chunks):
         end = history.steps + chunk
         while history.steps < end:
             count = min(history.make_room(), end - history.steps)
-            count_up(history.points[0], history.log_sums[0], history.steps, history.stride, count)
+            count_up(history.tape(0), count)
             history.steps += count
     points, log_likelihood = history.draws()
     kept = np.arange(history.stride - 1, sum(chunks), history.stride)

@@ -11,7 +11,7 @@ from explorer.core.run import Run
 from explorer.core.settings import Positive
 from explorer.numerics.acceptance import accept
 from explorer.numerics.batch_means import RunningEstimate
-from explorer.numerics.history import History, record
+from explorer.numerics.history import History, Tape, record
 from explorer.numerics.jit import Floats, kernel, kernel_inline
 from explorer.numerics.random import Stream, normal, streams
 from explorer.samplers.chains import ChainMethod, ChainRun
@@ -79,9 +79,7 @@ class WalkRun(ChainRun):
         self.trail.steps = self.steps
 
     def _sweep(self, chain: int, count: int) -> None:
-        kept, trail = (
-            (each.points[chain], each.log_sums[chain], each.steps, each.stride) for each in (self.history, self.trail)
-        )
+        kept, trail = self.history.tape(chain), self.trail.tape(chain)
         state = self.streams[chain], self.positions[chain], self.recent[chain]
         self.accepted[chain] += _walk(*state, self._target, float(self.method.step_size), count, kept, trail)
 
@@ -115,7 +113,7 @@ def _log_powers(bias: float, heads: float, tails: float) -> float:
 
 @kernel
 def _walk(
-    stream: Stream, here: Floats, recent: Floats, target: tuple, step_size: float, count: int, kept: tuple, trail: tuple
+    stream: Stream, here: Floats, recent: Floats, target: tuple, step_size: float, count: int, kept: Tape, trail: Tape
 ) -> int:
     """Take `count` steps, and say how many were accepted."""
     heads, tails, a, b = target
@@ -123,12 +121,12 @@ def _walk(
     for step in range(count):
         proposal = here[0] + step_size * normal(stream)
         moved = accept(stream, _log_powers(proposal, a - 1, b - 1) - _log_powers(here[0], a - 1, b - 1))
-        move = recent[(trail[2] + step) % RECENT]
+        move = recent[(trail.first + step) % RECENT]
         move[0], move[1], move[2] = here[0], proposal, moved
         if moved:
             here[0] = proposal
             accepted += 1
         log_likelihood = _log_powers(here[0], heads, tails)
-        for points, log_sums, first, stride in (kept, trail):
-            record(points, log_sums, first + step, stride, here, log_likelihood, here[:0])
+        for tape in (kept, trail):
+            record(tape, step, here, log_likelihood, here[:0])
     return accepted

@@ -11,7 +11,7 @@ from explorer.families.mixture.conditionals import update
 from explorer.families.mixture.layout import Model, stats_width
 from explorer.families.mixture.likelihood import ALLOCATE, summarise
 from explorer.numerics.batch_means import RunningEstimate, log_product_of_means
-from explorer.numerics.history import History, record
+from explorer.numerics.history import History, Tape, record
 from explorer.numerics.jit import Floats, kernel, local, local_matrix
 from explorer.numerics.random import Stream, shuffle, streams
 from explorer.numerics.vector import copy
@@ -31,22 +31,19 @@ def _sweeps(
     mode_thetas: Floats,
     mode_stats: Floats,
     anchor: Floats,
-    points: Floats,
-    log_sums: Floats,
-    first: int,
-    stride: int,
+    tape: Tape,
     count: int,
 ) -> None:
     stats = local_matrix(model.components, stats_width(model.columns))
-    point, ordinates = local(theta.size), local_matrix(1, log_sums.shape[1])
-    for step in range(first, first + count):
+    point, ordinates = local(theta.size), local_matrix(1, tape.log_sums.shape[1])
+    for step in range(count):
         log_likelihood = summarise(theta, model, data, stream, ALLOCATE, stats)
         if ordinates.size:
             chib.log_ordinates(anchor, theta, stats, model, ordinates)
         copy(theta, point)
-        record(points, log_sums, step, stride, point, log_likelihood, ordinates[0])
+        record(tape, step, point, log_likelihood, ordinates[0])
         update(stream, theta, stats, model.components, 1.0, model)
-        if len(mode_thetas) > 1 and step % jumps.SWEEPS_PER_JUMP == 0:
+        if len(mode_thetas) > 1 and (tape.first + step) % jumps.SWEEPS_PER_JUMP == 0:
             jumps.jump(theta, model, data, stream, mode_thetas, mode_stats)
 
 
@@ -82,18 +79,8 @@ class MixtureGibbs(ChainRun):
         return History(self.method.chains, self.method.keep, self.thetas[0].size, terms)
 
     def _sweep(self, chain: int, count: int) -> None:
-        history = self.history
-        _sweeps(
-            *(
-                self.thetas[chain],
-                self.model,
-                self.data,
-                self.streams[chain],
-                *self.modes,
-                self.anchors[chain : chain + 1],
-            ),
-            *(history.points[chain], history.log_sums[chain], history.steps, history.stride, count),
-        )
+        own = self.thetas[chain], self.model, self.data, self.streams[chain]
+        _sweeps(*own, *self.modes, self.anchors[chain : chain + 1], self.history.tape(chain), count)
 
     def _adapt(self) -> None:
         if self.trials:

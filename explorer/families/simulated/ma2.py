@@ -1,0 +1,193 @@
+"""The moving average of order two, y[t] = e[t] + theta1 e[t-1] + theta2 e[t-2], whose likelihood is also known."""
+
+import math
+
+import numpy as np
+import param
+from scipy import special, stats
+
+from explorer.core.problem import Exact
+from explorer.core.settings import Data, Positive
+from explorer.families.simulated.base import FromColumn
+from explorer.likelihoods.lanes import built_in
+from explorer.likelihoods.problem import LikelihoodProblem
+from explorer.likelihoods.target import Likelihood
+from explorer.numerics.gaussian import HALF_LOG_2PI
+from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part, local
+from explorer.numerics.random import Stream, fill_normal
+from explorer.numerics.vector import copy, dot
+from explorer.numerics.weights import log_total
+from explorer.priors.prior import Prior
+from explorer.simulators.problem import summaries_setting
+from explorer.simulators.source import DONE
+
+NAMES = tuple(f"lag {lag}" for lag in range(5))
+OWN_SERIES = "ma2-series"
+#: An unknown noise has a log-uniform prior between these multiples of the series' standard deviation.
+NOISE_RANGE = 0.25, 2.0
+COARSE, FINE, FAINT = 40, 100, 14.0
+
+
+@kernel_inline
+def _second(theta1: float, place: float) -> float:
+    """theta2, which is uniform between the triangle's sloping side and its top."""
+    return 1 - (2 - abs(theta1)) * (1 - place)
+
+
+@kernel
+def _autocovariances(y: Floats, out: Floats) -> None:
+    for lag in range(len(NAMES)):
+        out[lag] = dot(y[lag:], y) / (len(y) - lag)
+
+
+def _simulate(theta: Floats, data: Floats, stream: Stream, out: Floats) -> float:
+    length, noise = int(data[0]), data[1] or theta[2]
+    e, y, theta1, theta2 = local(length + 2), local(length), theta[0], _second(theta[0], theta[1])
+    fill_normal(stream, e)
+    now, before = e[2:], e[1:]
+    for t in range(length):
+        y[t] = noise * (now[t] + theta1 * before[t] + theta2 * e[t])
+    _autocovariances(y, out)
+    copy(y[: len(out) - len(NAMES)], out[len(NAMES) :])
+    return DONE
+
+
+@kernel_part
+def _innovations(theta1: float, theta2: float, y: Floats) -> tuple[float, float]:
+    """For unit noise: the log determinant of the covariance, and y's squared length under it, by banded Cholesky."""
+    variance, first = 1 + theta1**2 + theta2**2, theta1 * (1 + theta2)
+    error1 = error2 = inverse1 = inverse2 = slope = log_determinant = squares = 0.0
+    product = 1.0
+    for t in range(len(y)):
+        far, covariance = theta2 * inverse2, first - theta2 * slope
+        slope = covariance * inverse1
+        spread = variance - slope * covariance - far * theta2
+        error1, error2 = y[t] - slope * error1 - far * error2, error1
+        inverse1, inverse2 = 1 / spread, inverse1
+        squares, product = squares + error1**2 * inverse1, product * spread
+        if product > 1e200:
+            log_determinant, product = log_determinant + math.log(product), 1.0
+    return log_determinant + math.log(product), squares
+
+
+@kernel
+def _on_grid(theta1: Floats, theta2: Floats, y: Floats, out: Floats) -> None:
+    for i in range(len(theta1)):
+        out[0, i], out[1, i] = _innovations(theta1[i], theta2[i], y)
+
+
+def _log_likelihood(theta: Floats, data: Floats, _: Stream) -> float:
+    noise, y = data[0] or theta[2], data[1:]
+    log_determinant, squares = _innovations(theta[0], _second(theta[0], theta[1]), y)
+    return -len(y) * (HALF_LOG_2PI + math.log(noise)) - (log_determinant + squares / noise**2) / 2
+
+
+class MA2(LikelihoodProblem, FromColumn):
+    """A moving average of order two, with a uniform prior on the triangle where it is invertible."""
+
+    key = "ma2"
+    abilities = LikelihoodProblem.abilities | FromColumn.abilities
+    label = "MA(2)"
+    datasets = (OWN_SERIES,)
+    simulate = _simulate
+
+    data = Data(OWN_SERIES, doc="A series: a bundled name, a file or numbers.")
+    level = param.Number(
+        None,
+        bounds=(-1e300, 1e300),
+        doc="The series' mean, which is taken as known. By default its sample mean, or 0 for the bundled series.",
+    )
+    noise = Positive(
+        None,
+        bounds=(1e-100, 1e100),
+        doc="The noise's standard deviation, if known. By default it is a parameter, or 1 for the bundled series.",
+    )
+    summaries = summaries_setting(NAMES, NAMES[1:3])
+
+    @property
+    def _own(self) -> bool:
+        return bool(self.data.credit) and self.data.name == OWN_SERIES
+
+    @property
+    def _known_noise(self) -> float:
+        """Or 0 if it is a parameter."""
+        return float(self.noise or self._own)
+
+    @property
+    def cost(self) -> float:
+        return 50.0 + 2.5 * len(self.series.values)
+
+    def observed_data(self) -> Floats:
+        values = self.series.values
+        return values - (self.level if self.level is not None else 0.0 if self._own else values.mean())
+
+    def chosen(self) -> np.ndarray:
+        """Two summaries cannot fix three parameters, so by default an unknown noise brings in the variance."""
+        usual = self.summaries == self.declared()["summaries"].default
+        return np.arange(3) if usual and not self._known_noise else super().chosen()
+
+    def _noise_range(self) -> Floats:
+        return np.array(NOISE_RANGE) * math.sqrt(np.mean(self.observed_data() ** 2))
+
+    def make_prior(self) -> Prior:
+        laws = {"theta1": stats.triang(0.5, -2, 4), "theta2": stats.uniform()}
+        if self._known_noise:
+            return Prior(laws)
+        low, _ = self._noise_range()
+        return Prior(laws | {"noise": stats.loguniform(1, NOISE_RANGE[1] / NOISE_RANGE[0], scale=low)})
+
+    def points(self, thetas: Floats) -> Floats:
+        points = thetas.copy()
+        points[..., 1] = _second.py_func(thetas[..., 0], thetas[..., 1])  # type: ignore[attr-defined]
+        return points
+
+    def observed_summaries(self) -> Floats:
+        _autocovariances(self.observed_data(), out := np.empty(len(NAMES)))
+        return out
+
+    def simulator_data(self) -> Floats:
+        return np.array([len(self.series.values), self._known_noise])
+
+    def likelihood(self) -> Likelihood:
+        data = np.r_[self._known_noise, self.observed_data()]
+        return Likelihood(compiled=built_in(_log_likelihood), data=data, cost=50.0 + 6 * len(data))
+
+    def _log_masses(self, box: Floats, count: int) -> tuple[Floats, Floats]:
+        """Cell centres (2, count) in a box of theta1 and theta2, and each cell's prior mass × likelihood."""
+        y, widths = self.observed_data(), np.diff(box)[:, 0] / count
+        centres = box[:, :1] + widths[:, None] * (np.arange(count) + 0.5)
+        theta1, theta2 = (each.ravel() for each in np.meshgrid(*centres, indexing="ij"))
+        inside = np.clip(0.5 + (theta2 + 1 - np.abs(theta1)) / widths.sum(), 0, 1)  # a cell may straddle a side
+        _on_grid(theta1, np.maximum(theta2, np.abs(theta1) - 1), y, found := np.empty((2, count**2)))
+        log_determinant, squares = found
+        with np.errstate(divide="ignore"):
+            log_masses = np.log(inside * widths.prod() / 4) - len(y) * HALF_LOG_2PI - log_determinant / 2
+            return centres, (log_masses + self._over_noise(squares, len(y))).reshape(count, count)
+
+    def _over_noise(self, squares: Floats, length: int) -> Floats:
+        if noise := self._known_noise:
+            return -length * math.log(noise) - squares / noise**2 / 2
+        ends = self._noise_range()
+        within = -np.diff(special.gammainc(length / 2, squares[:, None] / ends**2 / 2))[:, 0]
+        whole = math.lgamma(length / 2) - length / 2 * np.log(squares / 2) - math.log(2 * math.log(ends[1] / ends[0]))
+        return whole + np.log(within)
+
+    def _grid(self) -> tuple[Floats, Floats]:
+        """It closes in on the posterior, however narrow a long series makes it."""
+        whole = box = np.array([[-2.0, 2.0], [-1.0, 1.0]])
+        for _ in range(3):
+            centres, log_masses = self._log_masses(box, COARSE)
+            heavy = log_masses > log_masses.max() - FAINT
+            ends = np.array([centres[axis][heavy.any(axis=1 - axis)][[0, -1]] for axis in (0, 1)])
+            box = np.clip(ends + np.diff(box) / COARSE * [-1.5, 1.5], whole[:, :1], whole[:, 1:])
+        return self._log_masses(box, FINE)
+
+    def exact(self) -> Exact:
+        return Exact(log_total(self.remember("grid", self._grid)[1].ravel()), "quadrature")
+
+    def exact_density(self, index: int, values: Floats) -> Floats | None:
+        if index > 1:
+            return None
+        centres, log_masses = self.remember("grid", self._grid)
+        masses = np.exp(log_masses - log_masses.max()).sum(axis=1 - index)
+        return np.interp(values, centres[index], masses / masses.sum() / np.diff(centres[index, :2]), left=0, right=0)

@@ -1,0 +1,93 @@
+"""ABC's likelihood: the share of simulations that land within the tolerance, over the volume of that region."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from explorer.core.result import Result
+from explorer.core.settings import Count
+from explorer.errors import InputError
+from explorer.likelihoods.estimator import Estimator
+from explorer.likelihoods.target import Target
+from explorer.numerics.jit import Floats, kernel_part, local_matrix
+from explorer.numerics.random import Stream
+from explorer.simulators.accepted import SHOWN, Draws, Generation, describe_target
+from explorer.simulators.distance import GRACE, Closeness, distance, nearest_share, quantile_setting
+from explorer.simulators.estimates import SimulatedEstimates, SimulatedTarget
+from explorer.simulators.source import TURN, simulate
+
+REPEATS, WIDTH, TOLERANCE, LOG_VOLUME, SOURCE, METRIC = range(6)
+SURVEY_HITS, MOST_SURVEYED = 40, 25_000_000
+
+
+class ABCKernel(Closeness, Estimator):
+    """The chance that a simulation comes within the tolerance, estimated without bias."""
+
+    key = "abc"
+    needs = frozenset({"a simulator"})
+    plots = ("summary-space", "simulated-data")
+
+    quantile = quantile_setting()
+    repeats = Count(
+        1, bounds=(1, 10**6), softbounds=(1, 100), doc="Simulations for each estimate. More rarely repay their cost."
+    )
+
+    def estimates(self, problem: Any, seed: int, threads: int) -> "KernelEstimates":
+        size = 0 if self.tolerance is not None else math.ceil(SURVEY_HITS / self.quantile)
+        if size * (problem.prior.dimension + len(problem.declared()["summaries"].objects)) > MOST_SURVEYED:
+            raise InputError(f"A quantile of {self.quantile:g} is too small to find. Give a tolerance, or use abc-smc.")
+        return KernelEstimates(self, problem, seed, threads, size)
+
+
+class KernelEstimates(SimulatedEstimates):
+    pilot_moves = 8
+
+    def _learn(self) -> None:
+        settings = self.settings
+        self.metric = settings.metric(self.survey)
+        draws = Draws.unweighted(self.z, self.summaries, self.metric(self.summaries))
+        self.tolerance = settings.tolerance
+        if self.tolerance is None:
+            self.tolerance = nearest_share(draws.distances, round(settings.quantile * draws.size))
+        accepted, tried = draws.rows(draws.distances <= self.tolerance * GRACE), draws.rows(slice(SHOWN))
+        self.generation = Generation(self.metric, self.tolerance, tried, accepted, accepted.size, *[draws.size] * 2)
+        self.near = draws.summaries[np.argsort(draws.distances)[:SHOWN]]
+
+    def pilot_target(self) -> Target:
+        simulations, packed, repeats = self.simulations, self.metric.packed, self.settings.repeats
+        log_volume = self.metric.log_volume(self.tolerance)
+        header = np.r_[repeats, simulations.width, self.tolerance * GRACE, log_volume, METRIC + len(packed), packed]
+        return SimulatedTarget(simulations, _log_likelihood, header, 0, repeats * simulations.cost)
+
+    def tuned_target(self, pilot: Target, centre: Floats) -> Target:
+        self.near = np.vstack([self.near, self.simulations.at(centre, 200)])
+        return pilot
+
+    def _annotate(self, result: Result) -> None:
+        describe_target(result, self.metric, self.tolerance)
+        result.traces["generations"] = [self.generation]
+        result.advice = "Raise tolerance, or use abc-smc."
+        if result.finished and not result.log_likelihood.size:
+            result.doubts = [
+                f"None of {self.simulations.calls:,} simulations came within the tolerance. {result.advice}"
+            ]
+        if result.finished:
+            result.doubts[:0] = self.survey.unreached(self.near)
+
+
+@kernel_part
+def _log_share(theta: Floats, data: Floats, stream: Stream) -> float:
+    repeats, source, metric = int(data[REPEATS]), data[int(data[SOURCE]) :], data[METRIC:]
+    summaries, hits = local_matrix(min(repeats, TURN), int(data[WIDTH])), 0
+    for done in range(0, repeats, TURN):
+        some = summaries[: min(TURN, repeats - done)]
+        if not simulate(source, stream, theta.reshape(1, -1), some):
+            return np.inf
+        for row in range(len(some)):
+            hits += distance(metric, some[row]) <= data[TOLERANCE]
+    return math.log(hits / repeats) - data[LOG_VOLUME] if hits else -np.inf
+
+
+def _log_likelihood(theta: Floats, data: Floats, stream: Stream) -> float:
+    return _log_share(theta, data, stream)

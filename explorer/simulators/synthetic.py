@@ -1,0 +1,203 @@
+"""The synthetic likelihood (Wood 2010): a normal density for the summaries, with simulated moments."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import param
+
+from explorer.core.result import Result
+from explorer.core.settings import Count, Positive
+from explorer.errors import InputError
+from explorer.likelihoods.estimator import Estimator
+from explorer.likelihoods.target import Target
+from explorer.numerics.jit import Floats
+from explorer.simulators import moments
+from explorer.simulators.estimates import SimulatedEstimates, SimulatedTarget
+from explorer.simulators.survey import ROUNDING, listed, succeeded
+
+MOST_SUMMARIES, MOST_NUMBERS = 300, 5_000_000
+#: The standard deviation of the log-likelihood at the posterior's centre: aimed at, good enough, and grave.
+BEST_NOISE, FAIR_NOISE, GRAVE_NOISE = 1.2, 1.5, 3.0
+TRIALS, TUNINGS, MOST_GROWTH = 32, 3, 20
+CLOUD_SIZE = 500
+FAR_OUT, SKEWED = 4.0, 2.0
+
+
+class Synthetic(Estimator):
+    """The settings of both the plain and the robust forms."""
+
+    needs = frozenset({"a simulator"})
+    plots = ("summary-cloud", "simulated-data")
+
+    simulations = Count(
+        None,
+        bounds=(3, 10**6),
+        softbounds=(5, 2000),
+        doc="Simulations for each estimate. By default, enough to bring the log-likelihood's noise under 1.5.",
+    )
+    shrinkage = param.Number(
+        0.0,
+        bounds=(0, 1),
+        softbounds=(0, 1),
+        doc="Shrink the summaries' correlations towards zero. It steadies the estimate, and changes the posterior.",
+    )
+
+    def form(self) -> tuple[int, float]:
+        """A form from `moments`, and the spread of its adjustments' prior."""
+        raise NotImplementedError
+
+    def estimates(self, problem: Any, seed: int, threads: int) -> "SyntheticEstimates":
+        return SyntheticEstimates(self, problem, seed, threads)
+
+
+class SyntheticLikelihood(Synthetic):
+    """A normal density for the summaries, with its mean and covariance estimated from simulations."""
+
+    key = "synthetic"
+
+    unbiased = param.Boolean(False, doc="Use Ghurye and Olkin's estimate, which is exact if the summaries are normal.")
+
+    def form(self) -> tuple[int, float]:
+        if self.unbiased and self.shrinkage:
+            raise InputError("Shrinkage would bias the unbiased estimate. Choose one or the other.")
+        return moments.UNBIASED if self.unbiased else moments.PLAIN, 0.0
+
+
+class Robust(Synthetic):
+    """The synthetic likelihood with an adjustment for each summary."""
+
+    plots = ("summary-cloud", "adjustments", "simulated-data")
+
+    adjustment = param.Selector(
+        default="variance",
+        objects=["variance", "mean"],
+        doc="Inflate each summary's variance, which mixes better, or shift its mean.",
+    )
+    adjustment_scale = Positive(
+        0.5,
+        bounds=(0.01, 100),
+        softbounds=(0.05, 10),
+        doc="The prior's mean size of an adjustment, in standard deviations. Larger ones widen the posterior.",
+    )
+
+    def form(self) -> tuple[int, float]:
+        return moments.MEAN if self.adjustment == "mean" else moments.VARIANCE, self.adjustment_scale
+
+
+class Cloud(NamedTuple):
+    """The summaries in use, simulated at the posterior's centre."""
+
+    names: list[str]
+    observed: Floats
+    values: Floats
+
+    @property
+    def scores(self) -> Floats:
+        """How many standard deviations from their mean the data lie."""
+        return (self.observed - self.values.mean(axis=0)) / np.maximum(self.values.std(axis=0), 1e-300)
+
+    @property
+    def unmatched(self) -> np.ndarray:
+        beyond = (self.observed < self.values.min(axis=0)) | (self.observed > self.values.max(axis=0))
+        return beyond & (np.abs(self.scores) > FAR_OUT)
+
+    @property
+    def skewed(self) -> np.ndarray:
+        centred = self.values - self.values.mean(axis=0)
+        return np.abs(np.mean((centred / np.maximum(centred.std(axis=0), 1e-300)) ** 3, axis=0)) > SKEWED
+
+
+class SyntheticEstimates(SimulatedEstimates):
+    pilot_moves = 2
+
+    def __init__(self, settings: Synthetic, problem: Any, seed: int, threads: int) -> None:
+        self.form, self.spread = settings.form()
+        if (count := len(problem.chosen())) > MOST_SUMMARIES:
+            raise InputError(f"A synthetic likelihood takes at most {MOST_SUMMARIES} summaries, not {count:,}.")
+        super().__init__(settings, problem, seed, threads)
+        self.most = MOST_NUMBERS // (self.simulations.width + count)
+        self.cloud: Cloud | None = None
+        self.noise = math.nan
+        if settings.simulations:
+            self._check_size(count)
+
+    def _check_size(self, count: int) -> None:
+        size, fewest = self.settings.simulations, moments.fewest_simulations(count, self.form, self.settings.shrinkage)
+        if size < fewest:
+            raise InputError(
+                f"{size} simulations cannot give a covariance for {count} summaries. Use at least {fewest}, "
+                "leave simulations unset, choose fewer summaries, or set shrinkage."
+            )
+        if size > self.most:
+            raise InputError(f"With {count} summaries, simulations can be at most {self.most:,}.")
+
+    def _learn(self) -> None:
+        survey = self.survey
+        if contradictions := survey.contradictions():
+            raise InputError(contradictions[0])
+        if not (used := survey.informative).any():
+            raise InputError(f"No summary varies between simulations: {listed(survey.names)}. Choose others.")
+        # A unit is a small but real gap from the data, for when every simulation at a point matches them.
+        gaps = np.abs(survey.values - survey.observed)[:, used]
+        gaps[gaps <= ROUNDING * np.abs(survey.observed[used])] = np.nan
+        self.used = np.stack([survey.places[used], survey.observed[used], 1 / np.nanquantile(gaps, 0.1, axis=0)])
+        self.first_size = self.size = self.settings.simulations or min(max(50, 4 * int(used.sum())), self.most)
+
+    def _target(self, form: int, guessing: bool) -> Target:
+        simulations, count = self.simulations, self.used.shape[1]
+        settings = self.size, count, simulations.width, form, self.settings.shrinkage, self.spread, guessing
+        room, cost = moments.room(self.size, count, simulations.width), self.size * (simulations.cost + count**2 / 8)
+        return SimulatedTarget(simulations, moments.log_likelihood, np.r_[settings, self.used.ravel()], room, cost)
+
+    def pilot_target(self) -> Target:
+        """The unbiased form is zero over most of a prior, so the plain one finds the way."""
+        return self._target(moments.PLAIN if self.form == moments.UNBIASED else self.form, bool(self.spread))
+
+    def tuned_target(self, pilot: Target, centre: Floats) -> Target:
+        values = succeeded(self.simulations.at(centre, CLOUD_SIZE))[:, self.used[0].astype(int)]
+        if len(values) > 3:
+            self.cloud = Cloud(self.survey.named(self.survey.informative), self.used[1], values)
+        self.noise = _noise(pilot, centre)
+        for _ in range(0 if self.settings.simulations else TUNINGS):
+            if self.noise <= FAIR_NOISE or self.size == (most := min(MOST_GROWTH * self.first_size, self.most)):
+                break
+            self.size = min(self._enough(), 4 * self.size, most)
+            self.noise = _noise(self.pilot_target(), centre)
+        return pilot if self.form == moments.PLAIN and self.size == self.first_size else self._target(self.form, False)
+
+    def _enough(self) -> int:
+        """The variance falls as the simulations that are left once the covariance has been paid for."""
+        spent = 0 if self.settings.shrinkage else self.used.shape[1]
+        return math.ceil(float(f"{spent + (self.size - spent) * min(self.noise / BEST_NOISE, 1e3) ** 2:.2g}"))
+
+    def _annotate(self, result: Result) -> None:
+        names = self.survey.named(self.survey.informative)
+        result.targeted = f"the posterior if the summaries were normal, from {self.size:,} simulations at each point"
+        result.evidence_of = ("synthetic", tuple(self.used[1].tolist()))
+        result.extras.update(simulations=self.size, log_likelihood_sd=self.noise, summaries=names)
+        result.remarks += self.survey.remarks(dropping=True)
+        result.advice = "Raise simulations or sweeps."
+        if self.noise > GRAVE_NOISE:
+            result.doubts.insert(
+                0,
+                f"The log-likelihood's noise is ± {self.noise:.3g}, so lucky estimates trap the sampler. "
+                f"Raise simulations to about {self._enough():,}, or use fewer summaries.",
+            )
+        if (cloud := self.cloud) is None:
+            return
+        result.traces["cloud"] = cloud
+        if skewed := [name for name, flag in zip(names, cloud.skewed, strict=True) if flag]:
+            result.remarks.append(f"Far from normal, which can bias the posterior: {listed(skewed)}. Transform them.")
+        if not self.spread and cloud.unmatched.any():
+            worst = int(np.argmax(np.abs(cloud.scores) * cloud.unmatched))
+            result.doubts.insert(
+                0,
+                f"The model cannot match {names[worst]!r}: the data lie {abs(cloud.scores[worst]):.3g} standard "
+                "deviations from its simulations. Use robust-bsl, or change the model.",
+            )
+
+
+def _noise(target: Target, centre: Floats) -> float:
+    values = target.log_likelihood(np.tile(centre, (TRIALS, 1)))
+    return float(values.std(ddof=1)) if np.isfinite(values).all() else math.inf

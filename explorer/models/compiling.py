@@ -44,6 +44,8 @@ class Compiled(NamedTuple):
 
 
 def compilable(function: Callable) -> Any:
+    if getattr(function, "__module__", "") == "numpy" and not isinstance(function, FunctionType):  # summary=np.mean
+        return numba.njit(lambda values: function(values))
     if not isinstance(function := plain(function), FunctionType):
         raise Declined(f"it is a {type(function).__name__} rather than a plain function")
     return compiled_copy(function)
@@ -55,7 +57,7 @@ def as_cfunc(guarded: Callable, signature: Any, users: Callable) -> Any:
             warnings.simplefilter("ignore", numba.NumbaWarning)
             return numba.cfunc(signature, error_model="numpy")(guarded)
     except Exception as error:  # numba raises many kinds
-        raise Declined(f"numba cannot compile {_culprit(str(error), plain(users))}") from None
+        raise Declined(f"numba cannot compile {_culprit(str(error), plain(users))}") from error
 
 
 def compile_likelihood(

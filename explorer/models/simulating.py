@@ -123,20 +123,23 @@ def compile_simulator(functions: Sequence[Any], python: Summarising, prior: Prio
     arguments, ends = unpacker(prior.layout, header.kinds), [1 + each.extras for each in functions]
     simulate_end, summary, summary_end = ends[0], next(iter(summaries), None), ends[-1]
 
+    # Tuples are added, because numba cannot unpack one among other arguments inside a try.
     def alone(theta: Floats, words: Floats, stream: Stream, out: Floats) -> float:
+        given = arguments(theta, words)
+        for_simulate = (given[0], generator(stream)) + given[1:simulate_end]  # noqa: RUF005
         try:
-            given = arguments(theta, words)
-            return _store(simulate(given[0], generator(stream), *given[1:simulate_end]), out)
+            return _store(simulate(*for_simulate), out)
         except Exception:
             return RAISED
 
     def summarised(theta: Floats, words: Floats, stream: Stream, out: Floats) -> float:
+        given = arguments(theta, words)
+        for_simulate = (given[0], generator(stream)) + given[1:simulate_end]  # noqa: RUF005
         try:
-            given = arguments(theta, words)
-            simulated = simulate(given[0], generator(stream), *given[1:simulate_end])
+            simulated = simulate(*for_simulate)
             if all_nan(simulated):
                 return _outcome(0, True, out)
-            return _store(summary(simulated, *given[1:summary_end]), out)  # type: ignore[misc]
+            return _store(summary(*((simulated,) + given[1:summary_end])), out)  # type: ignore[misc]  # noqa: RUF005
         except Exception:
             return RAISED
 

@@ -25,7 +25,8 @@ class Driven(Method):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        estimator, sampler = cls.parts = cls.__bases__[1:]
+        cls.parts = cls.__bases__[1:]
+        estimator, sampler = cls.parts
         cls.needs, cls.plots = estimator.needs, estimator.plots + sampler.plots
 
     def begin(self, problem: Any, seed: int, threads: int) -> Run:

@@ -84,7 +84,9 @@ class LaplaceRun(PopulationRun):
         return Estimate(self.log_evidence, math.nan) if len(self.states) else None
 
     def result(self, most_draws: int | None = None) -> Result:
-        result = self._weighted_result(self.states, np.zeros(len(self.states)), most_draws, advice="Use smc or nested.")
+        result = self._weighted_result(
+            self.states, np.zeros(len(self.states)), self.estimate(), most_draws, "Use smc or nested."
+        )
         pilot = self.pilot.estimate()
         if not result.log_evidence:
             result.doubts.append("The posterior has no smooth peak, so Laplace's method fails. Use smc or nested.")

@@ -6,13 +6,14 @@ import numpy as np
 import param
 
 from explorer.core.result import Result
+from explorer.core.run import Run
 from explorer.numerics.batch_means import RunningEstimate
 from explorer.numerics.history import History
 from explorer.numerics.jit import Floats
 from explorer.samplers.chains import ChainMethod, ChainRun, doubling_rounds
 from explorer.samplers.general import LikelihoodMethod, pilot_setting
 from explorer.samplers.moves import JUMPS, JUMPS_TAKEN, STEPS, STEPS_TAKEN
-from explorer.samplers.pilot import Piloted, piloted
+from explorer.samplers.pilot import piloted
 from explorer.samplers.population import report_on_target
 from explorer.samplers.smc import SMCRun
 from explorer.samplers.swaps import Replicas
@@ -29,7 +30,7 @@ class Metropolis(ChainMethod, LikelihoodMethod):
     jumps = param.Boolean(True, doc="Mix the random walk with jumps to the modes that the pilot found.")
     pilot = pilot_setting()
 
-    def begin(self, problem: Any, seed: int, threads: int) -> Piloted:
+    def begin(self, problem: Any, seed: int, threads: int) -> Run:
         return piloted(problem, self, seed, threads)
 
     def after(self, pilot: SMCRun) -> "MetropolisRun":

@@ -228,7 +228,9 @@ class NestedRun(PopulationRun):
         result.traces["heat"] = heat_by_reweighting(values, log_masses)
         chained = shares[sum(len(shell.states) for shell in every if not shell.by_shrinkage) :].sum()
         result.traces["insertion ranks"] = self.ranks.copy()
-        result.remarks += [f"The likelihood was the same at all {len(values):,} points drawn."] * self._flat()
+        result.remarks += [f"The likelihood was the same at all {len(values):,} points drawn."] * (
+            self._flat() and not self.target.noisy
+        )
         result.doubts += self._doubts(score, skilling.value - result.log_evidence.value, skilling.se, chained)
         return result
 
@@ -239,7 +241,7 @@ class NestedRun(PopulationRun):
             return ["The live points have not reached the peak yet, so the evidence may be far too low."]
         if abs(score) > SUSPICIOUS_SCORE:
             return [f"New points do not rank evenly among the live ones (score {score:+.1f}): a biased run. {remedy}"]
-        if abs(gap) > 4 * gap_se + 0.01:
+        if self.dead and abs(gap) > 4 * gap_se + 0.01:
             return [f"The evidence from shrinkage alone differs by {gap:+.2f}, so a region was missed. {remedy}"]
         if self.chains and self.chains.sticky and chained > 0.2:
             return [

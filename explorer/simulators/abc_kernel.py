@@ -1,7 +1,7 @@
 """ABC's likelihood: the share of simulations that land within the tolerance, over the volume of that region."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class ABCKernel(Closeness, Estimator):
 
     key = "abc"
     needs = frozenset({"a simulator"})
-    plots = ("summary-space", "simulated-data")
+    plots: ClassVar[tuple[str, ...]] = ("summary-space", "simulated-data")
 
     quantile = quantile_setting()
     repeats = Count(
@@ -67,7 +67,7 @@ class KernelEstimates(SimulatedEstimates):
     def _annotate(self, result: Result) -> None:
         describe_target(result, self.metric, self.tolerance)
         result.traces["generations"] = [self.generation]
-        result.advice = "Raise tolerance, or use abc-smc."
+        result.advice = result.advice if result.effective else "Raise tolerance, or use abc-smc."
         if result.finished and not result.log_likelihood.size:
             result.doubts = [
                 f"None of {self.simulations.calls:,} simulations came within the tolerance. {result.advice}"

@@ -6,6 +6,7 @@ import numpy as np
 
 from explorer.core.result import Result
 from explorer.numerics.jit import Floats
+from explorer.numerics.weights import normalised
 from explorer.simulators.distance import Metric
 
 SHOWN = 1500
@@ -30,6 +31,17 @@ class Draws(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.z)
+
+    @property
+    def worth(self) -> float:
+        """In independent draws, for the worst mean. Heavy weights lie in the tails, where they cost most."""
+        if not self.size or not np.ptp(self.log_weights):
+            return self.size
+        weights = normalised(self.log_weights)
+        squares = (self.z - weights @ self.z) ** 2
+        return float(
+            np.min((weights @ squares + 1e-300) / (weights**2 @ squares + 1e-300), initial=1 / (weights @ weights))
+        )
 
     def rows(self, which: slice | np.ndarray) -> "Draws":
         return Draws(*(column[which] for column in self))

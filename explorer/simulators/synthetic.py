@@ -1,7 +1,7 @@
 """The synthetic likelihood (Wood 2010): a normal density for the summaries, with simulated moments."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import param
@@ -28,7 +28,7 @@ class Synthetic(Estimator):
     """The settings of both the plain and the robust forms."""
 
     needs = frozenset({"a simulator"})
-    plots = ("summary-cloud", "simulated-data")
+    plots: ClassVar[tuple[str, ...]] = ("summary-cloud", "simulated-data")
 
     simulations = Count(
         None,
@@ -67,7 +67,7 @@ class SyntheticLikelihood(Synthetic):
 class Robust(Synthetic):
     """The synthetic likelihood with an adjustment for each summary."""
 
-    plots = ("summary-cloud", "adjustments", "simulated-data")
+    plots: ClassVar[tuple[str, ...]] = ("summary-cloud", "adjustments", "simulated-data")
 
     adjustment = param.Selector(
         default="variance",
@@ -177,7 +177,7 @@ class SyntheticEstimates(SimulatedEstimates):
         result.evidence_of = ("synthetic", tuple(self.used[1].tolist()))
         result.extras.update(simulations=self.size, log_likelihood_sd=self.noise, summaries=names)
         result.remarks += self.survey.remarks(dropping=True)
-        result.advice = "Raise simulations or sweeps."
+        result.advice = "Raise simulations or sweeps." if result.effective is None else result.advice
         if self.noise > GRAVE_NOISE:
             result.doubts.insert(
                 0,

@@ -17,8 +17,8 @@ from explorer.simulators.distance import Closeness
 from explorer.simulators.simulations import Simulations
 
 MOST_BY_DEFAULT = 20_000_000
-#: Shares of a parameter's variance that are the tolerance's: worth adjusting for, and reason for distrust.
-NOTABLE_BLUR, GRAVE_BLUR = 0.05, 0.25
+#: Shares of a parameter's variance that are the tolerance's: worth adjusting for, grave, and too much to adjust.
+NOTABLE_BLUR, GRAVE_BLUR, OVERWHELMING_BLUR = 0.05, 0.25, 0.8
 
 
 class ABCMethod(Closeness, Method):
@@ -45,7 +45,7 @@ class ABCRun(PopulationRun):
     def __init__(self, problem: Any, method: ABCMethod, seed: int, threads: int) -> None:
         problem.chosen()
         self.simulations = Simulations(problem, seed, threads)
-        super().__init__(problem, method, self.simulations)
+        super().__init__(problem, method, self.simulations)  # type: ignore[arg-type]
         #: The most simulations to make, unless told.
         self.affordable = int(min(MOST_BY_DEFAULT, MOST_COST / self.simulations.cost))
 
@@ -70,14 +70,14 @@ class ABCRun(PopulationRun):
         draws, blur, one_sided = generation.accepted, np.zeros(0), regression.one_sided(generation)
         if regressable := 0 < generation.tolerance < math.inf and regression.can_regress(generation):
             blur = regression.blur(generation)
-        wanted = self.method.adjust
+        wanted, unadjusted = self.method.adjust, blur
         if wanted is None:
             wanted = not (self.method.tolerance_given or one_sided) and blur.max(initial=0) > NOTABLE_BLUR
         if adjusting := regressable and wanted and not self.simulations.prior.discrete.all():
             draws = regression.adjusted(generation, ~self.simulations.prior.discrete)
             blur = regression.blur(generation._replace(accepted=draws))
         states = np.column_stack([np.zeros(draws.size), draws.z])
-        result = self._weighted_result(states, draws.log_weights, evidence(generation), most_draws, advice)
+        result = self._weighted_result(states, draws.log_weights, evidence(generation), most_draws, advice, draws.worth)
         describe_target(result, generation.metric, generation.tolerance)
         result.targeted += ", adjusted by regression" * bool(adjusting)
         result.extras.update(acceptance=generation.acceptance, failure_rate=self.simulations.failure_rate)
@@ -96,6 +96,12 @@ class ABCRun(PopulationRun):
                 f"The tolerance accounts for about {blur.max():.0%} of the variance of "
                 f"{self.simulations.prior.names[blur.argmax()]}, so the posterior is too wide. "
                 + ("Lower it, or use fewer summaries." if adjusting or one_sided else "Lower it, or set adjust.")
+            )
+        elif adjusting and unadjusted.max() > OVERWHELMING_BLUR:
+            (result.remarks if self.method.adjust else result.doubts).append(
+                f"Regression removed about {unadjusted.max():.0%} of the variance of "
+                f"{self.simulations.prior.names[unadjusted.argmax()]}, so the answer rests on a straight line. "
+                "Check it at a lower tolerance, or by bsl."
             )
         self.problem.conclude(result)
         return result

@@ -17,16 +17,17 @@ from explorer.numerics.gaussian import log_densities, normals
 from explorer.numerics.weights import effective_size, resample
 from explorer.samplers.abc import regression
 from explorer.samplers.abc.run import ABCMethod, ABCRun, evidence
+from explorer.samplers.population import STAGE_POINTS, Stage
 from explorer.samplers.proposals import Proposals, blended, fitted
 from explorer.simulators.accepted import SHOWN, Draws, Generation
 from explorer.simulators.distance import GRACE, Metric, nearest_share
 from explorer.simulators.survey import Survey
 
-SMALLEST_BATCH, MOST_AT_ONCE, MOST_NUMBERS = 32, 1 << 18, 25_000_000
-WIDENING, EARLIER_SHARE = 1.1, 0.12
+SMALLEST_BATCH, MOST_AT_ONCE, MOST_NUMBERS = 32, 1 << 18, 6_000_000
+WIDENING, EARLIER_SHARE = 1.3, 0.2
 #: A run may stop early once this share of a parameter's variance is the tolerance's, with acceptance this low.
 SLIGHT_BLUR, LOW_ACCEPTANCE = 0.02, 0.2
-COLLAPSED = 0.05
+COLLAPSED, WANTED_WORTH = 0.05, 700
 MOST_GENERATIONS = 200
 
 
@@ -42,10 +43,11 @@ class ABCSMC(ABCMethod):
         None,
         bounds=(10, 1_000_000),
         softbounds=(100, 20_000),
-        doc="Simulations to accept in each generation. By default 1,000, or 400 a dimension.",
+        doc="Simulations to accept in each generation. By default 1,000, or 300 a dimension, and more "
+        "in the last if its weights are uneven.",
     )
     survival = param.Number(
-        0.3,
+        0.25,
         bounds=(0.01, 0.95),
         softbounds=(0.05, 0.9),
         doc="Each new tolerance keeps this share of the last generation. Less is quicker, but can lose a mode.",
@@ -95,14 +97,16 @@ class ABCSMCRun(ABCRun):
     def __init__(self, problem: Any, method: ABCSMC, seed: int, threads: int) -> None:
         super().__init__(problem, method, seed, threads)
         self.row = self.simulations.dimension + self.simulations.width
-        self.wanted = min(
-            method.particles or max(1000, 400 * self.simulations.dimension), MOST_NUMBERS // 4 // self.row
-        )
+        self.most: int = MOST_NUMBERS // self.row
+        self.usual: int = min(method.particles or max(1000, 300 * self.simulations.dimension), self.most)
+        self.wanted = self.usual
         self.budget = method.simulations or max(self.affordable, 20 * self.wanted)
         self.generations: list[Generation] = []
         self.attempt = Attempt(None, math.inf, None, 1.0)
         self.earlier: list[Proposals] = []
         self.filled, self.smallest, self.stopped_by = 0, math.inf, ""
+        #: Why the run will stop, while its last generation is being added to.
+        self.topping_up = ""
         self.planned = min(self.budget, 30 * self.wanted)
 
     def _advance(self, most: int) -> None:
@@ -124,10 +128,20 @@ class ABCSMCRun(ABCRun):
         if attempt.hits >= self.wanted or (spent and attempt.hits and not self.generations):
             self._close()
             self.stopped_by = self._plan_next()
-        self.stopped_by = self.stopped_by or "the budget" * spent
+            if self.stopped_by and not spent and self._too_few():
+                self.attempt, self.stopped_by, self.topping_up = attempt, "", self.stopped_by
+                self.wanted = min(self.most, math.ceil(1.1 * attempt.hits * min(2, WANTED_WORTH / self._worth())))
+        self.stopped_by = self.stopped_by or (self.topping_up or "the budget") * spent
         self.finished = bool(self.stopped_by)
         left = 2 * (self.wanted - self.attempt.hits) / self.attempt.rate
         self.planned = self.steps if self.finished else int(min(self.budget, max(self.planned, self.steps + left)))
+
+    def _worth(self) -> float:
+        return self.generations[-1].accepted.worth
+
+    def _too_few(self) -> bool:
+        last = self.generations[-1]
+        return not self.method.particles and last.hits < min(8 * self.usual, self.most) and self._worth() < WANTED_WORTH
 
     def _survey(self, draws: Draws) -> Survey:
         return Survey(self.simulations.simulator, self.problem.chosen(), draws.summaries)
@@ -139,13 +153,15 @@ class ABCSMCRun(ABCRun):
             metric = self.method.metric(self._survey(accepted))
             tried, accepted = (each._replace(distances=metric(each.summaries)) for each in (tried, accepted))
             self.smallest = float(accepted.distances.min())
+        if self.topping_up:
+            del self.generations[-1], self.stages[-1]
         if self.generations:  # only the last needs all its particles
             last = self.generations[-1]
-            self.generations[-1] = last._replace(accepted=last.accepted.rows(np.arange(min(last.hits, SHOWN))))
+            self.generations[-1] = last._replace(accepted=last.accepted.rows(np.arange(min(last.accepted.size, SHOWN))))
         generation = Generation(metric, attempt.tolerance, tried, accepted, attempt.hits, attempt.trials, self.steps)
         self.generations.append(generation)
-        even = resample(accepted.log_weights, min(accepted.size, SHOWN), 0.5)
-        self._note_stage(attempt.tolerance, np.column_stack([accepted.distances[even], accepted.z[even]]))
+        even = resample(accepted.log_weights, min(accepted.size, STAGE_POINTS), 0.5)
+        self.stages.append(Stage(attempt.tolerance, np.column_stack([accepted.distances[even], accepted.z[even]])))
 
     def _plan_next(self) -> str:
         """Set up the next generation, and give the reason, if any, for not making it."""
@@ -161,6 +177,9 @@ class ABCSMCRun(ABCRun):
         fit = fitted(best.z, best.log_weights).widened(WIDENING)
         proposals, self.earlier = blended(fit, self.earlier, EARLIER_SHARE), [fit]
         self.attempt = Attempt(metric, tolerance, proposals, last.acceptance)
+        if reason := self.topping_up:
+            self.topping_up = ""
+            return reason
         if last.tolerance <= (method.tolerance or 0) * GRACE:
             return "the tolerance"
         if len(self.generations) >= MOST_GENERATIONS:
@@ -204,7 +223,7 @@ class ABCSMCRun(ABCRun):
     def extend(self) -> None:
         if self.finished:
             if self.stopped_by == "the tolerance":
-                self.wanted = min(2 * self.wanted, MOST_NUMBERS // 4 // self.row)
+                self.wanted = min(2 * self.wanted, self.most)
             self.finished, self.stopped_by, self.budget = False, "", max(self.budget, 2 * self.steps)
 
     def estimate(self) -> Estimate | None:

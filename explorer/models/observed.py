@@ -26,7 +26,7 @@ def observed_columns(data: Named, table: Table | None, named: str | None, exampl
         return [find_name("column", named, data)]
     if examples and isinstance(examples[0], Mapping):
         return None
-    offered = table.default_columns()[0] if table else [name for name in data if np.ndim(data.get(name))]
+    offered = table.default_columns()[0] if table else [name for name in data if np.ndim(data.get(name, 0))]
     columns = [name for name in offered if name not in data.read] or list(offered)
     if len(columns) == 1 or (examples and np.shape(examples[0])[1:] == (len(columns),)):
         return columns

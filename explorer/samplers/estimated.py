@@ -21,7 +21,7 @@ class Driven(Method):
     """Inherit from this, an estimator and a sampler, and their settings become one method's."""
 
     #: The two that it is made of.
-    parts: ClassVar[tuple[type[Estimator], type[Method]]]
+    parts: ClassVar[tuple[Any, ...]]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

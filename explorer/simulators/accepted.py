@@ -39,9 +39,8 @@ class Draws(NamedTuple):
             return self.size
         weights = normalised(self.log_weights)
         squares = (self.z - weights @ self.z) ** 2
-        return float(
-            np.min((weights @ squares + 1e-300) / (weights**2 @ squares + 1e-300), initial=1 / (weights @ weights))
-        )
+        for_means = (weights @ squares + 1e-300) / (weights**2 @ squares + 1e-300)
+        return float(min(for_means.min(), 1 / np.sum(weights**2)))
 
     def rows(self, which: slice | np.ndarray) -> "Draws":
         return Draws(*(column[which] for column in self))

@@ -98,7 +98,7 @@ class ABCSMCRun(ABCRun):
         super().__init__(problem, method, seed, threads)
         self.row = self.simulations.dimension + self.simulations.width
         self.most: int = MOST_NUMBERS // self.row
-        self.usual: int = min(method.particles or max(1000, 300 * self.simulations.dimension), self.most)
+        self.usual = min(int(method.particles or max(1000, 300 * self.simulations.dimension)), self.most)
         self.wanted = self.usual
         self.budget = method.simulations or max(self.affordable, 20 * self.wanted)
         self.generations: list[Generation] = []

@@ -27,7 +27,6 @@ class Evidence(Plot):
         "names below": Text(align="right", baseline="top"),
         "gap name": Text(baseline="middle"),
         "exact name": Text(),
-        "message": Text(align="center", baseline="middle"),
     }
     ghost = "estimates"
 

@@ -27,7 +27,6 @@ class HeatCurve(Plot):
         "below": Text(baseline="top"),
         "above": Text(align="right"),
         "level": Text(),
-        "message": Text(align="center", baseline="middle"),
     }
     ghost = "curve"
 

@@ -26,7 +26,6 @@ class Ladder(Plot):
         "bars": Shapes(alpha=0.45),
         "rates": Text(baseline="middle", size=11),
         "headings": Text(size=13),
-        "message": Text(align="center", baseline="middle"),
     }
 
     def frame(self, result: Result) -> Frame:

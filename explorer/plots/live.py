@@ -19,7 +19,7 @@ CLEARANCE = {"bottom": -2, "middle": 0, "top": 4}
 class LiveFigure:
     def __init__(self, plot: Plot) -> None:
         self.plot, hv = plot, holoviews()
-        self.layers = ({GHOST: plot.layers[plot.ghost]} if plot.ghost else {}) | dict(plot.layers)
+        self.layers = ({GHOST: plot.layers[plot.ghost]} if plot.ghost else {}) | plot.all_layers
         overlay = hv.Overlay([layer.element(layer.specimen()) for layer in self.layers.values()])
         self.figure = hv.render(
             overlay.opts(responsive=True, toolbar=None, default_tools=[], title="", backend="bokeh"), backend="bokeh"

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from bokeh.models import PlainText
 
 from explorer.core.result import Result
-from explorer.plots.layers import Layer, Marks, holoviews, words
+from explorer.plots.layers import Layer, Marks, Text, holoviews, words
 from explorer.plots.notebook import prepare_notebook
 from explorer.plots.theme import MUTED
 
@@ -46,6 +46,11 @@ class Plot:
     #: The layer that stays behind in grey when a result is pinned.
     ghost: ClassVar[str | None] = None
 
+    @property
+    def all_layers(self) -> dict[str, Layer]:
+        """Its own, and the one that `message` writes to."""
+        return {"message": Text(align="center", baseline="middle"), **self.layers}
+
     def frame(self, result: Result) -> Frame:
         raise NotImplementedError
 
@@ -56,9 +61,9 @@ class Plot:
     def draw(self, result: Result) -> Any:
         """The plot of one result, as a HoloViews overlay."""
         prepare_notebook()
-        hv, frame = holoviews(), self.frame(result)
-        filled = [name for name in self.layers if name in frame.marks and len(frame.marks[name]["color"])]
-        overlay = hv.Overlay([self.layers[name].element(frame.marks[name]) for name in filled] or [hv.Points([])])
+        hv, frame, layers = holoviews(), self.frame(result), self.all_layers
+        filled = [name for name in layers if name in frame.marks and len(frame.marks[name]["color"])]
+        overlay = hv.Overlay([layers[name].element(frame.marks[name]) for name in filled] or [hv.Points([])])
         options: dict[str, Any] = {}
         for name, axis in (("x", frame.x), ("y", frame.y)):
             options |= {f"{name}label": axis.label, f"{name}lim": axis.limits()}
@@ -92,5 +97,5 @@ def logarithmic(label: str, low: float, high: float, padding: tuple[float, float
 
 
 def message(x_label: str, y_label: str, text: str) -> Frame:
-    """Words in place of a picture, for a plot that has a layer called ``message``."""
+    """Words in place of a picture. Any plot can return it."""
     return Frame(Axis(x_label, ticks={}), Axis(y_label, ticks={}), {"message": words((0.5, 0.5, text, MUTED))})

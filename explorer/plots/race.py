@@ -39,7 +39,6 @@ class RaceCourse(Plot):
         "bars": Lines(width=1.5),
         "ends": Dots(size=8, alpha=1),
         "legend": Text(baseline="middle", size=13),
-        "message": Text(align="center", baseline="middle"),
     }
 
     def frame(self, result: Result) -> Frame:
@@ -98,7 +97,6 @@ class Repeats(Plot):
         "bars": Lines(width=1.3, alpha=0.8),
         "estimates": Dots(size=5, alpha=1),
         "covered": Text(align="center", size=11),
-        "message": Text(align="center", baseline="middle"),
     }
 
     def frame(self, result: Any) -> Frame:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from explorer.numerics.jit import Floats
-from explorer.plots.layers import EXACT, Dots, Text, paths, points
+from explorer.plots.layers import EXACT, Dots, paths, points
 from explorer.plots.plot import Axis, Frame, Plot, logarithmic, message
 from explorer.plots.theme import INK, series_colours
 
@@ -17,7 +17,6 @@ class PriorWidth(Plot):
     layers: ClassVar = {
         "exact": EXACT,
         "estimates": Dots(size=9, alpha=0.9),
-        "message": Text(align="center", baseline="middle"),
     }
     ghost = "estimates"
 

@@ -98,6 +98,11 @@ def from_text(parameter: param.Parameter, text: str) -> Any:
     text = text.strip()
     if parameter.allow_None and text.lower() in ("", "none", "auto"):
         return None
+    if isinstance(parameter, param.List | param.ListSelector) and not text:
+        return []
+    if isinstance(parameter, param.ListSelector):
+        options = {to_text(option): option for option in parameter.objects}
+        return [options.get(item.strip(), item.strip()) for item in text.split(",")]
     try:
         if isinstance(parameter, param.Boolean):
             return {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}[text.lower()]

@@ -65,20 +65,10 @@ def from_query(lab: Lab, query: Mapping[str, str]) -> dict[str, Any]:
         if isinstance(declared.get(name), Data) and text not in BUNDLED:
             raise unknown("bundled data set", text, BUNDLED)
         if name in declared:
-            settings[name] = read_setting(declared[name], text)
+            settings[name] = from_text(declared[name], text)
     if settings.get("seed", 0) > SEED.bounds[1]:
         raise InputError(f"seed must be at most {SEED.bounds[1]}.")
     return settings
-
-
-def read_setting(parameter: param.Parameter, text: str) -> Any:
-    """`from_text`, for lists that may be empty or are chosen from options too."""
-    if isinstance(parameter, param.List | param.ListSelector) and not text.strip() and not parameter.allow_None:
-        return []
-    if isinstance(parameter, param.ListSelector) and from_text(parameter, text) is not None:
-        options = {to_text(option): option for option in parameter.objects}
-        return [options.get(item.strip(), item.strip()) for item in text.split(",")]
-    return from_text(parameter, text)
 
 
 def script(result: Result) -> str:

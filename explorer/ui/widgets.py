@@ -8,8 +8,7 @@ from typing import Any
 import panel_material_ui as pmui
 import param
 
-from explorer.core.settings import Count, Positive, Settings, to_text
-from explorer.ui.sharing import read_setting
+from explorer.core.settings import Count, Positive, Settings, from_text, to_text
 
 # Twenty round numbers to each power of ten, evenly spaced in their logarithms.
 DECADE = (1, 1.1, 1.25, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 2.8, 3.2, 3.6, 4, 4.5, 5, 5.6, 6.3, 7, 8, 9)
@@ -96,7 +95,7 @@ class Control(Listener):
 
     def _read(self) -> Any:
         value = self.widget.value
-        return read_setting(self.parameter, value) if isinstance(self.widget, pmui.TextInput) else value
+        return from_text(self.parameter, value) if isinstance(self.widget, pmui.TextInput) else value
 
     def _options(self, value: Any) -> dict[str, Any]:
         numbers = sorted({*stops(self.parameter), value} - {None})

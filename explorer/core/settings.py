@@ -20,11 +20,18 @@ class Count(param.Integer):
 
 
 class Data(param.Parameter):
-    """Anything that `as_table` accepts. It is read when assigned, and held as a `Table`."""
+    """Anything that `as_table` accepts. It is read when assigned, and held as a `Table`.
+
+    With a default of None, the data are optional.
+    """
 
     @instance_descriptor
     def __set__(self, owner: Any, value: Any) -> None:
-        super().__set__(owner, as_table(value))
+        super().__set__(owner, None if value is None and self.allow_None else as_table(value))
+
+
+class Categories(Data):
+    """Data whose columns of words can be chosen too."""
 
 
 class Settings(param.Parameterized):
@@ -61,6 +68,10 @@ class Settings(param.Parameterized):
 
     def values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.declared()}
+
+    def idle(self) -> tuple[str, ...]:
+        """Settings that have no effect, given the others."""
+        return ()
 
     def changes(self) -> dict[str, Any]:
         """The settings that differ from their defaults, with data given by name."""
@@ -130,6 +141,8 @@ def allowed(parameter: param.Parameter) -> str:
         return "one of " + ", ".join(parameter.objects)
     if isinstance(parameter, param.Boolean):
         return "true or false"
+    if isinstance(parameter, param.List) and parameter.bounds == (1, 1):
+        return "a single name"
     if isinstance(parameter, param.List):
         return "a list of names" if parameter.item_type is str else "a list of numbers"
     if isinstance(parameter, param.Number):

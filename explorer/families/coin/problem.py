@@ -6,8 +6,9 @@ import numpy as np
 import param
 
 from explorer.core.problem import Exact, Problem
-from explorer.core.settings import Positive
+from explorer.core.settings import Categories, Positive
 from explorer.errors import InputError
+from explorer.families.coin.flips import OwnFlips, read_flips
 from explorer.numerics.jit import Floats
 
 FLIPS_SEED = 95  # at the default bias, 7 heads in the first 10 flips and 70 in the first 100
@@ -21,6 +22,10 @@ class Coin(Problem):
     default_method = "random-walk"
     plots = ("flips",)
 
+    data = Categories(None, doc="A file, an array or a data frame of flips, to replace the simulated ones.")
+    columns = param.List(
+        None, item_type=str, bounds=(1, 1), doc="The column of flips. By default, the first that holds nothing else."
+    )
     flips = param.Integer(
         10, bounds=(0, 10**6), softbounds=(0, 100), doc="How many flips have been seen, always of the same sequence."
     )
@@ -35,9 +40,23 @@ class Coin(Problem):
         None, label="Your flips", doc="Flips of your own, 1 for heads and 0 for tails. They replace the simulated ones."
     )
 
+    _read: tuple[object, OwnFlips] | None = None
+
+    @property
+    def own(self) -> OwnFlips | None:
+        """The flips in `data`, read once because every frame asks for them."""
+        if self.data is None:
+            return None
+        source = self.data, self.columns[0] if self.columns else None
+        if self._read is None or self._read[0] != source:
+            self._read = source, read_flips(*source)
+        return self._read[1]
+
     @property
     def seen(self) -> np.ndarray:
         """The flips in order, True for heads."""
+        if self.own:
+            return self.own.heads
         if self.outcomes is not None:
             return np.array(self.outcomes, bool)
         return np.random.default_rng(FLIPS_SEED).random(self.flips) < self.true_bias
@@ -59,7 +78,14 @@ class Coin(Problem):
         safe = np.where(possible, bias, 0.5)
         return np.where(possible, np.exp((a - 1) * np.log(safe) + (b - 1) * np.log1p(-safe) - _log_beta(a, b)), 0.0)
 
+    def idle(self) -> tuple[str, ...]:
+        return () if self.data is None and self.outcomes is None else ("flips", "true_bias")
+
     def check(self) -> None:
+        if self.own and self.outcomes is not None:
+            raise InputError("Give your flips as data or as outcomes, but not both.")
+        if self.columns and not self.own:
+            raise InputError("columns names a column of your own data, but no data were given.")
         for place, outcome in enumerate(self.outcomes or (), 1):
             if outcome not in (0, 1):
                 raise InputError(f"outcomes must be 1 for heads or 0 for tails, but flip {place} is {outcome!r}.")
@@ -70,7 +96,19 @@ class Coin(Problem):
     def exact(self) -> Exact:
         return Exact(_log_beta(*self.shapes()) - _log_beta(*self.shapes(0)), "closed form")
 
+    @property
+    def observations(self) -> int:
+        return len(self.seen)
+
+    def used_columns(self) -> tuple[str, ...]:
+        return (self.own.column,) if self.own else ()
+
+    def notes(self) -> list[str]:
+        return list(self.own.notes) if self.own else []
+
     def provenance(self) -> list[str]:
+        if self.own:
+            return [f"{self.data.name}: {self.counts()[0]:,} heads in {len(self.seen):,} flips.", *self.data.notes]
         return ["Simulated flips." if self.outcomes is None else "Your flips."]
 
 

@@ -50,3 +50,39 @@ def test_the_moves_on_show_are_those_of_the_first_chain():
 def test_an_outcome_that_is_no_flip_is_named():
     with pytest.raises(ex.InputError, match="flip 3 is 2"):
         run(ex.Coin(outcomes=[0, 1, 2]))
+
+
+@pytest.mark.parametrize("header", ["toss\n", ""])
+@pytest.mark.parametrize("words", ["1 0", "Heads TAILS", "H T", "yes no", "True False", "TRUE FALSE"])
+def test_a_file_of_flips_loses_none_with_or_without_a_header(words, header, tmp_path):
+    heads, tails = words.split()
+    (file := tmp_path / "flips.csv").write_text(header + "\n".join([heads, tails, heads, "NA", heads]))
+    coin = ex.Coin(data=file)
+    assert coin.seen.tolist() == [True, False, True, True]
+    assert "Left out 1 of" in coin.notes()[0]
+
+
+def test_flips_are_found_among_other_columns_or_named():
+    data = {"id": [0, 1, 2], "who": ["a", "b", "c"], "heads": [True, True, False], "won": [0, 0, 1]}
+    assert ex.Coin(data=data).counts() == (2, 1)
+    assert ex.Coin(data=data, columns="Won").counts() == (1, 2)
+    assert ex.Coin(data={"heads": ["heads", "tails"]}).counts() == (1, 1)
+    assert ex.Coin(data=[1, 1, 0]).exact() == ex.Coin(outcomes=[1, 1, 0]).exact()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"data": ["heads", "tails", "edge", "heads"]}, "entry 3 is 'edge', but a flip must be heads or tails"),
+        ({"data": [0, 1, 2]}, "entry 3 is '2'"),
+        ({"data": "galaxy"}, "1 or 0, heads or tails, yes or no, or true or false"),
+        ({"data": "faithful"}, "No column of faithful holds flips"),
+        ({"data": "pima", "columns": ["diabetes", "age"]}, "a single name"),
+        ({"data": [None, None]}, "has no values"),
+        ({"data": [1], "outcomes": [0]}, "not both"),
+        ({"columns": "toss"}, "no data were given"),
+    ],
+)
+def test_what_is_not_flips_is_refused(settings, message):
+    with pytest.raises(ex.InputError, match=message):
+        run(ex.Coin(**settings))

@@ -33,6 +33,10 @@ def table_of(problem: Problem) -> Table | None:
     return data if isinstance(data, Table) else None
 
 
+def takes_data(problem: Problem) -> bool:
+    return isinstance(problem.declared().get("data"), Data) or table_of(problem) is not None
+
+
 def column_settings(problem: Problem) -> list[str]:
     """The settings that name columns of the problem's data, and so mean nothing with other data."""
     table, values = table_of(problem), problem.values()
@@ -89,12 +93,9 @@ def _call(settings: Settings) -> str:
 
 
 def _source(table: Table) -> str:
-    """A file by its name. Pasted data and arrays have none, so their numbers are written out."""
+    """A file by its name. Pasted data and arrays have none, so their values are written out."""
     if table.credit or table.path or "." in table.name:
         return repr(str(table.path or table.name))
     if table.rows > MOST_INLINE_ROWS:
         return "your_data"
-    columns = {
-        name: [None if value != value else value for value in table[name].tolist()] for name in table.numeric_columns
-    }
-    return repr(columns)
+    return repr({name: [None if value != value else value for value in table[name].tolist()] for name in table})

@@ -12,7 +12,7 @@ from explorer.core.lab import Experiment
 from explorer.ui import style
 from explorer.ui.data_panel import DataPanel
 from explorer.ui.session import Session
-from explorer.ui.sharing import SEED, table_of
+from explorer.ui.sharing import SEED, takes_data
 from explorer.ui.widgets import Attempt, Chooser, Control, button, tab_menu
 
 DATA_SETTINGS = ("data", "columns")
@@ -30,7 +30,7 @@ class Sidebar:
             session.change(changes)
             refresh()
 
-        self.data = DataPanel(apply_data, attempt) if any(map(table_of, lab.problems)) else None
+        self.data = DataPanel(apply_data, attempt) if any(map(takes_data, lab.problems)) else None
         self.problem = Chooser("Problem", False, partial(self._chosen, "problem"))
         self.method = Chooser("Method", len(lab.methods) <= MOST_BUTTONS, partial(self._chosen, "method"))
         self.knobs, self.others = pn.Column(sizing_mode="stretch_width"), pn.Column(sizing_mode="stretch_width")
@@ -77,7 +77,10 @@ class Sidebar:
                 if widgets != column.objects:
                     column.objects = widgets
             shown = {}
+        idle = *session.problem.idle(), *session.method.idle()
         for name, parameter in declared.items():
+            if (name, parameter) in self._controls:
+                self._controls[name, parameter].widget.disabled = name in idle
             if (name, parameter) in self._controls and (name not in shown or shown[name] != values[name]):
                 self._controls[name, parameter].show(values[name])
 

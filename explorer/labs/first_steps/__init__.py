@@ -39,7 +39,7 @@ LAB = Lab(
     summary="Start here. Learn a coin's bias flip by flip, then watch MCMC find the same answer one step at a time.",
     problem=Coin(),
     methods=(RandomWalk(warmup=20, sweeps=2000),),
-    knobs=("flips", "prior_heads", "prior_tails", "start", "step_size", "warmup", "chains"),
+    knobs=("flips", "prior_heads", "prior_tails", "start", "step_size", "warmup"),
     plots=("walk", "flips", "walk-traces", "walk-histogram"),
     readouts=(_mean, _exact_mean, _accepted, _rhat),
     pace="Step by step",

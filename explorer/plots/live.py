@@ -48,12 +48,20 @@ class LiveFigure:
 
     def show(self, frame: Frame, pinned: Frame | None = None, hold_axes: bool = False, dark: bool = False) -> None:
         """Draw a frame over the ghost of a pinned one. Held axes move only if the picture would leave them."""
-        marks = dict(frame.marks)
+        marks, across, up = dict(frame.marks), *self._axes
+        # A new run has no picture at first. Clearing the axes for that moment would flicker, and cost two layouts.
+        waiting = hold_axes and list(marks) == ["message"] and across.shows(frame.x) and up.shows(frame.y)
+        if waiting:
+            marks["message"] = marks["message"] | {"x": np.array([across.middle]), "y": np.array([up.middle])}
         ghost = pinned.marks.get(self.plot.ghost) if pinned and self.plot.ghost else None
         if ghost is not None:
             marks[GHOST] = ghost | {"color": np.full_like(ghost["color"], MUTED)}
         for name, layer in self.layers.items():
-            renderer, columns = self._renderers[name], layer.source_data(marks.get(name))
+            renderer = self._renderers[name]
+            renderer.visible = name in marks
+            if name not in marks and name in self._shown:  # emptying it too would be one more change to send
+                continue
+            columns = layer.source_data(marks.get(name))
             shown, self._shown[name] = self._shown.get(name, {}), columns
             changed = {
                 key: _for_sending(values) for key, values in columns.items() if not _same(shown.get(key), values)
@@ -62,9 +70,9 @@ class LiveFigure:
                 renderer.data_source.data = changed
             elif changed:
                 renderer.data_source.data.update(changed)
-            renderer.visible = name in marks
-        self._axes[0].show(frame.x, pinned.x if pinned and ghost else None, hold_axes)
-        self._axes[1].show(frame.y, pinned.y if pinned and ghost else None, hold_axes)
+        if not waiting:
+            across.show(frame.x, pinned.x if pinned and ghost else None, hold_axes)
+            up.show(frame.y, pinned.y if pinned and ghost else None, hold_axes)
         if dark != self._dark:
             self._dark = dark
             self.figure.select(LinearColorMapper).palette = palette(dark)
@@ -84,6 +92,13 @@ class _LiveAxis:
         axis.update(major_tick_out=0, major_tick_in=0, minor_tick_out=0)
         axis.axis_label = self.label  # a plain string would be typeset if it held dollar signs
         self.shown: Axis | None = None
+
+    @property
+    def middle(self) -> float:
+        return (self.limits.start + self.limits.end) / 2
+
+    def shows(self, wanted: Axis) -> bool:
+        return self.shown is not None and self.shown.label == wanted.label
 
     def show(self, wanted: Axis, pinned: Axis | None, hold: bool) -> None:
         if pinned and pinned.ticks is None and wanted.ticks is None:

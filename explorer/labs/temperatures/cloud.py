@@ -9,12 +9,13 @@ from scipy.special import ndtri
 
 from explorer.numerics.jit import Floats
 from explorer.plots.layers import Dots, Lines, Text, paths, points, words
-from explorer.plots.panels import Scale
+from explorer.plots.panels import Scale, leading
 from explorer.plots.plot import Axis, Frame, Plot
 from explorer.plots.theme import BLUE, INK, MUTED, ORANGE
 
 GRID, REACH = 101, 2.9
 PANEL, MOST_POINTS = 0.94, 400
+CONTOUR_ERROR = 0.001  # of a panel's side: about a third of a pixel
 MASSES_INSIDE = np.array([0.6, 0.25, 0.08, 0.02])
 
 
@@ -43,7 +44,23 @@ class Surface(NamedTuple):
         generator = contour_generator(self.x, self.y, self.heights, line_type="ChunkCombinedNan")
         lines: list[Any] = [generator.lines(level)[0][0] for level in levels]
         gap = np.full((1, 2), np.nan)
-        return np.concatenate([gap, *(part for line in lines if line is not None for part in (line, gap))]).T
+        line = np.concatenate([gap, *(part for line in lines if line is not None for part in (line, gap))])
+        return line[_telling(line / [np.ptp(self.x), np.ptp(self.y)])].T
+
+
+def _telling(line: Floats) -> np.ndarray:
+    """Which vertices of a broken line are needed, since the browser strokes them all at every frame.
+
+    A chord strays from an arc by an eighth of its length times its turn, so the root of that product is rationed.
+    """
+    steps = np.diff(line[:, 0] + 1j * line[:, 1])
+    moving = steps != 0  # a contour through a grid point repeats it
+    steps = steps[moving]
+    bends = np.sqrt(abs(np.angle(steps[1:] * steps[:-1].conj())) * (abs(steps[1:]) + abs(steps[:-1])) / 2)
+    rations = np.nancumsum(bends) // math.sqrt(8 * CONTOUR_ERROR)
+    needed = np.r_[True, moving]
+    needed[np.flatnonzero(moving)[:-1] + 1] = np.isnan(bends) | (np.diff(rations, prepend=0) > 0)
+    return needed
 
 
 class Population(Plot):
@@ -74,6 +91,10 @@ class Population(Plot):
             if result.method.key == "nested" and problem.prior.dimension == 2 and stage.level < 0:
                 x, y = surface.contours([stage.states[:, 0].min()])
                 floors.append((across.place(x), up.place(y)))
+        if not stages:  # the first population is still being drawn
+            first, second = (values.ravel()[:MOST_POINTS] for _, values in leading(result, 2))
+            dots.append(np.stack([panels[0].place(first), up.place(second)]))
+            moments.append((0, 1.02, "Drawing from the prior", INK))
         x, y = np.concatenate(dots, axis=1)
         marks = {
             "contours": paths([across.place(contours[0]) for across in panels], [up.place(contours[1])] * 3, MUTED),
@@ -87,7 +108,14 @@ class Population(Plot):
         )
 
 
+def _share(log_share: float) -> str:
+    powers = -log_share / math.log(10)
+    if powers < 3:
+        return f"{100 * math.exp(log_share):.3g}%"
+    return f"1 part in {float(f'{10**powers:.2g}'):,.0f}" if powers < 9 else f"1 part in 1e{powers:.0f}"
+
+
 def _moment(method: str, level: float) -> str:
     if method == "nested":
-        return f"{100 * math.exp(level):.3g}% of the prior is left"
+        return f"{_share(level)} of the prior is left"
     return f"β = {level:.3g}" + {0.0: ": the prior", 1.0: ": the posterior"}.get(level, "")

@@ -10,9 +10,9 @@ from explorer.core.result import Result
 from explorer.plots.evidence import worth_drawing
 from explorer.plots.layers import EXACT, Dots, Lines, Shapes, Text, band, paths, points, words
 from explorer.plots.plot import Axis, Frame, Plot, logarithmic, message
-from explorer.plots.theme import INK, series_colours
+from explorer.plots.theme import INK, MUTED, series_colours
 
-LEGEND_SHARE = 0.36
+LEGEND_SHARE = 0.32
 
 
 def _truth(result: Result) -> float | None:
@@ -23,6 +23,15 @@ def _truth(result: Result) -> float | None:
     return min(ends, key=lambda end: np.nan_to_num(end[0], nan=np.inf))[1] if ends else None
 
 
+def _front(result: Result) -> float:
+    """The mean calls of the entrants still in the first round, which keeps them level. It is 0 afterwards."""
+    ended = [result.traces["race"][name].steps[-1] for name, finals in result.extras["repeats"].items() if finals]
+    running = len(result.extras["repeats"]) - len(ended)
+    if not running or result.finished or any(len(finals) > 1 for finals in result.extras["repeats"].values()):
+        return 0.0
+    return (result.work.count - sum(ended)) / running
+
+
 def _bars(x: Any, value: Any, se: Any) -> tuple[Any, Any]:
     """Two standard errors each way, as one broken line."""
     reach = 2 * np.nan_to_num(se)
@@ -31,8 +40,10 @@ def _bars(x: Any, value: Any, se: Any) -> tuple[Any, Any]:
 
 class RaceCourse(Plot):
     title = "Race"
-    caption = "Each estimator against the likelihood calls it has spent. Bands are two standard errors each way."
+    caption = "Bands are two standard errors each way. The key says how far each estimator is off."
     layers: ClassVar = {
+        "front": Lines(width=1, alpha=0.6),
+        "spent": Text(),
         "bands": Shapes(alpha=0.16),
         "exact": EXACT,
         "courses": Lines(),
@@ -51,7 +62,8 @@ class RaceCourse(Plot):
             for name, course in race.items()
             if len(course.steps)
         }
-        left, right = 3.0, max([5.0, *(math.ceil(2 * course.steps[-1]) / 2 for course in started.values())])
+        left = min([3.5, *(math.floor(2 * course.steps[0]) / 2 for course in started.values() if len(course.steps))])
+        right = max([5.0, *(math.ceil(2 * course.steps[-1]) / 2 for course in started.values())])
         y = Axis("log evidence", truth - 0.4, truth + 0.4, padding=(0.04, 0.04))
         used = [colours[name] for name in started]
         outlines = [
@@ -65,7 +77,7 @@ class RaceCourse(Plot):
             if name in started:
                 miss, se = started[name].value[-1] - truth, started[name].se[-1]
                 text += (
-                    f"  {miss:+.3f}"
+                    f"  {round(miss, 3) + 0.0:+.3f}"
                     + f" ± {se:.3f}" * math.isfinite(se)
                     + " ↑↓"[int(np.sign(miss)) * int(abs(miss) > 0.4)]
                 )
@@ -82,6 +94,10 @@ class RaceCourse(Plot):
         }
         if result.exact:
             marks["exact"] = paths([[left, right]], [[truth] * 2], INK)
+        if calls := _front(result):  # most estimators say nothing until their pilot run has ended
+            front = min(max(math.log10(calls), left), right)
+            marks["front"] = paths([[front] * 2], [[y.low, y.high]], MUTED)
+            marks["spent"] = words((front + 0.01, y.low, f"about {calls:,.0f} calls each", MUTED))
         return Frame(
             replace(logarithmic("likelihood calls", left, right, (0, 0)), high=right + LEGEND_SHARE * (right - left)),
             y,

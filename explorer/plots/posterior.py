@@ -24,13 +24,19 @@ def _heaps(result: Any, index: int, scale: Scale, samples: list[Floats], base: f
     return [(scale.place(values), base + height * heights / tallest) for values, heights in curves]
 
 
+def _clear_of(x: Floats, heights: Floats) -> float:
+    """Where a name can start: at the left of a heap's panel, unless the heap peaks there."""
+    left = np.nanmin(x)
+    return left + (0.6 * CELL if x[heights.argmax()] < left + 0.3 * CELL else 0.02)
+
+
 def _joined(curves: list[tuple], colour: Any) -> dict[str, Any]:
     return paths([x for x, _ in curves], [y for _, y in curves], colour)
 
 
 class Corner(Plot):
     title = "Corner"
-    caption = "Each parameter's posterior on the diagonal, and each pair below it. Dashes are exact."
+    caption = "Each parameter's posterior on the diagonal, and each pair below it. Any dashes are exact."
     layers: ClassVar = {
         "frames": Lines(width=1),
         "heaps": Shapes(alpha=0.4),
@@ -56,7 +62,9 @@ class Corner(Plot):
             "frames": paths(frames[:1], frames[1:], FAINT),
             "heaps": _joined([curves[0] for curves in heaps], BLUE),
             "exact": _joined([curves[1] for curves in heaps if len(curves) > 1], INK),
-            "names": words(*[(i + 0.02, up[i].start + CELL, name, INK) for i, (name, _) in enumerate(shown)]),
+            "names": words(
+                *[(_clear_of(*heaps[i][0]), up[i].start + CELL, name, INK) for i, (name, _) in enumerate(shown)]
+            ),
         }
         if pairs:
             x, y = zip(*((across[c].place(some[c]), up[r].place(some[r])) for r, c in pairs), strict=True)
@@ -78,7 +86,7 @@ class Marginals(Plot):
         "posteriors": Shapes(alpha=0.35),
         "outlines": Lines(width=1.5),
         "exact": EXACT,
-        "names": Text(baseline="top"),
+        "names": Text(align="center", baseline="top"),
         "lows": Text(baseline="top", size=11),
         "highs": Text(align="right", baseline="top", size=11),
     }
@@ -91,8 +99,8 @@ class Marginals(Plot):
             if not values.size or wide.high - wide.low < 3 * (scale.high - scale.low):  # room for the prior too
                 scale = Scale(min(scale.low, wide.low), max(scale.high, wide.high), 0, 1) if values.size else wide
             base = len(shown) - 1 - index
-            heaps.append(_heaps(result, index, scale, [prior[:, index], values], base, 0.68))
-            names.append((0.14, base + 0.72, name, INK))
+            heaps.append(_heaps(result, index, scale, [prior[:, index], values], base, 0.6))
+            names.append((0.5, base, name, INK))
             lows.append((0, base, scale.text(scale.low), MUTED))
             highs.append((1, base, scale.text(scale.high), MUTED))
         marks = {
@@ -106,7 +114,7 @@ class Marginals(Plot):
             "lows": words(*lows),
             "highs": words(*highs),
         }
-        y = Axis("density", -0.1 * len(shown), len(shown) - 0.28, {}, (0.03, 0.01))
+        y = Axis("density", -0.12 * len(shown), len(shown) - 0.38, {}, (0.03, 0.01))
         return Frame(Axis(omitted(result, ROWS) or "value", 0, 1, {}, (0.01, 0.01)), y, marks)
 
 

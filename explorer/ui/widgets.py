@@ -128,7 +128,8 @@ def button(label: str, on_click: Callable[[], Any], **options: Any) -> pmui.Butt
 
 def dialog(title: str, *contents: Any) -> pmui.Dialog:
     options = {"close_on_click": True, "show_close_button": True, "title_variant": "h6", "width_option": "md"}
-    return pmui.Dialog(*contents, title=title, sizing_mode="stretch_width", height=0, margin=0, **options)
+    flat = {"& .MuiPaper-root": {"backgroundImage": "none"}}  # the dark theme's grey wash leaves labels in black boxes
+    return pmui.Dialog(*contents, title=title, sx=flat, sizing_mode="stretch_width", height=0, margin=0, **options)
 
 
 def tab_menu(names: list[str], on_choice: Callable[[str], None], **options: Any) -> pmui.TabMenu:

@@ -7,6 +7,7 @@ import param
 
 from explorer.core.problem import Exact, Problem
 from explorer.core.settings import Categories, Positive
+from explorer.datasets.phrases import counted
 from explorer.errors import InputError
 from explorer.families.coin.flips import OwnFlips, read_flips
 from explorer.numerics.jit import Floats
@@ -108,7 +109,10 @@ class Coin(Problem):
 
     def provenance(self) -> list[str]:
         if self.own:
-            return [f"{self.data.name}: {self.counts()[0]:,} heads in {len(self.seen):,} flips.", *self.data.notes]
+            return [
+                f"{self.data.name}: {counted(self.counts()[0], 'head')} in {counted(len(self.seen), 'flip')}.",
+                *self.data.notes,
+            ]
         return ["Simulated flips." if self.outcomes is None else "Your flips."]
 
 

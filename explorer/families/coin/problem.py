@@ -104,6 +104,12 @@ class Coin(Problem):
     def used_columns(self) -> tuple[str, ...]:
         return (self.own.column,) if self.own else ()
 
+    def as_source(self) -> str | None:
+        """Pasted words may have a flip for a header, which a script's dict of columns would lose."""
+        if not self.own or self.data.name != "pasted text":
+            return None
+        return f"ex.{self.replace(data=None, columns=None, outcomes=self.seen.astype(int))!r}"
+
     def notes(self) -> list[str]:
         return list(self.own.notes) if self.own else []
 

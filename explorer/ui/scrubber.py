@@ -25,7 +25,7 @@ class Scrubber(Listener):
             sizing_mode="stretch_width", margin=(0, 10), align="center",
         )  # fmt: skip
         self.listen(self.slider, session.scrub)
-        name = style.html(f'<span class="muted small">{NAME}</span>', sizing_mode=None, width=108, align="center")
+        name = style.html(f'<span class="muted small line">{NAME}</span>', sizing_mode=None, width=120, align="center")
         self.panel = pn.Row(name, self.slider, sizing_mode="stretch_width", height=30, margin=(0, 12, 2, 12))
 
     def show(self) -> None:

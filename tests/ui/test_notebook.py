@@ -1,8 +1,7 @@
-"""The notebooks run, and the lab is live in a real JupyterLab."""
+"""The notebooks run, and the labs are live in a real JupyterLab."""
 
 import os
 import secrets
-import shutil
 import sys
 from pathlib import Path
 
@@ -13,6 +12,10 @@ from nbclient import NotebookClient
 from tests.browsing import Server, Tab
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+MODEL = NOTEBOOKS.parent / "assets" / "models" / "counts.py"
+#: Further cells, each with a slider that only it has.
+OWN_MODEL = {f"explore(ex.load_model({str(MODEL)!r}))": "rate.scale"}
+OTHER_LABS = {'lab("first-steps")': "Step size", 'lab("evidence")': "Prior width", 'lab("temperatures")': "Thickness"}
 
 
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
@@ -22,8 +25,12 @@ def test_notebook_runs_and_each_cell_shows_something(path):
 
 
 @pytest.mark.browser
-def test_lab_is_live_in_jupyterlab(browser, tmp_path):
-    shutil.copy(NOTEBOOKS / "label-switching.ipynb", tmp_path)
+@pytest.mark.parametrize("others", [OWN_MODEL, pytest.param(OTHER_LABS, marks=pytest.mark.long)], ids=["model", "labs"])
+def test_lab_is_live_in_jupyterlab(browser, tmp_path, others):
+    notebook = nbformat.read(NOTEBOOKS / "label-switching.ipynb", as_version=4)
+    first = next(cell for cell in notebook.cells if cell.cell_type == "code")
+    notebook.cells = [first, *(nbformat.v4.new_code_cell(f"ex.{call}") for call in others)]
+    nbformat.write(notebook, tmp_path / "label-switching.ipynb")
     token = secrets.token_hex()
     private = {name: str(tmp_path / name) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR")}
     command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port={port}"]
@@ -46,5 +53,13 @@ def test_lab_is_live_in_jupyterlab(browser, tmp_path):
         tab.slider("Temperature").press("End")  # in mid-run, so that it travels with the receipts for frames
         tab.expect_text("At temperature 8")
         tab.until(lambda: all(old != new for old, new in zip(before, tab.pixels(), strict=True)))
+
+        for cell, knob in enumerate(others.values(), 1):
+            tab.page.locator(".jp-CodeCell .cm-content").nth(cell).click()
+            tab.page.keyboard.press("Control+Enter")
+            tab.wait_for_plots(4 * (cell + 1))
+            lead = tab.pixels()[-4]
+            tab.slider(knob).press("Home")
+            tab.until(lambda lead=lead: tab.pixels()[-4] != lead)
         tab.page.close()
     assert tab.problems == []

@@ -25,11 +25,11 @@ def _truth(result: Result) -> float | None:
 
 def _front(result: Result) -> float:
     """The mean calls of the entrants still in the first round, which keeps them level. It is 0 afterwards."""
-    ended = [result.traces["race"][name].steps[-1] for name, finals in result.extras["repeats"].items() if finals]
-    running = len(result.extras["repeats"]) - len(ended)
-    if not running or result.finished or any(len(finals) > 1 for finals in result.extras["repeats"].values()):
+    race, repeats = result.traces["race"], result.extras["repeats"]
+    ended = [race[name].steps[-1] for name, finals in repeats.items() if finals and len(race[name].steps)]
+    if len(ended) == len(race) or result.finished or any(len(finals) > 1 for finals in repeats.values()):
         return 0.0
-    return (result.work.count - sum(ended)) / running
+    return (result.work.count - sum(ended)) / (len(race) - len(ended))
 
 
 def _bars(x: Any, value: Any, se: Any) -> tuple[Any, Any]:

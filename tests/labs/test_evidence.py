@@ -5,6 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from explorer.core.registry import PLOTS
+from explorer.core.running import start
 from explorer.labs.evidence import EXPERIMENTS, LAB
 from tests.support import SIGMAS, assert_agrees, run
 
@@ -71,3 +73,13 @@ def test_on_real_data_all_agree_but_the_harmonic_mean():
         assert_agrees(repeats[name][0], best.value, best.se)
     assert abs(repeats["laplace"][0].value - best.value) < 0.1 + SIGMAS * best.se
     assert repeats["harmonic-mean"][0].value > best.value + 10
+
+
+def test_the_race_marks_the_calls_spent_until_its_first_round_ends():
+    race, plot = start(*LAB.setup({"repeats": 2}), seed=1), PLOTS["race"]()
+    race.advance(150)
+    calls = [each.run.work.count for each in race.entrants.values() if not each.runs_ended]
+    assert plot.frame(race.result()).marks["spent"]["text"] == [f"about {sum(calls) / len(calls):,.0f} calls each"]
+    while not all(each.runs_ended for each in race.entrants.values()):
+        race.advance(1)
+    assert "front" not in plot.frame(race.result()).marks

@@ -114,3 +114,9 @@ def test_the_page_walks_slowly_starts_from_a_click_and_answers_a_knob(tab, serve
     assert (tab.readout("exact"), steps()) == ("0.692", 2020)
     assert float(tab.readout("R-hat")) < 1.02
     tab.until(lambda: all(old != new for old, new in zip(before, tab.pixels(), strict=True)))
+
+    tab.button("Your data").click()
+    tab.page.get_by_label("Or paste a table").first.fill("who,toss\nAl,heads\nBo,tails\nCy,tails\n")
+    tab.expect_text("3 rows are ready")
+    tab.button("Use these data").click()
+    tab.until(lambda: tab.readout("exact") == f"{3 / 7:.3f}")

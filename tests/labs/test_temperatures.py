@@ -4,8 +4,11 @@ import math
 
 import numpy as np
 import pytest
+from contourpy import contour_generator
 
+import explorer as ex
 from explorer.labs.temperatures import EXPERIMENTS, LAB
+from explorer.labs.temperatures.cloud import Surface
 from tests.support import assert_agrees, run
 
 
@@ -66,3 +69,14 @@ def test_tempering_misses_a_phase_transition_that_nested_sampling_follows():
     assert round(cooled.exact.log_evidence - cooled.log_evidence.value) == 3
     assert_agrees(nested.log_evidence, nested.exact.log_evidence)
     assert np.diff(nested.traces["heat"][1])[-3:].sum() > 20
+
+
+def test_thinned_contours_still_follow_the_shells():
+    surface = Surface.of(ex.Shells())
+    generator = contour_generator(surface.x, surface.y, surface.heights)
+    whole = [line for level in surface.levels for line in generator.lines(level)]
+    x, y = surface.contours(surface.levels)
+    assert np.isnan(x).sum() == len(whole) + 1
+    assert len(x) < sum(map(len, whole)) / 2
+    length = sum(np.hypot(*np.diff(line.T)).sum() for line in whole)
+    assert np.nansum(np.hypot(np.diff(x), np.diff(y))) == pytest.approx(length, rel=0.02)

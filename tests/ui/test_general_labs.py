@@ -23,10 +23,11 @@ def test_a_wider_prior_moves_the_race_and_a_regression_takes_a_table(tab, server
 
     lab.choose("Problem", "Linear regression")
     lab.button("Your data").click()
-    lab.page.get_by_label("Or paste a table").first.fill("dose,yield\n1,2.1\n2,3.9\n3,6.5\n4,7.7\n5,9.4\n")
+    lab.page.get_by_label("Or paste a table").first.fill("dose,sun,yield\n1,3,2\n2,1,3.9\n3,4,6.5\n4,1,7.7\n5,5,9.4\n")
     lab.expect_text("5 rows are ready")
     lab.button("Use these data").click()
-    lab.expect_text("yield on dose, in 5 rows")
+    lab.expect_text("yours: pasted text")
+    lab.expect_text("yield on dose, sun, in 5 rows")
     lab.finish()
 
 

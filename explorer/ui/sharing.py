@@ -33,6 +33,10 @@ def table_of(problem: Problem) -> Table | None:
     return data if isinstance(data, Table) else None
 
 
+def takes_data(problem: Problem) -> bool:
+    return isinstance(problem.declared().get("data"), Data) or table_of(problem) is not None
+
+
 def column_settings(problem: Problem) -> list[str]:
     """The settings that name columns of the problem's data, and so mean nothing with other data."""
     table, values = table_of(problem), problem.values()
@@ -65,20 +69,10 @@ def from_query(lab: Lab, query: Mapping[str, str]) -> dict[str, Any]:
         if isinstance(declared.get(name), Data) and text not in BUNDLED:
             raise unknown("bundled data set", text, BUNDLED)
         if name in declared:
-            settings[name] = read_setting(declared[name], text)
+            settings[name] = from_text(declared[name], text)
     if settings.get("seed", 0) > SEED.bounds[1]:
         raise InputError(f"seed must be at most {SEED.bounds[1]}.")
     return settings
-
-
-def read_setting(parameter: param.Parameter, text: str) -> Any:
-    """`from_text`, for lists that may be empty or are chosen from options too."""
-    if isinstance(parameter, param.List | param.ListSelector) and not text.strip() and not parameter.allow_None:
-        return []
-    if isinstance(parameter, param.ListSelector) and from_text(parameter, text) is not None:
-        options = {to_text(option): option for option in parameter.objects}
-        return [options.get(item.strip(), item.strip()) for item in text.split(",")]
-    return from_text(parameter, text)
 
 
 def script(result: Result) -> str:
@@ -99,12 +93,9 @@ def _call(settings: Settings) -> str:
 
 
 def _source(table: Table) -> str:
-    """A file by its name. Pasted data and arrays have none, so their numbers are written out."""
+    """A file by its name. Pasted data and arrays have none, so their values are written out."""
     if table.credit or table.path or "." in table.name:
         return repr(str(table.path or table.name))
     if table.rows > MOST_INLINE_ROWS:
         return "your_data"
-    columns = {
-        name: [None if value != value else value for value in table[name].tolist()] for name in table.numeric_columns
-    }
-    return repr(columns)
+    return repr({name: [None if value != value else value for value in table[name].tolist()] for name in table})

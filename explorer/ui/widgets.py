@@ -8,8 +8,7 @@ from typing import Any
 import panel_material_ui as pmui
 import param
 
-from explorer.core.settings import Count, Positive, Settings, to_text
-from explorer.ui.sharing import read_setting
+from explorer.core.settings import Count, Positive, Settings, from_text, to_text
 
 # Twenty round numbers to each power of ten, evenly spaced in their logarithms.
 DECADE = (1, 1.1, 1.25, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 2.8, 3.2, 3.6, 4, 4.5, 5, 5.6, 6.3, 7, 8, 9)
@@ -96,7 +95,7 @@ class Control(Listener):
 
     def _read(self) -> Any:
         value = self.widget.value
-        return read_setting(self.parameter, value) if isinstance(self.widget, pmui.TextInput) else value
+        return from_text(self.parameter, value) if isinstance(self.widget, pmui.TextInput) else value
 
     def _options(self, value: Any) -> dict[str, Any]:
         numbers = sorted({*stops(self.parameter), value} - {None})
@@ -129,7 +128,8 @@ def button(label: str, on_click: Callable[[], Any], **options: Any) -> pmui.Butt
 
 def dialog(title: str, *contents: Any) -> pmui.Dialog:
     options = {"close_on_click": True, "show_close_button": True, "title_variant": "h6", "width_option": "md"}
-    return pmui.Dialog(*contents, title=title, sizing_mode="stretch_width", height=0, margin=0, **options)
+    flat = {"& .MuiPaper-root": {"backgroundImage": "none"}}  # the dark theme's grey wash leaves labels in black boxes
+    return pmui.Dialog(*contents, title=title, sx=flat, sizing_mode="stretch_width", height=0, margin=0, **options)
 
 
 def tab_menu(names: list[str], on_choice: Callable[[str], None], **options: Any) -> pmui.TabMenu:

@@ -10,7 +10,7 @@ Names load on first use, so that scripts start fast and import no drawing librar
 from pkgutil import resolve_name
 from typing import Any
 
-from explorer.core.registry import METHODS, PROBLEMS
+from explorer.core.registry import LIKELIHOODS, METHODS, PROBLEMS
 
 __version__ = "0.1.0"
 
@@ -29,8 +29,6 @@ _PUBLIC = {
         "explorer.core.comparing:bayes_factor",
         "explorer.models.model:Model",
         "explorer.models.choice:ModelChoice",
-        "explorer.simulators.abc_kernel:ABCKernel",
-        "explorer.simulators.synthetic:SyntheticLikelihood",
         "explorer.models.files:load_model",
         "explorer.priors.prior:Prior",
         "explorer.priors.laws:Vector",
@@ -42,6 +40,7 @@ _PUBLIC = {
         "explorer.ui.view:lab",
         *PROBLEMS.targets.values(),
         *METHODS.targets.values(),
+        *LIKELIHOODS.targets.values(),
     )
 }
 

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 
 import explorer as ex
 from explorer.core.problem import Problem
-from explorer.core.registry import METHODS, PROBLEMS
+from explorer.core.registry import LIKELIHOODS, METHODS, PROBLEMS
 from explorer.core.result import Result
 from explorer.core.settings import from_text, share_out
 from explorer.errors import InputError
@@ -30,6 +30,8 @@ def _run(problem: Problem, options: Namespace) -> Result:
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, not {assignment!r}.")
         texts[name.strip().replace("-", "_")] = text
+    if "likelihood" in texts:
+        method = type(method)(likelihood=LIKELIHOODS[texts.pop("likelihood").strip().lower()]())
     changed = [
         owner.replace(**{name: from_text(owner.declared()[name], text) for name, text in share.items()})
         for owner, share in zip((problem, method), share_out(texts, type(problem), type(method)), strict=True)

@@ -78,6 +78,14 @@ METHODS = Registry(
     },
 )
 
+LIKELIHOODS = Registry(
+    "likelihood",
+    {
+        "abc": "explorer.simulators.abc_kernel:ABCKernel",
+        "synthetic": "explorer.simulators.synthetic:SyntheticLikelihood",
+    },
+)
+
 PLOTS = Registry(
     "plot",
     {

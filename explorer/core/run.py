@@ -1,6 +1,8 @@
 """A run is one method at work on one problem."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextvars import ContextVar
 from time import perf_counter
 from typing import Any
 
@@ -8,6 +10,20 @@ from explorer.core.result import Estimate, Result, Work
 from explorer.numerics.jit import clock
 
 CHUNK_SECONDS = 0.005
+#: How long a step is given to end by itself, before a wish to stop cuts it short.
+PATIENCE_SECONDS = 0.5
+
+
+class CutShort(BaseException):
+    """Raised between two calls of a user's Python function. It is no failure of theirs, so it is no `Exception`."""
+
+
+_overdue: ContextVar[Callable[[], bool]] = ContextVar("overdue", default=lambda: False)
+
+
+def stop_if_overdue() -> None:
+    if _overdue.get()():
+        raise CutShort
 
 
 class Run(ABC):
@@ -31,6 +47,8 @@ class Run(ABC):
         self.planned = 0
         self.seconds = 0.0
         self.finished = False
+        #: Whether a step was ever abandoned. The run stays valid, but its seed will not repeat what follows.
+        self.cut_short = False
         self._steps_per_second = 0.0
 
     @abstractmethod
@@ -53,12 +71,28 @@ class Run(ABC):
     def estimate(self) -> Estimate | None:
         """The log evidence as it stands, more cheaply than by `result`."""
 
-    def advance(self, steps: int) -> None:
-        """Take this many steps, or fewer if the run finishes first."""
+    def advance(self, steps: int, stop: Callable[[float], bool] | None = None) -> None:
+        """Take this many steps, or fewer if the run finishes first.
+
+        One step of a slow Python model can take minutes. It is abandoned once `stop` says so, given the run's seconds.
+        """
         began, by_the_wall, first = clock(), perf_counter(), self.steps
-        while self.steps < first + steps and not self.finished:
-            self._advance(first + steps - self.steps)
-        self.seconds += clock() - began
+
+        def overdue() -> bool:
+            spent = clock() - began
+            return stop is not None and spent > PATIENCE_SECONDS and stop(self.seconds + spent)
+
+        token = _overdue.set(overdue if stop else _overdue.get())
+        try:
+            while self.steps < first + steps and not self.finished:
+                self._advance(first + steps - self.steps)
+        except CutShort:
+            if stop is None:  # this run is part of another
+                raise
+            self.cut_short = True
+        finally:
+            _overdue.reset(token)
+            self.seconds += clock() - began
         if self.steps > first:  # `clock` also stands still while another run compiles, and would inflate the rate
             self._steps_per_second = (self.steps - first) / max(perf_counter() - by_the_wall, 1e-9)
 

@@ -92,13 +92,19 @@ def run(
         _deferred_interrupt() as interrupted,
         _keeping_result(current),
     ):
-        while not (interrupted or current.steps == steps or (seconds and current.steps and current.seconds >= seconds)):
+
+        def over(spent: float) -> bool:
+            return bool(interrupted or (seconds and spent >= seconds))
+
+        while not (
+            interrupted or current.cut_short or current.steps == steps or (current.steps and over(current.seconds))
+        ):
             if current.finished:
                 if steps is None:
                     break
                 current.extend()
             chunk = current.chunk(min(SCRIPT_CHUNK_SECONDS, (seconds or 1) / 10))
-            current.advance(chunk if steps is None else min(chunk, steps - current.steps))
+            current.advance(chunk if steps is None else min(chunk, steps - current.steps), over)
             bar.total = steps or current.planned
             if current.seconds > QUIET_SECONDS:  # by the run's own clock, so that compiling does not count
                 bar.update(current.steps - bar.n)

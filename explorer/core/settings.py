@@ -50,6 +50,8 @@ class Settings(param.Parameterized):
         for name, value in (data | values).items():
             if name not in declared:
                 raise unknown(f"{self.key} setting", name, declared)
+            if value is declared[name].default and not isinstance(declared[name], Data) and not isinstance(value, list):
+                continue  # assigning makes Param copy the declaration, which takes longer than many runs' first step
             try:
                 setattr(self, name, _plain(declared[name], value))
             except InputError:
@@ -87,7 +89,9 @@ class Settings(param.Parameterized):
 
     def replace(self, **changes: Any) -> Self:
         """A copy, with some settings changed."""
-        return type(self)(**(self.values() | changes))
+        changed = object.__new__(type(self))  # a user's model takes other arguments than its settings
+        Settings.__init__(changed, **(self.values() | changes))
+        return changed
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.changes().items())})"
@@ -138,7 +142,8 @@ def to_text(value: Any) -> str:
 def allowed(parameter: param.Parameter) -> str:
     """What a setting accepts, in words."""
     if isinstance(parameter, param.Selector):
-        return "one of " + ", ".join(parameter.objects)
+        how_many = "any" if isinstance(parameter, param.ListSelector) else "one"
+        return f"{how_many} of {', '.join(map(str, parameter.objects))}"
     if isinstance(parameter, param.Boolean):
         return "true or false"
     if isinstance(parameter, param.List) and parameter.bounds == (1, 1):
@@ -163,7 +168,7 @@ def _plain(parameter: param.Parameter, value: Any) -> Any:
     """A value in Python's own types, so that settings print and compare plainly."""
     if isinstance(parameter, Data) or value is None:
         return value
-    if isinstance(parameter, param.List):
+    if isinstance(parameter, param.List | param.ListSelector):
         return [_unboxed(item) for item in ([value] if isinstance(value, str) else value)]
     if isinstance(parameter, param.Number) and (callable(value) or isinstance(value, bool)):  # Param allows both
         raise TypeError
@@ -175,6 +180,8 @@ def _unboxed(value: Any) -> Any:
 
 
 def _refusal(parameter: param.Parameter, value: Any) -> InputError:
+    if isinstance(parameter, param.ListSelector) and isinstance(value, list | tuple):
+        value = next((item for item in value if item not in parameter.objects), value)
     if isinstance(parameter, param.Selector):
-        return unknown(f"{parameter.name} option", value, parameter.objects)
+        return unknown(f"{parameter.name} option", value, map(str, parameter.objects))
     return InputError(f"{parameter.name} must be {allowed(parameter)}, not {value!r}.")

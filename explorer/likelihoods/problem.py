@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from explorer.core.lazy import lazy
 from explorer.core.problem import Problem
@@ -40,6 +40,11 @@ class PriorProblem(Problem):
         if entry is None or entry[0] != values:
             entry = self._remembered[name] = values, compute()
         return entry[1]
+
+    def replace(self, **changes: Any) -> Self:
+        changed = super().replace(**changes)
+        changed._remembered.update(self._remembered)
+        return changed
 
     @lazy
     def _remembered(self) -> dict:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from explorer.core.run import stop_if_overdue
 from explorer.errors import ModelError
 from explorer.likelihoods.faults import explained
 from explorer.likelihoods.lanes import CALLS, FAULTY, NANS, Lane, evaluate
@@ -144,6 +145,7 @@ def _python_route(prior: Prior, function: Any, raised: list[BaseException]) -> C
             z = array_at(z_address, rows * prior.dimension)
             with np.errstate(all="ignore"):
                 for row, theta in enumerate(prior.from_normal(z.reshape(rows, prior.dimension))):
+                    stop_if_overdue()
                     out[row] = function(theta)
                     if out[row] == np.inf:  # a fault, after which an estimate's stream must stay as it is
                         break

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import param
@@ -84,7 +84,7 @@ class Model(LikelihoodProblem, SimulatorProblem):
                 raise InputError(f"A setting cannot be called {name!r}. Give it another name.")
         if log_likelihood is None and simulate is None:
             raise InputError("A model needs log_likelihood, simulate, or both.")
-        if (simulate is None) != (data is None) and (simulate, summary, summary_names, observed) != (None,) * 4:
+        if (simulate is None or data is None) and any((simulate, summary, summary_names, observed)):
             raise InputError("To match simulations with data, a model needs both simulate and data.")
         roles = (
             ("log_likelihood", log_likelihood, ["theta"], 2 if settings else data is not None),
@@ -132,12 +132,6 @@ class Model(LikelihoodProblem, SimulatorProblem):
             with suppress(InputError):
                 _ = definition.simulate and self._observed_summaries()
             definition.data, definition.notes = columns_of(table, definition.data.read)
-
-    def replace(self, **changes: Any) -> Self:
-        """A copy with some settings changed, as in ``model.replace(**{"rate.scale": 5})``."""
-        changed = object.__new__(type(self))
-        Settings.__init__(changed, **(self.values() | changes))
-        return changed
 
     @property
     def default_method(self) -> str:  # type: ignore[override]
@@ -220,13 +214,25 @@ class Model(LikelihoodProblem, SimulatorProblem):
             return simulating.in_python(self._with_theta(definition.simulate, simulate), summary, len(names))
 
         compile = partial(simulating.compile_simulator, width=len(names))
+        prepared = self._prepared("simulator", [each for each in functions if each], python, compile)
+        prepared["remarks"] += self.remember("size", self._other_size) if definition.summary else ()
         return Simulator(
             names=tuple(names),
             observed=observed,
             cost=300.0 + 10 * sizes(definition.data)[1],
             rejects=self.errors == "reject",
-            **self._prepared("simulator", [each for each in functions if each], python, compile),
+            **prepared,
         )
+
+    def _other_size(self) -> tuple[str, ...]:
+        """A summary hides it, but the posterior is then that of a sample of the simulated size."""
+        made, observed = (
+            [np.size(each) for each in self._examples() if isinstance(each, np.ndarray)],
+            np.size(self.observed_data()),
+        )
+        if len(made) < EXAMPLES or set(made) == {observed} or len(set(made)) > 1:
+            return ()
+        return (f"simulate makes {made[0]:,} values, but the data have {observed:,}. They should be as many.",)
 
     def observed_data(self) -> Floats:
         return simulating.as_columns(self.definition.observed)

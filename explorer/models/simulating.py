@@ -21,12 +21,13 @@ from explorer.simulators.source import DONE, MISSHAPEN, RAISED, SIGNATURE, simul
 
 Summarising = Callable[[Floats, np.random.Generator], Floats]
 NUDGE = 1e-12
+UNSEEDED = "it draws random numbers from somewhere other than rng. So a seed will not repeat the run"
 
 
 def numbers_in(value: Any, maker: str) -> Floats:
-    """Whatever a user's function returned, as one row of floats."""
+    """Whatever a user's function returned, as one row of numbers. A dict goes in the order of its names."""
     try:
-        parts = list(value.values()) if isinstance(value, Mapping) else value
+        parts = [value[name] for name in sorted(value)] if isinstance(value, Mapping) else value
         if (array := np.asarray(np.ma.filled(parts, np.nan) if np.ma.isMA(parts) else parts)).dtype.kind in "biuf":
             return array.ravel()
     except ValueError:  # parts of different lengths
@@ -119,6 +120,9 @@ overload(_outcome, jit_options=INLINED, strict=False)(lambda count, failed, out:
 
 def compile_simulator(functions: Sequence[Any], python: Summarising, prior: Prior, header: Header, width: int) -> Any:
     """`functions` are the simulator and any summary."""
+    theta, stream = prior.draw(1)[0], streams(0, "trials", 1)[0]
+    if not alike(trial(python, theta, stream), trial(python, theta, stream)):
+        raise Declined(UNSEEDED)
     simulate, *summaries = (compilable(each.code) for each in functions)
     arguments, ends = unpacker(prior.layout, header.kinds), [1 + each.extras for each in functions]
     simulate_end, summary, summary_end = ends[0], next(iter(summaries), None), ends[-1]
@@ -178,7 +182,7 @@ def _check(compiled: Any, python: Summarising, prior: Prior, header: Header, wid
         if isinstance(theirs, Exception):
             raise Declined(f"at {prior.describe(theta)} it raises {type(theirs).__name__} only in Python")
         if not alike(theirs, trial(python, theta, stream)):
-            raise Declined("it draws random numbers from somewhere other than rng, so a seed will not repeat the run")
+            raise Declined(UNSEEDED)
         nudged = trial(python, theta * (1 + NUDGE * ~prior.discrete), stream)
         if isinstance(ours, Exception) or alike(theirs, nudged):
             raise Declined(f"its compiled form gave other summaries at {prior.describe(theta)}")

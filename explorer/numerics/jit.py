@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import event
 from numba.extending import intrinsic
@@ -120,6 +121,18 @@ event.register("numba:compiler_lock", _watch)
 def clock() -> float:
     """Seconds on a clock that stands still during compilation."""
     return (_watch.since if _watch.depth else time.perf_counter()) - _watch.spent
+
+
+@intrinsic
+def usually(_: Any, condition: Any) -> Any:
+    """The condition itself. The compiler then keeps the other branch, and its demand for registers, out of the way."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bit = values[0].type
+        expect = builder.module.declare_intrinsic("llvm.expect", [bit], ir.FunctionType(bit, [bit, bit]))
+        return builder.call(expect, [values[0], bit(1)])
+
+    return types.boolean(types.boolean), generate
 
 
 def _stack_array(dtype: Any, *shape: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 from numba.np.random import _constants as ziggurat
 from numpy.typing import NDArray
 
-from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, kernel_part
+from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, kernel_part, usually
 
 Stream = NDArray[np.uint64]
 
@@ -122,7 +122,7 @@ def normal(stream: Stream) -> float:
     """A standard normal draw by Marsaglia and Tsang's ziggurat, with NumPy's tables and so with its results."""
     bits = word(stream)
     x, inside = _across_layer(bits)
-    return x if inside else _near_curve(stream, bits)
+    return x if usually(inside) else _near_curve(stream, bits)
 
 
 @kernel_part
@@ -132,7 +132,7 @@ def fill_normal(stream: Stream, out: Floats) -> None:
     for i in range(len(out)):
         bits, a, b, c, counter = _next(a, b, c, counter)
         out[i], inside = _across_layer(bits)
-        if not inside:
+        if not usually(inside):
             stream[0], stream[1], stream[2], stream[3] = a, b, c, counter
             out[i] = _near_curve(stream, bits)
             a, b, c, counter = stream[0], stream[1], stream[2], stream[3]

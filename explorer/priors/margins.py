@@ -106,7 +106,8 @@ def from_normal(kind: int, table: Floats, z: float) -> float:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if table[middle] < z else (low, middle)
         return table[len(table) // 2 + low]
-    place, pieces = (math.asinh(z) - table[0]) * table[1], (len(table) - _HEADER) // 4
+    arcsinh = math.copysign(math.log(abs(z) + math.sqrt(1 + z * z)), z)  # libm's takes twice as long
+    place, pieces = (arcsinh - table[0]) * table[1], (len(table) - _HEADER) // 4
     within = min(max(place, 0.0), float(pieces))
     piece = min(int(within), pieces - 1)
     cubic, t = table[_HEADER + 4 * piece :], within - piece

@@ -16,7 +16,7 @@ from explorer.numerics.weights import effective_size, resample
 MOST_DRAWS = 20_000
 MOST_STAGES, STAGE_POINTS = 160, 400
 FEWEST_VALID = 400
-MOST_PRIOR_DRAWS, SEARCH_COST = 4_000_000, 1e10
+MOST_PRIOR_DRAWS, SEARCH_COST, STEP_COST = 4_000_000, 1e10, 1e7
 
 
 class Stage(NamedTuple):
@@ -35,8 +35,10 @@ class PriorSearch:
         self._found = [np.empty((0, 1 + target.dimension))]
 
     def step(self, batch: int) -> None:
-        if self.valid < self.trials / 2 and not self.target.in_python:
-            batch = max(batch, min(self.trials // 8, 100_000 // self.target.dimension))
+        if self.valid < self.trials / 2:
+            batch = max(
+                batch, min(self.trials // 8, 100_000 // self.target.dimension, int(STEP_COST / self.target.cost))
+            )
         z = normals(self.target.stream, batch, self.target.dimension)
         states = np.column_stack([self.target.log_likelihood(z), z])
         self._found.append(states[states[:, 0] > -np.inf])

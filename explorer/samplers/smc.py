@@ -87,7 +87,7 @@ class SMCRun(PopulationRun):
         self.temperatures: list[Temperature] = []
         #: The last whole population (length, chains, 1 + dimension), and the one being filled.
         self.particles = self.trail = np.empty((0, self.chains, 1 + target.dimension))
-        self.filled, self.repeating, self.stale = 0, False, False
+        self.filled, self.underway, self.stale = 0, False, False
         self.beta = self.log_evidence = self.variance = 0.0
         self.tuning, self.moves = Tuning.first(), 1 if method.moves is None else method.moves
         self.planned = USUAL_TEMPERATURES * self.length
@@ -109,8 +109,9 @@ class SMCRun(PopulationRun):
         elif not self.search.valid:
             self.steps += 1
         else:
-            if not (self.filled or self.repeating):
+            if not self.underway:
                 self._cool()
+                self.underway = True
             count = min(most, self.length - self.filled)
             rows = self.trail[self.filled : self.filled + count]
             self.counts += walk(
@@ -119,9 +120,7 @@ class SMCRun(PopulationRun):
             self.filled, self.steps = (self.filled + count) % self.length, self.steps + count
             if not self.filled:
                 self._settle()
-        self.finished = self.search.done and (
-            not self.search.valid or (self.cooled and not (self.filled or self.repeating))
-        )
+        self.finished = self.search.done and (not self.search.valid or (self.cooled and not self.underway))
         self.planned = self.steps if self.finished else max(self.planned, self.steps + self.length)
 
     def _start_from_prior(self) -> None:
@@ -156,11 +155,11 @@ class SMCRun(PopulationRun):
         wanted = min(WANTED_WORTH, self.length / 4)
         if self.method.moves is None:
             moves = int(np.clip(math.ceil(self.moves * (wanted - 1) / max(worth - 1, 0.5)), 1, MOST_MOVES))
-            self.repeating = worth < 0.6 * wanted and moves > self.moves
+            repeating = worth < 0.6 * wanted and moves > self.moves
             self.moves = int(np.clip(moves, self.moves // 2, 4 * self.moves))
-            if self.repeating:  # too poor to keep, so go on from where the chains are
+            if repeating:  # too poor to keep, so go on from where the chains are
                 return
-        self.particles = self.trail
+        self.particles, self.underway = self.trail, False
         if self.cooled:
             self.temperatures.pop()
         values = self.particles[..., 0].T.copy()

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from explorer.core.run import stop_if_overdue
 from explorer.errors import ModelError
 from explorer.likelihoods.faults import described
 from explorer.likelihoods.target import LANES, PYTHON_COST, WORTH_SHARING, array_at
@@ -121,6 +122,7 @@ def _python_route(simulator: Simulator, dimension: int, raised: list[BaseExcepti
             stream: Any = array_at(stream_address, STATE_WORDS).view(np.uint64)
             with lender.drawing_from(stream) as rng, np.errstate(all="ignore"):
                 for row in range(rows):
+                    stop_if_overdue()
                     try:
                         out[row] = function(thetas[min(row, count - 1)], rng)
                     except Exception as error:

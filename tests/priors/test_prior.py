@@ -114,3 +114,26 @@ def test_a_bad_prior_is_refused_by_name(laws, words):
 def test_a_posterior_beyond_the_tabulated_tail_is_not_trusted():
     model = ex.Model({"x": stats.expon()}, lambda theta: -0.5 * (theta[0] - 3000) ** 2)
     assert "far out in its prior's tail" in " ".join(run(model, ex.SMC(particles=500, target_ess=0.3)).warnings)
+
+
+def test_each_entry_of_a_vector_argument_is_a_setting():
+    laws = {"a": stats.norm([0, 1], 2), "b": stats.multivariate_normal([0, 0], [[4, 1], [1, 1]])}
+    model = ex.Model(laws | {"c": stats.dirichlet([1, 2])}, lambda theta: 0.0)
+    assert model.declared()["a.loc[1]"].softbounds == (-5, 7)
+    prior = model.replace(**{"a.loc[1]": 9, "b.cov[0]": 16, "b.mean[1]": -3, "c.alpha[0]": 6}).prior
+    changed = stats.norm([0, 9], 2), stats.multivariate_normal([0, -3], [[16, 2], [2, 1]]), stats.dirichlet([6, 2])
+    theta = prior.draw(1, seed=1)[0]
+    expected = sum(np.sum(law.logpdf(values)) for law, values in zip(changed, theta.reshape(3, 2), strict=True))
+    assert prior.log_density(theta) == pytest.approx(expected)
+    for refused in ("b.cov[0]", "c.alpha[0]"):
+        with pytest.raises(ex.InputError, match="above 0"):
+            model.replace(**{refused: -1}).check()
+
+
+@pytest.mark.parametrize(
+    "scale", [lambda a: 1 + a[0] ** 2, lambda a: 1 + np.max(a**2), lambda a: max(a[0], 1), lambda a: 9 + a.sum()]
+)
+def test_a_python_law_gives_the_same_for_many_rows_as_for_one(scale):
+    prior = ex.Prior({"a": ex.Vector(stats.norm(), 2), "b": lambda theta: stats.norm(0, scale(theta["a"]))})
+    z = np.random.default_rng(1).standard_normal((14, 3))
+    assert prior.from_normal(z)[:, 2] == pytest.approx([row[2] * scale(row[:2]) for row in z])

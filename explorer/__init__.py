@@ -28,6 +28,7 @@ _PUBLIC = {
         "explorer.datasets:read_table",
         "explorer.core.comparing:bayes_factor",
         "explorer.models.model:Model",
+        "explorer.models.state_space:StateSpaceModel",
         "explorer.models.choice:ModelChoice",
         "explorer.models.files:load_model",
         "explorer.priors.prior:Prior",

@@ -50,6 +50,10 @@ PROBLEMS = Registry(
         "ricker": "explorer.families.simulated.ricker:Ricker",
         "predator-prey": "explorer.families.simulated.predator_prey:PredatorPrey",
         "poisson-or-geometric": "explorer.families.simulated.counts:PoissonOrGeometric",
+        "local-level": "explorer.families.state_space.local_level:LocalLevel",
+        "stochastic-volatility": "explorer.families.state_space.volatility:StochasticVolatility",
+        "diffusion": "explorer.families.state_space.diffusion:Diffusion",
+        "double-well": "explorer.families.state_space.diffusion:DoubleWell",
         "coin": "explorer.families.coin.problem:Coin",
     },
 )
@@ -74,6 +78,12 @@ METHODS = Registry(
         "abc-smc": "explorer.samplers.abc.smc:ABCSMC",
         "bsl": "explorer.samplers.presets:BSL",
         "robust-bsl": "explorer.samplers.robust:RobustBSL",
+        "filter": "explorer.samplers.particle.filter:Filter",
+        "pmmh": "explorer.samplers.particle.pmmh:PMMH",
+        "noisy-mcmc": "explorer.samplers.particle.pmmh:NoisyMCMC",
+        "particle-gibbs": "explorer.samplers.particle.gibbs:ParticleGibbs",
+        "particle-em": "explorer.samplers.particle.em:ParticleEM",
+        "smc2": "explorer.samplers.particle.smc2:SMC2",
         "random-walk": "explorer.families.coin.walk:RandomWalk",
     },
 )
@@ -82,6 +92,7 @@ LIKELIHOODS = Registry(
     "likelihood",
     {
         "abc": "explorer.simulators.abc_kernel:ABCKernel",
+        "filter": "explorer.filters.likelihood:ParticleFilter",
         "synthetic": "explorer.simulators.synthetic:SyntheticLikelihood",
     },
 )

@@ -71,6 +71,8 @@ class Result:
         What the draws follow, if that is not the exact posterior.
     evidence_of
         None if the evidence is that of the data. Otherwise it stands for the summaries and how they were matched.
+    assurance
+        For a result that is no posterior sample: what to say, in place of judging its draws, if there is no doubt.
     reviser
         Makes the result anew for another problem and method, if some of the method's settings need no new run.
     """
@@ -94,6 +96,8 @@ class Result:
     moment: float = 1.0
     targeted: str = ""
     evidence_of: Hashable = None
+    evidence_name: str = "log evidence"
+    assurance: str = ""
     reviser: Callable[[Any, Any], "Result"] | None = None
 
     @lazy
@@ -121,13 +125,15 @@ class Result:
     @lazy
     def _doubts(self) -> list[str]:
         resting = [name for name, values in self.draws.items() if self._may_rest(name, values)]
-        doubts = self.doubts + diagnostics.doubts(self.draws, self._summary, resting, self.advice, self.effective)
+        doubts = list(self.doubts)
+        if not self.assurance:
+            doubts += diagnostics.doubts(self.draws, self._summary, resting, self.advice, self.effective)
         if self.log_evidence and self.log_evidence.se > diagnostics.POOR_EVIDENCE:
-            doubts.append(f"The log evidence is rough: ± {self.log_evidence.se:.2f} at best. {self.advice}")
+            doubts.append(f"The {self.evidence_name} is rough: ± {self.log_evidence.se:.2f} at best. {self.advice}")
         if self.log_evidence and self.exact:
             miss = abs(self.log_evidence.value - self.exact.log_evidence)
             if miss > 5 * self.log_evidence.se + 0.01:
-                doubts.append(f"The log evidence misses the exact one by {miss:.2f}. {self.advice}")
+                doubts.append(f"The {self.evidence_name} misses the exact one by {miss:.2f}. {self.advice}")
         return doubts
 
     def _may_rest(self, name: str, values: Floats) -> bool:
@@ -143,7 +149,9 @@ class Result:
     @property
     def verdict(self) -> Verdict:
         """One line on whether to trust the run, and which setting would help."""
-        return Verdict(not self._doubts, self._doubts[0] if self._doubts else diagnostics.reassurance(self._summary))
+        if self._doubts:
+            return Verdict(False, self._doubts[0])
+        return Verdict(True, self.assurance or diagnostics.reassurance(self._summary))
 
     def revise(self, **changes: Any) -> "Result":
         """The same run reported another way, as in ``result.revise(relabel="ecr")``."""
@@ -225,9 +233,11 @@ class Result:
             lines.append(f"The draws follow {self.targeted}.")
         if self.log_evidence:
             subject = "" if self.evidence_of is None else " of the summaries"
-            lines.append(f"log evidence{subject}: {self.log_evidence}{ERROR_BAR * math.isfinite(self.log_evidence.se)}")
+            lines.append(
+                f"{self.evidence_name}{subject}: {self.log_evidence}{ERROR_BAR * math.isfinite(self.log_evidence.se)}"
+            )
         if exact := self.exact:
-            lines.append(f"exact log evidence: {exact.log_evidence:.4f} ({exact.how})")
+            lines.append(f"exact {self.evidence_name}: {exact.log_evidence:.4f} ({exact.how})")
         return lines
 
     def _closing(self) -> list[str]:

@@ -1,12 +1,23 @@
 """Likelihoods that are only estimated, and which drive the general samplers all the same."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
+
+import numpy as np
 
 from explorer.core.result import Result, Work
 from explorer.core.settings import Settings
-from explorer.likelihoods.target import Target
+from explorer.likelihoods.lanes import Lane, built_in, evaluate_one
+from explorer.likelihoods.target import Likelihood, Target
 from explorer.numerics.jit import Floats
+from explorer.numerics.random import Stream
+
+#: Above this standard deviation of the log-likelihood, a sampler cannot be trusted.
+GRAVE_NOISE = 3.0
+TRIALS = 32
 
 
 class Estimator(Settings):
@@ -47,3 +58,44 @@ class Estimates(ABC):
     @abstractmethod
     def annotate(self, result: Result) -> None:
         """Say what was really targeted, and add any doubts."""
+
+
+class OwnDataTarget(Target):
+    """For one of our compiled likelihoods that needs working space, so that each lane has data of its own.
+
+    `fail` is given the parameters and the stream at a fault, and raises the error for it.
+    """
+
+    def __init__(
+        self,
+        problem: Any,
+        function: Callable,
+        lane_data: Callable[[], Floats],
+        fail: Callable[[Floats, Stream], None],
+        cost: float,
+        seed: int,
+        threads: int,
+        noisy: bool = True,
+    ) -> None:
+        self._make_data, self._explain, self.noisy = lane_data, fail, noisy
+        likelihood = Likelihood(compiled=built_in(function), cost=cost, points=problem.points)
+        super().__init__(problem.prior, likelihood, seed, threads)
+
+    def _lane_data(self) -> Floats:
+        return self._make_data()
+
+    def _in_python(self, data: Floats, stream: Stream) -> Callable[[Floats], float]:
+        return partial(evaluate_one, self.likelihood.compiled.address, data, stream)
+
+    def _fail(self, lane: Lane, theta: Floats, raised: BaseException | None) -> None:
+        self._explain(theta, lane.stream)
+
+
+def noise_at(target: Target, z: Floats) -> float:
+    """The standard deviation of the log-likelihood's estimates at one point."""
+    values = target.log_likelihood(np.tile(z, (TRIALS, 1)))
+    return float(values.std(ddof=1)) if np.isfinite(values).all() else math.inf
+
+
+def two_figures(size: float) -> int:
+    return math.ceil(float(f"{size:.2g}"))

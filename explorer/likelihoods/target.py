@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from explorer.core.lazy import lazy
 from explorer.core.run import stop_if_overdue
 from explorer.errors import ModelError
 from explorer.likelihoods.faults import explained
@@ -65,9 +66,12 @@ class Target:
         self._raised: list[BaseException] = []
         self._callbacks: list[Any] = []
         self._all_lanes: list[Lane] = []
-        self._shared = self.lanes("batches", LANES)
         #: For a sampler's own decisions.
         self.stream: Stream = streams(seed, "sampler", 1)[0]
+
+    @lazy
+    def _shared(self) -> list[Lane]:
+        return self.lanes("batches", LANES)
 
     def lanes(self, purpose: str, count: int) -> list[Lane]:
         lanes = [self._lane(stream) for stream in streams(self.seed, purpose, count)]
@@ -115,7 +119,8 @@ class Target:
         """Split rows among lanes. The split ignores the number of threads, so the draws do too."""
         shared = not self.in_python and rows * calls_each * self.cost > WORTH_SHARING
         edges = np.linspace(0, rows, 1 + (min(LANES, rows) if shared else 1)).astype(int).tolist()
-        for_each(lambda part: task(self._shared[part], slice(*edges[part : part + 2])), len(edges) - 1, self.threads)
+        lanes = self._shared
+        for_each(lambda part: task(lanes[part], slice(*edges[part : part + 2])), len(edges) - 1, self.threads)
 
     def log_likelihood(self, z: Floats) -> Floats:
         z, out = np.ascontiguousarray(z), np.empty(len(z))

@@ -13,6 +13,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from explorer.likelihoods.faults import is_users
+from explorer.models.quick_maths import STAND_INS
 
 _OPTIONS = {"boundscheck": True, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
@@ -63,9 +64,12 @@ def fingerprint(value: Any, names: list[str] | None = None, within: tuple = ()) 
     return tuple(fingerprint(part, names, (*within, value)) for part in parts)
 
 
-def compiled_copy(function: FunctionType) -> Any:
-    """With bounds checks all the way down, and with its own copies of global arrays."""
-    return _copy(function, numba.njit(**_OPTIONS))[0]
+def compiled_copy(function: FunctionType, in_loop: bool = False) -> Any:
+    """With bounds checks all the way down, and with its own copies of global arrays.
+
+    One that is to run `in_loop` over particles is inlined, and is given an exp that vectorises.
+    """
+    return _copy(function, numba.njit(forceinline=in_loop, **_OPTIONS), stand_ins=STAND_INS if in_loop else {})[0]
 
 
 def in_python(function: Any, fast_helpers: bool) -> Any:
@@ -79,9 +83,11 @@ def in_python(function: Any, fast_helpers: bool) -> Any:
     return copy if replaced else function
 
 
-def _copy(function: FunctionType, finish: Callable, fast_helpers: bool = False) -> tuple[Any, bool]:
+def _copy(
+    function: FunctionType, finish: Callable, fast_helpers: bool = False, stand_ins: dict | None = None
+) -> tuple[Any, bool]:
     """Copy a function and its helpers, passing each to `finish`. Also say whether any had been compiled."""
-    copies: dict[int, Any] = {}
+    copies: dict[int, Any] = dict(stand_ins or {})
     jitted = []
 
     def copy(given: Any, names: list[str]) -> Any:

@@ -43,12 +43,12 @@ class Compiled(NamedTuple):
         return cls(None, notice, tuple(in_python(function, fast_helpers=True) for function in functions))
 
 
-def compilable(function: Callable) -> Any:
+def compilable(function: Callable, in_loop: bool = False) -> Any:
     if getattr(function, "__module__", "") == "numpy" and not isinstance(function, FunctionType):  # summary=np.mean
         return numba.njit(lambda values: function(values))
     if not isinstance(function := plain(function), FunctionType):
         raise Declined(f"it is a {type(function).__name__} rather than a plain function")
-    return compiled_copy(function)
+    return compiled_copy(function, in_loop)
 
 
 def as_cfunc(guarded: Callable, signature: Any, users: Callable) -> Any:

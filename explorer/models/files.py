@@ -8,7 +8,7 @@ from pathlib import Path
 from explorer.core.problem import Problem
 from explorer.errors import InputError
 from explorer.likelihoods.faults import described, is_users
-from explorer.models.model import Model
+from explorer.models.custom import Custom
 
 _neighbours: list[str] = []
 
@@ -37,6 +37,6 @@ def load_model(path: str | Path) -> Problem:
                 _neighbours.append(name)
     if not isinstance(model, Problem):
         raise InputError(f"{file.name} must define model = ex.Model(...), but its model is {model!r}.")
-    if isinstance(model, Model):
+    if isinstance(model, Custom):
         model.definition.source = f"ex.load_model({str(path)!r})"
     return model

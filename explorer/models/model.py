@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import param
@@ -19,21 +19,20 @@ from explorer.models import simulating
 from explorer.models.by_name import Header
 from explorer.models.cloning import in_python, plain
 from explorer.models.compiling import Compiled, compile_likelihood
+from explorer.models.custom import Custom, own_knobs
 from explorer.models.data import Named, columns_of, sizes, snapshot
 from explorer.models.definition import Definition, Function
-from explorer.models.knobs import own_knob, prior_knobs
 from explorer.numerics.jit import Floats
 from explorer.numerics.random import Stream, streams
 from explorer.priors.named import Theta
 from explorer.priors.prior import Prior
 from explorer.simulators.problem import Simulator, SimulatorProblem, summaries_setting
 
-RESERVED = ("seed", "method", "problem", "theme", "data", "columns", "nan", "errors", "summaries")
 FEW_PARAMETERS = 10
 EXAMPLES = 4
 
 
-class Model(LikelihoodProblem, SimulatorProblem):
+class Model(Custom, LikelihoodProblem, SimulatorProblem):
     """Your own model.
 
     Parameters
@@ -57,12 +56,8 @@ class Model(LikelihoodProblem, SimulatorProblem):
         The log evidence as defined, if you know it, or a function from the model to it.
     """
 
-    key = "model"
-    definition: ClassVar[Definition]
     nan: str
     errors: str
-
-    compile = param.Boolean(True, doc="Compile the model if numba can. Off, a debugger can step through it.")
 
     def __init__(
         self,
@@ -79,9 +74,6 @@ class Model(LikelihoodProblem, SimulatorProblem):
         **values: Any,
     ) -> None:
         prior, settings = prior if isinstance(prior, Prior) else Prior(prior), dict(settings or {})
-        for name in settings:
-            if not (isinstance(name, str) and name.isidentifier()) or hasattr(Model, name) or name in RESERVED:
-                raise InputError(f"A setting cannot be called {name!r}. Give it another name.")
         if log_likelihood is None and simulate is None:
             raise InputError("A model needs log_likelihood, simulate, or both.")
         if (simulate is None or data is None) and any((simulate, summary, summary_names, observed)):
@@ -93,7 +85,7 @@ class Model(LikelihoodProblem, SimulatorProblem):
         )
         functions: Any = [None if role[1] is None else Function.of(*role) for role in roles]
         definition = Definition(prior, functions[0], functions[1], functions[2], snapshot(data), tuple(settings), exact)
-        knobs = {name: own_knob(name, value) for name, value in settings.items()} | prior_knobs(prior)
+        knobs = own_knobs(Model, prior, settings)
         self._become(definition=definition, **knobs, **_offered(definition))
         Settings.__init__(self, **{name: value for name, value in values.items() if name != "summaries"})
         if isinstance(definition.data, Table):
@@ -110,10 +102,6 @@ class Model(LikelihoodProblem, SimulatorProblem):
             )
             self._become(summaries=summaries_setting(names))
         Settings.__init__(self, **values)
-
-    def _become(self, **attributes: Any) -> None:
-        """Settings are declared on a class, so each model gets one of its own."""
-        self.__class__ = type("Model", (type(self),), {"__doc__": Model.__doc__, **attributes})
 
     def _examples(self) -> list[Any]:
         assert self.definition.simulate
@@ -139,20 +127,6 @@ class Model(LikelihoodProblem, SimulatorProblem):
         if not self.definition.log_likelihood:
             return SimulatorProblem.default_method
         return "nested" if self.prior.dimension <= FEW_PARAMETERS and not self.likelihood().compiled else "smc"
-
-    def make_prior(self) -> Prior:
-        changed = {name: value for name, value in self.changes().items() if "." in name}
-        return self.definition.prior.replace(changed) if changed else self.definition.prior
-
-    def _arguments(self, count: int) -> list[Any]:
-        definition, declared = self.definition, self.declared()
-        settings = {  # a whole number on a real slider must not change the compiled type
-            name: getattr(self, name)
-            if isinstance(declared[name], param.Integer | param.Boolean)
-            else float(getattr(self, name))
-            for name in definition.settings
-        }
-        return [definition.data, Named("setting", settings)][:count]
 
     def _with_theta(self, function: Function, code: Callable) -> Callable:
         layout, extras = self.prior.layout, self._arguments(function.extras)
@@ -257,12 +231,6 @@ class Model(LikelihoodProblem, SimulatorProblem):
         table, imitated = self.definition.table, self.definition.imitated
         simulated = f", simulating {', '.join(imitated)}" if imitated else ""
         return [f"{table.name}: {self.observations:,} rows{simulated}.", *table.notes] if table else []
-
-    def notes(self) -> list[str]:
-        return list(self.definition.notes)
-
-    def as_source(self) -> str:
-        return self.definition.source + (f".replace(**{self.changes()!r})" if self.changes() else "")
 
 
 def _offered(definition: Definition) -> dict[str, Any]:

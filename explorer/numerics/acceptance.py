@@ -2,7 +2,9 @@
 
 import math
 
-from explorer.numerics.jit import kernel_inline
+import numpy as np
+
+from explorer.numerics.jit import Floats, kernel, kernel_inline
 from explorer.numerics.random import Stream, uniform
 
 
@@ -15,3 +17,14 @@ def acceptance_probability(log_ratio: float) -> float:
 @kernel_inline
 def accept(stream: Stream, log_ratio: float) -> bool:
     return uniform(stream) < acceptance_probability(log_ratio)
+
+
+def accepted(stream: Stream, log_ratios: Floats) -> np.ndarray:
+    _accept_each(stream, log_ratios, flags := np.empty(len(log_ratios), bool))
+    return flags
+
+
+@kernel
+def _accept_each(stream: Stream, log_ratios: Floats, flags: np.ndarray) -> None:
+    for i in range(len(flags)):
+        flags[i] = accept(stream, log_ratios[i])

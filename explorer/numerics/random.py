@@ -17,6 +17,7 @@ Stream = NDArray[np.uint64]
 
 # Four words of state, then whether half a draw is left over and what it is, as NumPy keeps them for 32-bit integers.
 HAS_SPARE, SPARE, STATE_WORDS = 4, 5, 6
+KEY_WORDS = 3
 STREAM_WORDS = 16  # padded, so that streams on different threads never share a cache line
 
 _WIDTHS, _INSIDE, _HEIGHTS = ziggurat.wi_double, ziggurat.ki_double.astype(np.int64), ziggurat.fi_double
@@ -66,6 +67,18 @@ def fill_uniform(stream: Stream, out: Floats) -> None:
         bits, a, b, c, counter = _next(a, b, c, counter)
         out[i] = _fraction(bits)
     stream[0], stream[1], stream[2], stream[3] = a, b, c, counter
+
+
+@kernel_inline
+def new_keys(stream: Stream, keys: Stream) -> None:
+    """`KEY_WORDS` random words make a key, which stands for all the draws of the stream that it unlocks."""
+    for i in range(len(keys)):
+        keys[i] = word(stream)
+
+
+@kernel_inline
+def unlock(key: Stream, stream: Stream) -> None:
+    stream[0], stream[1], stream[2], stream[3], stream[HAS_SPARE], stream[SPARE] = key[0], key[1], key[2], 1, 0, 0
 
 
 @kernel_inline

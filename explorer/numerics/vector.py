@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from explorer.numerics.jit import Floats, kernel_inline, kernel_part, kernel_reduction
+from explorer.numerics.jit import Floats, Integers, kernel_inline, kernel_part, kernel_reduction
 
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 _LOG2_HIGH, _LOG2_LOW = 0.693145751953125, 1.4286068203094173e-06
@@ -81,14 +81,33 @@ def weighted_dot(weights: Floats, a: Floats, b: Floats) -> float:
     return result
 
 
-@kernel_part
+@kernel_inline
+def highest(values: Floats) -> float:
+    """Floats order as their bits do once negatives are flipped, and a maximum of integers vectorises."""
+    top = np.int64(-(2**63))
+    for i in range(len(values)):
+        bits = np.float64(values[i]).view(np.int64)
+        top = max(top, bits ^ ((bits >> 63) & (2**63 - 1)))
+    return np.int64(top ^ ((top >> 63) & (2**63 - 1))).view(np.float64)
+
+
+@kernel_inline
 def sort(values: Floats) -> None:
+    sort_together(values, None)
+
+
+@kernel_part
+def sort_together(values: Floats, labels: Integers | None) -> None:
     """Shell's sort, which needs no memory. numba's own allocates, and takes seconds to compile."""
     gap = len(values)
     while gap > 1:
         gap = 1 if gap < 9 else (gap // 3) | 1
         for i in range(gap, len(values)):
-            value, place = values[i], i
+            value, place, label = values[i], i, 0 if labels is None else labels[i]
             while place >= gap and values[place - gap] > value:
+                if labels is not None:
+                    labels[place] = labels[place - gap]
                 values[place], place = values[place - gap], place - gap
             values[place] = value
+            if labels is not None:
+                labels[place] = label

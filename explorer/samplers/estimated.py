@@ -6,15 +6,27 @@ from typing import Any, ClassVar
 import numpy as np
 
 from explorer.core.method import Method
+from explorer.core.registry import METHODS
 from explorer.core.result import Estimate, Result, Work
 from explorer.core.run import Run
+from explorer.core.settings import Count
 from explorer.errors import InputError
 from explorer.likelihoods.estimator import Estimates, Estimator
+from explorer.samplers.chains import ChainMethod
 from explorer.samplers.pilot import Piloted
 from explorer.samplers.proposals import fitted
 from explorer.samplers.smc import SMC, SMCRun
 
 FIRST_PLAN = 2000
+#: The samplers that stay right when the likelihood is only an estimate.
+DRIVABLE = ("metropolis", "smc", "nested", "importance", "tempering")
+#: By the likelihood's key, the method that it makes with Metropolis.
+PRESETS = {"abc": "abc-mcmc", "synthetic": "bsl", "filter": "pmmh"}
+
+
+def short_warmup() -> Count:
+    """Estimates are dear, and the pilot has already found the posterior."""
+    return Count(250, bounds=(0, 10**9), label="Warm-up", doc=ChainMethod.param.warmup.doc)
 
 
 class Driven(Method):
@@ -22,24 +34,30 @@ class Driven(Method):
 
     #: The two that it is made of.
     parts: ClassVar[tuple[Any, ...]]
+    #: New names for the estimator's settings, where the sampler has the same.
+    renamed: ClassVar[dict[str, str]] = {}
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls.parts = cls.__bases__[1:]
-        estimator, sampler = cls.parts
-        cls.needs, cls.plots = estimator.needs, estimator.plots + sampler.plots
+        parts: Any = cls.__bases__[1:]
+        cls.parts, cls.needs, cls.plots = parts, parts[0].needs, parts[0].plots + parts[1].plots
+
+    @property
+    def estimator(self) -> Estimator:
+        return self.parts[0](**{name: getattr(self, self.renamed.get(name, name)) for name in self.parts[0].declared()})
 
     def begin(self, problem: Any, seed: int, threads: int) -> Run:
-        assert isinstance(self, Estimator)
-        return EstimatedRun(problem, self, seed, threads, self.estimates(problem, seed, threads))
+        return EstimatedRun(problem, self, seed, threads, self.estimator.estimates(problem, seed, threads))
+
+    def conclude(self, result: Result) -> None:
+        """Add to a result whatever is particular to this pair."""
 
     def as_source(self) -> str | None:
         if type(self).key != self.parts[1].key:  # a preset has a name of its own
             return None
-        values = self.values()
-        estimator, sampler = (part(**{name: values[name] for name in part.declared()}) for part in self.parts)
+        sampler = self.parts[1](**{name: getattr(self, name) for name in self.parts[1].declared()})
         own = "".join(f", {name}={value!r}" for name, value in sampler.changes().items())
-        return f"ex.{self.parts[1].__name__}(likelihood=ex.{estimator!r}{own})"
+        return f"ex.{self.parts[1].__name__}(likelihood=ex.{self.estimator!r}{own})"
 
     def __repr__(self) -> str:
         return (self.as_source() or super().__repr__()).replace("ex.", "")
@@ -48,17 +66,24 @@ class Driven(Method):
 @cache
 def combined(sampler: type[Method], estimator: type) -> type[Method]:
     """The class of a sampler that an estimator drives: a preset, if there is one."""
-    from explorer.samplers import presets
-
     if not issubclass(estimator, Estimator) or issubclass(estimator, Method):
         raise InputError(
-            f"likelihood must be an ex.ABCKernel() or an ex.SyntheticLikelihood(), not a {estimator.__name__}."
+            "likelihood must be an ex.ABCKernel(), an ex.SyntheticLikelihood() or an ex.ParticleFilter(), "
+            f"not a {estimator.__name__}."
         )
-    if sampler.key not in presets.DRIVABLE:
-        raise InputError(f"{sampler.key} cannot take a likelihood. These can: {', '.join(presets.DRIVABLE)}.")
-    own = {"key": sampler.key, "label": sampler.label, "__doc__": sampler.__doc__}
-    named = (each for each in Driven.__subclasses__() if each.parts == (estimator, sampler))
-    return next(named, None) or type(sampler.__name__, (Driven, estimator, sampler), own)
+    if sampler.key not in DRIVABLE:
+        raise InputError(f"{sampler.key} cannot take a likelihood. These can: {', '.join(DRIVABLE)}.")
+    if sampler.key == "metropolis" and estimator.key in PRESETS:
+        return METHODS[PRESETS[estimator.key]]
+    renamed = {name: f"{estimator.key}_{name}" for name in estimator.declared() if name in sampler.declared()}
+    own = {"key": sampler.key, "label": sampler.label, "__doc__": sampler.__doc__, "renamed": renamed}
+    for name, new in renamed.items():
+        own[name], own[new] = _unbound(sampler.declared()[name]), _unbound(estimator.declared()[name])
+    return type(sampler.__name__, (Driven, estimator, sampler), own)
+
+
+def _unbound(setting: Any) -> Any:
+    return type(setting)(setting.default, bounds=setting.bounds, softbounds=setting.softbounds, doc=setting.doc)
 
 
 class EstimatedRun(Run):
@@ -122,4 +147,5 @@ class EstimatedRun(Run):
             )
         result.steps, result.work, result.seconds = self.steps, self.work, self.seconds
         self.estimates.annotate(result)
+        self.method.conclude(result)
         return result

@@ -19,7 +19,8 @@ class LikelihoodMethod(Method):
         return super().__new__(combined(cls, type(likelihood)))  # type: ignore[arg-type]
 
     def __init__(self, *, likelihood: Any = None, **values: Any) -> None:
-        super().__init__(**(likelihood.values() if likelihood else {}) | values)
+        renamed, own = getattr(self, "renamed", {}), likelihood.values() if likelihood else {}
+        super().__init__(**{renamed.get(name, name): value for name, value in own.items()} | values)
 
 
 def pilot_setting() -> Count:

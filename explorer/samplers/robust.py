@@ -9,10 +9,9 @@ from explorer.likelihoods.lanes import Lane, evaluate
 from explorer.numerics.history import History, Tape, record
 from explorer.numerics.jit import Floats, Integers, kernel, local, local_integers
 from explorer.numerics.vector import copy
-from explorer.samplers.estimated import Driven, EstimatedRun
+from explorer.samplers.estimated import Driven, EstimatedRun, short_warmup
 from explorer.samplers.metropolis import POSTERIOR, Metropolis, MetropolisRun
 from explorer.samplers.moves import JUMPS_TAKEN, NO_FLOOR, STEPS_TAKEN, Tuning, move
-from explorer.samplers.presets import short_warmup
 from explorer.samplers.proposals import Proposals
 from explorer.samplers.smc import SMCRun
 from explorer.simulators.adjustments import update_adjustments

@@ -1,0 +1,61 @@
+"""The posterior and evidence of a problem with a few independent parameters and a cheap likelihood, on a grid."""
+
+import numpy as np
+from scipy import optimize
+from scipy.interpolate import CubicSpline
+
+from explorer.likelihoods.target import Target
+from explorer.numerics.gaussian import log_densities
+from explorer.numerics.jit import Floats
+from explorer.numerics.weights import log_total, normalised
+
+REACH, FAINT, ZOOMS = 6.0, 13.0, 4
+#: Points along each axis, by dimension: while closing in, and in the end.
+COARSE, FINE = {1: 60, 2: 24, 3: 14}, {1: 400, 2: 80, 3: 36}
+
+
+class Grid:
+    """It lies in z, where the posterior is smooth and has no edges, so the midpoint rule converges very fast."""
+
+    def __init__(self, target: Target) -> None:
+        self.target, dimension = target, target.dimension
+        box = np.tile([-REACH, REACH], (dimension, 1))
+        for _ in range(ZOOMS):
+            self._lay(box, COARSE[dimension])
+            heavy = np.argwhere(self.log_masses > self.log_masses.max() - FAINT)
+            ends = box[:, :1] + self.widths[:, None] * np.column_stack(
+                [heavy.min(axis=0) - 0.5, heavy.max(axis=0) + 1.5]
+            )
+            box = np.clip(ends, -2 * REACH, 2 * REACH)
+        self._lay(box, FINE[dimension])
+        self.log_evidence = log_total(self.log_masses.ravel())
+        shares = normalised(self.log_masses)
+        self.margins = np.array(
+            [np.moveaxis(shares, axis, 0).reshape(len(shares), -1).sum(axis=1) for axis in range(dimension)]
+        )
+        self.values = target.points(self.axes.T).T
+
+    def _lay(self, box: Floats, count: int) -> None:
+        self.widths = np.diff(box)[:, 0] / count
+        self.axes = box[:, :1] + self.widths[:, None] * (np.arange(count) + 0.5)
+        z = np.stack(np.meshgrid(*self.axes, indexing="ij"), axis=-1)
+        self.log_likelihood = self.target.log_likelihood(z.reshape(-1, len(box))).reshape(z.shape[:-1])
+        self.log_masses = self.log_likelihood + log_densities(z) + np.log(self.widths).sum()
+
+    def moments(self) -> tuple[Floats, Floats]:
+        means = np.sum(self.margins * self.values, axis=1)
+        return means, np.sqrt(np.sum(self.margins * (self.values - means[:, None]) ** 2, axis=1))
+
+    def density(self, index: int, values: Floats) -> Floats:
+        z = np.linspace(*self.axes[:, [0, -1]].T, 600)
+        heights = np.exp(CubicSpline(self.axes[index], np.log(self.margins[index] + 1e-30))(z[:, index]))
+        at = self.target.points(z)[:, index]
+        stretch = np.maximum(np.gradient(at, z[:, index]), 1e-300) * self.widths[index]
+        return np.interp(values, at, heights / stretch, left=0, right=0)
+
+    def maximum(self) -> Floats:
+        """Of the likelihood."""
+        best = np.unravel_index(self.log_masses.argmax(), self.log_masses.shape)
+        start, bounds = self.axes[range(len(best)), best], [(-REACH, REACH)] * len(best)
+        found = optimize.minimize(lambda z: -self.target.log_likelihood(z[None])[0], start, bounds=bounds, tol=1e-12)
+        return self.target.points(found.x)

@@ -1,0 +1,176 @@
+"""A diffusion, dX = rate × pull(X) dt + volatility dW, seen through noise at a few times.
+
+It is simulated by Euler steps, and a state holds every step since the last observation. So particle Gibbs carries the
+whole fine path, as it must when only single steps have a density.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import param
+from numba import carray
+from scipy import stats
+
+from explorer.core.settings import Data
+from explorer.datasets.table import find_name
+from explorer.errors import InputError
+from explorer.families.state_space import kalman
+from explorer.families.state_space.base import BuiltIn, Linear, add_log_normal, value_setting
+from explorer.filters.problem import Dynamics, ExactStates
+from explorer.filters.source import BRIDGE, GUIDE, OBSERVE, START
+from explorer.likelihoods.lanes import built_in
+from explorer.likelihoods.target import Likelihood
+from explorer.numerics.gaussian import HALF_LOG_2PI
+from explorer.numerics.jit import Floats, kernel, kernel_inline
+from explorer.numerics.random import STATE_WORDS, Stream, fill_normal
+from explorer.priors.prior import Prior
+
+#: The data: these, and then an observation and the gap before it for each time. CUBIC is 0 for a linear pull.
+STEPS, LEVEL, SPREAD, CUBIC, SERIES = range(5)
+FARTHEST = 1e6  # in spreads; Euler steps that are too long can explode
+
+
+@kernel
+def _linear_law(rate: float, volatility: float, gap: float, steps: int) -> tuple[float, float]:
+    """The slope and variance of the Ornstein-Uhlenbeck process over a gap, by Euler steps, or exactly with none."""
+    if not steps:
+        return math.exp(-rate * gap), -(volatility**2) * math.expm1(-2 * rate * gap) / (2 * rate)
+    slope, variance, each = 1.0, 0.0, 1 - rate * gap / steps
+    for _ in range(steps):
+        slope, variance = (
+            min(max(slope * each, -1e50), 1e50),
+            min(variance * each**2 + volatility**2 * gap / steps, 1e100),
+        )
+    return slope, variance
+
+
+@kernel_inline
+def _centre(x: float, level: float, linear: float, cubic: float, reach: float) -> float:
+    gap = min(max(x - level, -reach), reach)
+    return level + gap * (linear - cubic * gap * gap)
+
+
+def _dynamics(task: int, t: int, count: int, theta: Any, data: Any, stream: Any, old: Any, new: Any, out: Any) -> float:
+    rate, volatility, noise, level, reach = theta[0], theta[1], theta[2], data[LEVEL], FARTHEST * data[SPREAD]
+    width, y, gap = max(int(data[STEPS]), 1), data[SERIES + 2 * t], data[SERIES + 2 * t + 1]
+    if task == OBSERVE:
+        add_log_normal(carray(new, count * width)[width - 1 :], width, 1.0, y, noise, count, out)
+        return 0.0
+    linear, variance = _linear_law(rate, volatility, gap / width, min(int(data[STEPS]), 1))
+    linear, cubic = 2 - linear if data[CUBIC] else linear, data[CUBIC] * rate * gap / width
+    if task == BRIDGE:
+        common = -width * (HALF_LOG_2PI + math.log(variance) / 2)
+        for step in range(1, width):
+            common -= (new[step] - _centre(new[step - 1], level, linear, cubic, reach)) ** 2 / (2 * variance)
+        for i in range(count):
+            out[i] += common - (new[0] - _centre(old[(i + 1) * width - 1], level, linear, cubic, reach)) ** 2 / (
+                2 * variance
+            )
+        return 0.0
+    fill_normal(carray(stream, STATE_WORDS), carray(new, count * width))
+    sd = math.sqrt(variance)
+    for step in range(width):
+        # Durham and Gallant's (2002) bridge: a step given the observation, as if there were no drift after it.
+        pull = variance / ((width - step) * variance + noise**2) if task == GUIDE else 0.0
+        narrowing = math.sqrt(1 - pull)
+        constant = math.log(narrowing)
+        for i in range(count):
+            place = i * width + step
+            if task == START:
+                new[place] = level + data[SPREAD] * new[place]
+                continue
+            centre = _centre(new[place - 1] if step else old[place + width - 1], level, linear, cubic, reach)
+            score = new[place]
+            if task == GUIDE:
+                score = pull * (y - centre) / sd + narrowing * score
+                out[i] += constant + (new[place] ** 2 - score**2) / 2
+            new[place] = centre + sd * score
+    return 0.0
+
+
+def _log_likelihood(theta: Floats, data: Floats, _: Stream) -> float:
+    mean, variance, result, last_gap, slope, added = 0.0, data[SPREAD] ** 2, 0.0, 0.0, 1.0, 0.0
+    for place in range(SERIES, len(data), 2):
+        if data[place + 1] != last_gap and place > SERIES:
+            last_gap = data[place + 1]
+            slope, added = _linear_law(theta[0], theta[1], last_gap, int(data[STEPS]))
+        ahead = min(slope**2 * variance + added, 1e200)
+        mean, variance, log_density = kalman.update(slope * mean, ahead, data[place] - data[LEVEL], theta[2] ** 2)
+        result += log_density
+    return result if result < np.inf else -np.inf
+
+
+class Diffusing(BuiltIn):
+    """The level is the series' mean, and the first state is normal with the series' mean and variance."""
+
+    seen_directly = True
+    shown = -1
+    state_label = "position"
+    shortest = 5
+    #: The pull's cubic term, in units of the series' spread.
+    cubic = 0.0
+
+    time = param.String(None, doc="The column of times. By default, one that plainly is, or else steps of 1.")
+    euler_steps = param.Integer(
+        4, bounds=(1, 256), softbounds=(1, 32), label="Euler steps", doc="Steps between one observation and the next."
+    )
+    rate = value_setting("The strength of the pull.", 0.05, 5)
+    volatility = value_setting("The spread that noise adds in a unit of time.", 0.1, 5)
+    noise_sd = value_setting("The standard deviation of an observation.", 0.02, 2)
+
+    def _usual_columns(self, names: list[str]) -> list[str]:
+        return [name for name in names if self.time is None or name != find_name("column", self.time, self.data)]
+
+    def observation_times(self) -> Floats:
+        if self.time is None:
+            return super().observation_times()
+        self.data.select([self.time])
+        if not np.all(np.diff(times := self.data[self.time][self.series.rows]) > 0):
+            raise InputError(f"The times in {self.time!r} must rise from each row to the next, with none missing.")
+        return times
+
+    def _data(self) -> Floats:
+        y, gaps = self.series.values, np.diff(self.observation_times())
+        spread = float(np.nanstd(y))
+        series = np.column_stack([y, np.r_[gaps[0], gaps]]).ravel()
+        return np.r_[self.euler_steps, np.nanmean(y), spread, self.cubic / spread**2, series]
+
+    def make_prior(self) -> Prior:
+        gap, step = float(np.median(np.diff(self.observation_times()))), self.step_spread
+        scales = {"rate": (1.0, 0.3 / gap), "volatility": (0.7, step / math.sqrt(gap)), "noise_sd": (0.7, step / 3)}
+        return Prior({name: stats.lognorm(width, scale=scale) for name, (width, scale) in scales.items()})
+
+    def dynamics(self) -> Dynamics:
+        width = max(self.euler_steps, 1)
+        return self._dynamics(_dynamics, self._data(), width=width, cost=4.0 + 3.5 * width)
+
+
+class Diffusion(Diffusing, Linear):
+    """An Ornstein-Uhlenbeck process, pulled back to its mean. Its answer is known for any number of Euler steps."""
+
+    key = "diffusion"
+    abilities = Linear.abilities
+    datasets = ("ou-series",)
+
+    data = Data("ou-series", doc="A series, with or without its times: a bundled name, a file or numbers.")
+    euler_steps = param.Integer(4, bounds=(0, 256), doc="Steps between observations. With 0 the process is exact.")
+
+    def likelihood(self) -> Likelihood:
+        return Likelihood(compiled=built_in(_log_likelihood), data=self._data(), cost=15.0 * len(self.series.values))
+
+    def exact_states(self, theta: Floats) -> ExactStates:
+        data = self._data()
+        laws = [_linear_law(theta[0], theta[1], gap, self.euler_steps) for gap in data[SERIES + 3 :: 2]]
+        slopes, variances = np.array([(0.0, data[SPREAD] ** 2), *laws]).T.copy()
+        return kalman.exact_states(self.series.values, data[LEVEL], slopes, variances, theta[2] ** 2)
+
+
+class DoubleWell(Diffusing):
+    """A diffusion that hops between two wells, one standard deviation either side of the series' mean."""
+
+    key = "double-well"
+    datasets = ("double-well-series",)
+    cubic = 1.0
+
+    data = Data("double-well-series", doc="A series, with or without its times: a bundled name, a file or numbers.")

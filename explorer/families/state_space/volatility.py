@@ -1,0 +1,127 @@
+"""Stochastic volatility: a return is N(0, exp x), where the log variance x is an autoregression."""
+
+import math
+from typing import Any
+
+import numpy as np
+import param
+from numba import carray
+from scipy import stats
+
+from explorer.core.settings import Data
+from explorer.errors import InputError
+from explorer.families.state_space.base import WHERE, BuiltIn, add_log_normal, value_setting
+from explorer.filters.problem import Dynamics, ExactStates
+from explorer.filters.source import BRIDGE, GUIDE, OBSERVE, START
+from explorer.numerics.gaussian import HALF_LOG_2PI
+from explorer.numerics.jit import Floats, kernel_inline
+from explorer.numerics.random import STATE_WORDS, fill_normal
+from explorer.numerics.vector import exp
+from explorer.priors.prior import Prior
+
+GRID_REACH, MOST_POINTS, MOST_WORK = 7.0, 600, 1e9
+
+
+@kernel_inline
+def _half_square(square: float, x: float) -> float:
+    """Half the squared return, in units of its variance."""
+    return 0.5 * square * exp(min(-x, 600.0))
+
+
+def _dynamics(task: int, t: int, count: int, theta: Any, y: Any, stream: Any, old: Any, new: Any, out: Any) -> float:
+    mu, rho, sigma, square = theta[0], theta[1], theta[2], y[t] ** 2
+    drift = mu * (1 - rho)
+    if task == OBSERVE:
+        for i in range(count):
+            out[i] -= HALF_LOG_2PI + 0.5 * new[i] + _half_square(square, new[i])
+        return 0.0
+    if task == BRIDGE:
+        add_log_normal(old, 1, rho, new[0] - drift, sigma, count, out)
+        return 0.0
+    fill_normal(carray(stream, STATE_WORDS), carray(new, count))
+    if task == START:
+        for i in range(count):
+            new[i] = mu + sigma / math.sqrt(max(1 - rho**2, 1e-16)) * new[i]
+    elif task == GUIDE:  # one Newton step towards the mode, keeping the spread so that weights stay bounded
+        for i in range(count):
+            centre = drift + rho * old[i]
+            pull = _half_square(square, centre)
+            shift = sigma * (pull - 0.5) / (1 + sigma**2 * pull)
+            out[i] -= shift * (new[i] + shift / 2)
+            new[i] = centre + sigma * (shift + new[i])
+    else:
+        for i in range(count):
+            new[i] = drift + rho * old[i] + sigma * new[i]
+    return 0.0
+
+
+class StochasticVolatility(BuiltIn):
+    """Daily returns whose log variance has a mean mu, a persistence rho and steps of size sigma."""
+
+    key = "stochastic-volatility"
+    datasets = ("gbp-usd", "gbp-usd-1980s", "sp500")
+    state_label = "log variance"
+    shortest = 10
+
+    data = Data("gbp-usd", doc="Returns, not prices: a bundled name, a file or numbers. They may have gaps.")
+    mu = param.Number(None, bounds=(-500, 500), softbounds=(-3, 1), doc=f"The mean log variance. {WHERE}")
+    rho = param.Number(
+        None, bounds=(-1, 1), inclusive_bounds=(False, False), softbounds=(0, 0.99), doc=f"Its persistence. {WHERE}"
+    )
+    sigma = value_setting("The standard deviation of its steps.", 0.02, 1)
+    prior_mean = param.Number(
+        None, bounds=(-500, 500), doc="The centre of mu's prior. By default, the log of the mean squared return."
+    )
+
+    def _usual_columns(self, names: list[str]) -> list[str]:
+        return [name for name in names if not _are_prices(self.data[name])] or names
+
+    @property
+    def _log_variance(self) -> float:
+        return math.log(np.nanmean(self.series.values**2))
+
+    def make_prior(self) -> Prior:
+        """Kim, Shephard and Chib's (1998), in which sigma² is inverse gamma."""
+        if _are_prices(self.series.values):
+            raise InputError(
+                f"{self.series.column!r} looks like prices, since it is never negative. "
+                "Give returns instead: the changes in their logs."
+            )
+        mu = stats.norm(self._log_variance if self.prior_mean is None else self.prior_mean, math.sqrt(10))
+        return Prior({"mu": mu, "rho": stats.beta(20, 1.5, -1, 2), "sigma": stats.gengamma(2.5, -2, scale=0.025**0.5)})
+
+    def usual_theta(self) -> Floats:
+        return np.array([round(self._log_variance - 0.2, 2), 0.95, 0.2])
+
+    def dynamics(self) -> Dynamics:
+        return self._dynamics(_dynamics, self.series.values)
+
+    def exact_states(self, theta: Floats) -> ExactStates | None:
+        """By filtering on a grid finer than a step, which converges very fast. None if that would be too large."""
+        (mu, rho, sigma), y = theta, self.series.values
+        spread = sigma / math.sqrt(1 - rho**2)
+        low, high = mu - GRID_REACH * spread, max(mu + GRID_REACH * spread, math.log(np.nanmax(y**2)))
+        count = math.ceil((high - low) / (0.7 * min(sigma, 0.7)))
+        if count > MOST_POINTS or count**2 * len(y) > MOST_WORK:
+            return None
+        x, gap = np.linspace(low, high, count, retstep=True)
+        moves = gap * stats.norm.pdf(x, mu + rho * (x[:, None] - mu), sigma)
+        chances = np.exp(np.nan_to_num(stats.norm.logpdf(y[:, None], 0, np.exp(x / 2)), nan=0))
+        filtered, smoothed, totals = np.empty_like(chances), np.empty_like(chances), np.empty(len(y))
+        ahead, behind = gap * stats.norm.pdf(x, mu, spread), np.ones(count)
+        for t, chance in enumerate(chances):
+            if not (total := ahead @ chance) > 1e-200:
+                return None
+            filtered[t], totals[t] = ahead * chance / total, total
+            ahead = filtered[t] @ moves
+        for t in reversed(range(len(y))):
+            smoothed[t], behind = filtered[t] * behind, moves @ (behind * chances[t] / totals[t])
+        moments = [
+            (each @ x, np.sqrt(np.maximum(each @ (x - mu) ** 2 - (each @ x - mu) ** 2, 0)))
+            for each in (filtered, smoothed)
+        ]
+        return ExactStates(float(np.log(totals).sum()), *moments[0], *moments[1], "filter on a grid")
+
+
+def _are_prices(values: Floats) -> bool:
+    return bool(np.nanmin(values, initial=np.inf) >= 0)

@@ -1,0 +1,149 @@
+"""A state-space model, as one run sees it."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+import param
+
+from explorer.core.result import Work
+from explorer.core.run import stop_if_overdue
+from explorer.core.settings import Settings
+from explorer.errors import InputError, ModelError
+from explorer.filters import forward
+from explorer.filters.problem import GUIDE, Dynamics, StateSpaceProblem
+from explorer.filters.resampling import SCHEMES
+from explorer.filters.source import BRIDGE, COMPILED, FAULT, HEADER, LENGTH, PYTHON, WIDTH, WORK
+from explorer.likelihoods.estimator import OwnDataTarget
+from explorer.likelihoods.faults import described
+from explorer.likelihoods.target import array_at
+from explorer.numerics.generator import PythonGenerator
+from explorer.numerics.jit import Floats
+from explorer.numerics.random import STATE_WORDS, Stream
+
+_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_int64] * 9)
+PYTHON_COST, STEP_COST = 4000.0, 80.0
+#: What one run may hold of particles, in numbers (400 MB).
+MOST_NUMBERS = 50_000_000
+
+
+class Resampling(Settings):
+    """The settings that every forward filter has."""
+
+    resampling = param.Selector(default=SCHEMES[0], objects=list(SCHEMES), doc="How parents are chosen by weight.")
+    threshold = param.Number(
+        0.5,
+        bounds=(0, 1),
+        softbounds=(0, 1),
+        doc="Resample when the effective share of the particles falls to this. 0 is never, and 1 always.",
+    )
+    proposal = param.Selector(
+        default="bootstrap",
+        objects=["bootstrap", "guided"],
+        doc="Move particles by the model alone, or guide them towards the next observation.",
+    )
+
+    def options(self, problem: StateSpaceProblem, particles: int) -> Floats:
+        if self.proposal == "guided" and GUIDE not in problem.abilities:
+            raise InputError("A guided filter needs the model to give propose, log_proposal and log_transition.")
+        return np.array(
+            [particles, SCHEMES.index(self.resampling), self.threshold, self.proposal == "guided", 0], float
+        )
+
+
+class Misshapen(Exception):
+    """A user's function returned the wrong kind of thing."""
+
+
+class Filtering:
+    def __init__(self, problem: StateSpaceProblem, seed: int, threads: int, dynamics: Dynamics | None = None) -> None:
+        self.problem, self.prior, self.seed = problem, problem.prior, seed
+        self.dynamics, self.counted = dynamics or problem.dynamics(), problem.counted()
+        self.width, self.length = self.dynamics.width, len(self.counted)
+        self.in_python = self.dynamics.compiled is None
+        self.threads = 1 if self.in_python else threads
+        self._raised: list[BaseException] = []
+        self._callback = _CALLBACK(_python_route(self.dynamics, self.prior.dimension, self._raised))
+        self._sources: list[Floats] = []
+
+    def cost(self, particles: int) -> float:
+        """Of a whole filter, roughly in nanoseconds."""
+        return self.length * (STEP_COST + particles * (PYTHON_COST if self.in_python else self.dynamics.cost))
+
+    def source(self, before: Floats | None = None, room: int = 0) -> Floats:
+        """A new source, after some numbers and working space."""
+        before, dynamics = np.empty(0) if before is None else before, self.dynamics
+        whole = np.zeros(len(before) + room + HEADER + self.length + len(dynamics.data))
+        whole[: len(before)], source = before, whole[len(before) + room :]
+        source[COMPILED] = 0 if self.in_python else dynamics.compiled.address
+        source[PYTHON] = ctypes.cast(self._callback, ctypes.c_void_p).value if dynamics.python else 0
+        source[WIDTH], source[LENGTH], source[HEADER:] = self.width, self.length, np.r_[self.counted, dynamics.data]
+        self._sources.append(source)
+        return whole
+
+    def blocks(self, particles: int, count: int = 1) -> tuple[Floats, Floats]:
+        """The states of some filters, one to a row, and one working space."""
+        self.check_room(count * forward.swarm_size(particles, self.width))
+        swarms = np.zeros((count, forward.swarm_size(particles, self.width)))
+        return swarms, np.zeros(forward.bench_size(particles, self.width))
+
+    def check_room(self, numbers: int) -> None:
+        if numbers > MOST_NUMBERS:
+            raise InputError(f"That many particles need {numbers * 8e-6:,.0f} MB, and the limit is 400. Use fewer.")
+
+    def target(self, function: Callable, before: Floats, room: int, cost: float, noisy: bool = True) -> OwnDataTarget:
+        """For a likelihood whose lane data end with a source."""
+        self.check_room(4 * room)
+        make = lambda: self.source(before, room)  # noqa: E731
+        return OwnDataTarget(self.problem, function, make, self.fail, cost, self.seed, self.threads, noisy)
+
+    @property
+    def work(self) -> Work:
+        return Work("particle-steps", int(sum(source[WORK] for source in self._sources)))
+
+    def check(self, source: Floats, theta: Floats) -> None:
+        if source[FAULT]:
+            self.fail(theta)
+
+    def fail(self, theta: Floats, _: Stream | None = None) -> NoReturn:
+        error, t = self._raised.pop() if self._raised else None, 0
+        for source in self._sources:
+            t, source[FAULT] = max(t, int(source[FAULT]) - 1), 0
+        if error is not None and not isinstance(error, Exception):
+            raise error
+        if error is None:
+            cause = (
+                "a log density was NaN or +inf, or ruled out a move that was made. Set compile=False to look closer."
+            )
+        else:
+            cause = str(error) if isinstance(error, Misshapen) else f"the model raised {described(error)}"
+        raise ModelError(f"At {self.prior.describe(theta)} and t={t}, {cause}") from error
+
+
+def _python_route(dynamics: Dynamics, dimension: int, raised: list[BaseException]) -> Callable[..., float]:
+    """Nothing can be raised through C, so a fault is kept in `raised`."""
+    function: Any = dynamics.python
+    lenders: list[PythonGenerator] = []
+
+    def callback(
+        task: int, t: int, count: int, theta: int, _: int, stream: int, old: int, new: int, weights: int
+    ) -> float:
+        lender = lenders.pop() if lenders else PythonGenerator()  # threads may replay faults at once
+        try:
+            stop_if_overdue()
+            rows = count, 1 if task == BRIDGE else count
+            states = [
+                array_at(at, size * dynamics.width).reshape(size, -1) for at, size in zip((old, new), rows, strict=True)
+            ]
+            words: Any = array_at(stream, STATE_WORDS).view(np.uint64)
+            with lender.drawing_from(words) as rng, np.errstate(all="ignore"):
+                function(task, t, array_at(theta, dimension), rng, *states, array_at(weights, count))
+        except BaseException as error:
+            raised[:] = [error]
+            return 1
+        finally:
+            lenders.append(lender)
+        return 0
+
+    return callback

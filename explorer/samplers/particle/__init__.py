@@ -1,0 +1,1 @@
+"""Methods for state-space models."""

@@ -1,0 +1,111 @@
+"""Particle Gibbs (Andrieu, Doucet and Holenstein 2010): a path given the parameters, then the parameters given it."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from explorer.core.result import Result, Work
+from explorer.filters.conditional import SWEEPS, path_in
+from explorer.filters.likelihood import unused_values
+from explorer.likelihoods.lanes import Lane
+from explorer.numerics.acceptance import accept
+from explorer.numerics.batch_means import RunningEstimate
+from explorer.numerics.gaussian import normals
+from explorer.numerics.history import History, Tape, record
+from explorer.numerics.jit import Floats, kernel, local
+from explorer.numerics.random import normal, uniform
+from explorer.numerics.vector import copy
+from explorer.samplers.chains import ChainMethod, ChainRun, doubling_rounds
+from explorer.samplers.particle.paths import PathMethod, Paths, renew, take_density
+from explorer.samplers.population import report_on_target
+
+PASSES, BEST_ACCEPTANCE, FIRST_SPREAD, FROZEN = 2, 0.44, 0.5, 0.02
+
+
+class ParticleGibbs(PathMethod, ChainMethod):
+    """Gibbs sampling that draws the whole hidden path by a conditional particle filter."""
+
+    key = "particle-gibbs"
+    label = "Particle Gibbs"
+    plots = ("smoothed-path", "update-rates")
+
+    def begin(self, problem: Any, seed: int, threads: int) -> "ParticleGibbsRun":
+        return ParticleGibbsRun(problem, self, seed, threads)
+
+
+class ParticleGibbsRun(ChainRun):
+    def __init__(self, problem: Any, method: ParticleGibbs, seed: int, threads: int) -> None:
+        self.paths = paths = Paths(problem, method, seed, threads, method.chains)
+        self.target, dimension = paths.target, paths.target.dimension
+        starts = FIRST_SPREAD * normals(self.target.stream, method.chains, dimension)
+        self.states = [paths.first_state(lane, z) for lane, z in zip(paths.lanes, starts, strict=True)]
+        #: The length of each coordinate's step, and how many steps each chain has taken along it.
+        self.lengths = np.full(dimension, 1 / math.sqrt(paths.filtering.length))
+        self.taken = [np.zeros(dimension + 8) for _ in paths.lanes]
+        super().__init__(problem, method, seed, self.target.threads, doubling_rounds(method.warmup))
+
+    @property
+    def work(self) -> Work:
+        return self.paths.filtering.work
+
+    def _new_history(self) -> History:
+        for lane in self.paths.lanes:
+            path_in(lane.data)[1][:] = lane.data[SWEEPS] = 0
+        return History(self.method.chains, self.method.keep, self.target.dimension, 0)
+
+    def _sweep(self, chain: int, count: int) -> None:
+        own = self.paths.lanes[chain], self.states[chain], self.paths.places, self.lengths, self.taken[chain]
+        self.target.call(_sweeps, *own, self.history.tape(chain), count)
+
+    def _adapt(self) -> None:
+        rates = np.mean(self.taken, axis=0)[: len(self.lengths)] / (PASSES * self.history.steps)
+        self.lengths = np.minimum(self.lengths * np.clip(rates / BEST_ACCEPTANCE, 0.2, 3) ** 1.3, 3.0)
+        self.taken = [0 * each for each in self.taken]
+
+    def _points(self, stored: Floats) -> Floats:
+        return self.target.points(stored)
+
+    def _sweep_cost(self) -> tuple[int, float]:
+        return 1, self.paths.cost + (2 + PASSES * self.target.dimension) * self.target.cost
+
+    def _evidence(self, quick: bool) -> dict[str, RunningEstimate]:
+        return {}
+
+    def _annotate(self, result: Result) -> None:
+        lanes = self.paths.lanes
+        result.advice = "Raise sweeps, or use pmmh, which does not let the path hold the parameters back."
+        result.remarks += self.paths.filtering.dynamics.remarks + unused_values(self.problem)
+        result.traces["paths"] = np.array([path_in(lane.data)[0] for lane in lanes])
+        report_on_target(result, self.target, self.history.draws(200)[0])
+        if not (sweeps := sum(lane.data[SWEEPS] for lane in lanes)):
+            return
+        rates, means, squares = np.sum([path_in(lane.data)[1] for lane in lanes], axis=0) / sweeps
+        result.extras.update(
+            update_rates=rates, smoothed_mean=means, smoothed_sd=np.maximum(squares - means**2, 0) ** 0.5
+        )
+        if np.mean(rates < FROZEN) > 0.2 and sweeps > 200:
+            result.advice = "Raise particles." if self.method.ancestor_sampling else "Turn on ancestor_sampling."
+            share = np.mean(rates < FROZEN)
+            result.doubts.append(
+                f"{share:.0%} of the path is frozen: it changes in under 2% of sweeps. {result.advice}"
+            )
+
+
+@kernel
+def _sweeps(
+    lane: Lane, state: Floats, places: tuple[int, int], lengths: Floats, taken: Floats, tape: Tape, count: int
+) -> None:
+    """Given a path the parameters are far narrower than their posterior, so each has a random walk of its own."""
+    proposed = local(len(state))
+    for step in range(count):
+        renew(lane, state, True, places)
+        for turn in range(PASSES * len(lengths)):
+            j = 1 + turn % len(lengths)
+            copy(state, proposed)
+            proposed[j] += lengths[j - 1] * math.exp(uniform(lane.stream) - 0.5) * normal(lane.stream)
+            take_density(lane, proposed)
+            if accept(lane.stream, proposed[0] - state[0] + (state[j] ** 2 - proposed[j] ** 2) / 2):
+                copy(proposed, state)
+                taken[j - 1] += 1
+        record(tape, step, state[1:], state[0], state[:0])

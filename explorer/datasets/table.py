@@ -116,6 +116,11 @@ class Table:
     def rows(self) -> int:
         return len(self._lines)
 
+    @property
+    def lines(self) -> np.ndarray:
+        """Where each row stood in its source. Blank lines make no row, so they show only here."""
+        return self._lines.copy()
+
     def __getitem__(self, column: str) -> np.ndarray:
         return self._columns[self._find(column)].values
 

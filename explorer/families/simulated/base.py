@@ -9,13 +9,15 @@ import param
 from explorer.datasets import Table
 from explorer.errors import InputError
 from explorer.likelihoods.lanes import built_in
-from explorer.numerics.jit import Floats
+from explorer.numerics.jit import Floats, Integers
 from explorer.numerics.random import Stream
 from explorer.simulators.problem import Simulator, SimulatorProblem
 from explorer.simulators.source import SIGNATURE, simulate_one
 
 #: A series is simulated on the stack.
 LONGEST = 100_000
+#: A step in time this many times the usual one has skipped an observation.
+SKIP = 1.5
 
 
 class BuiltIn(SimulatorProblem):
@@ -93,7 +95,8 @@ class FromColumn(BuiltIn):
             raise InputError(f"{self.key} takes from {self.shortest} to {LONGEST:,} values, not {len(values):,}.")
         if np.ptp(values) == 0:
             raise InputError(f"Every value of {column!r} is {values[0]:g}, so there is nothing to fit.")
-        return Series(column, values, (*notes, *selection.notes))
+        breaks = _breaks(table, column, present) if self.data_kind == "series" else []
+        return Series(column, values, (*breaks, *notes, *selection.notes))
 
     def check(self) -> None:
         _ = self.series, self.prior
@@ -112,6 +115,18 @@ class FromColumn(BuiltIn):
 
 
 def _is_clock(values: Floats) -> bool:
-    """Years or times rise in steps that are equal, or nearly so."""
+    """Years or times rise in steps that are nearly equal, but for a few that skip."""
     steps = np.diff(values[~np.isnan(values)])
-    return len(steps) > 1 and bool(steps.min() > 0.5 * steps.max() > 0)
+    return len(steps) > 1 and bool(steps.min() > 0.5 * np.quantile(steps, 0.8) > 0)
+
+
+def _breaks(table: Table, column: str, rows: Integers) -> list[str]:
+    """A note on any sign of a gap that left no empty cell. It may be mere layout, so it is not refused."""
+    clocks = {name: table[name][rows] for name in table.numeric_columns if name != column and _is_clock(table[name])}
+    for name, times in (clocks or {"": table.lines[rows]}).items():
+        steps = np.diff(times)
+        if (skips := np.flatnonzero(steps > SKIP * np.median(steps))).size:
+            before, after = times[skips[0] :][:2]
+            sign = f"{name!r} jumps from {before:.10g} to {after:.10g}" if name else f"Line {before + 1} has no value"
+            return [f"{sign}, but {column!r} is fitted as an unbroken series."]
+    return []

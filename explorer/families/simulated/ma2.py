@@ -15,7 +15,7 @@ from explorer.likelihoods.target import Likelihood
 from explorer.numerics.gaussian import HALF_LOG_2PI
 from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part, local
 from explorer.numerics.random import Stream, fill_normal
-from explorer.numerics.vector import copy, dot
+from explorer.numerics.vector import copy, dot, total
 from explorer.numerics.weights import log_total
 from explorer.priors.prior import Prior
 from explorer.simulators.problem import summaries_setting
@@ -47,17 +47,25 @@ def _simulate(theta: Floats, data: Floats, stream: Stream, out: Floats) -> float
     now, before = e[2:], e[1:]
     for t in range(length):
         y[t] = noise * (now[t] + theta1 * before[t] + theta2 * e[t])
+    if data[2]:  # as the data were
+        mean = total(y) / length
+        for t in range(length):
+            y[t] -= mean
     _autocovariances(y, out)
     copy(y[: len(out) - len(NAMES)], out[len(NAMES) :])
     return DONE
 
 
 @kernel_part
-def _innovations(theta1: float, theta2: float, y: Floats) -> tuple[float, float]:
-    """For unit noise: the log determinant of the covariance, and y's squared length under it, by banded Cholesky."""
+def _innovations(theta1: float, theta2: float, y: Floats, centred: bool) -> tuple[float, float]:
+    """For unit noise: the log determinant of the covariance, and y's squared length under it, by banded Cholesky.
+
+    If y was `centred`, they are those of its deviations from its mean, which have one dimension fewer.
+    """
     variance, first = 1 + theta1**2 + theta2**2, theta1 * (1 + theta2)
     error1 = error2 = inverse1 = inverse2 = slope = log_determinant = squares = 0.0
     product = 1.0
+    one1 = one2 = ones = cross = 0.0  # the same recursion, on a series of ones
     for t in range(len(y)):
         far, covariance = theta2 * inverse2, first - theta2 * slope
         slope = covariance * inverse1
@@ -65,21 +73,26 @@ def _innovations(theta1: float, theta2: float, y: Floats) -> tuple[float, float]
         error1, error2 = y[t] - slope * error1 - far * error2, error1
         inverse1, inverse2 = 1 / spread, inverse1
         squares, product = squares + error1**2 * inverse1, product * spread
+        if centred:
+            one1, one2 = 1 - slope * one1 - far * one2, one1
+            ones, cross = ones + one1**2 * inverse1, cross + one1 * error1 * inverse1
         if product > 1e200:
             log_determinant, product = log_determinant + math.log(product), 1.0
+    if centred:
+        product, squares = product * ones / len(y), squares - cross**2 / ones
     return log_determinant + math.log(product), squares
 
 
 @kernel
-def _on_grid(theta1: Floats, theta2: Floats, y: Floats, out: Floats) -> None:
+def _on_grid(theta1: Floats, theta2: Floats, y: Floats, centred: bool, out: Floats) -> None:
     for i in range(len(theta1)):
-        out[0, i], out[1, i] = _innovations(theta1[i], theta2[i], y)
+        out[0, i], out[1, i] = _innovations(theta1[i], theta2[i], y, centred)
 
 
 def _log_likelihood(theta: Floats, data: Floats, _: Stream) -> float:
-    noise, y = data[0] or theta[2], data[1:]
-    log_determinant, squares = _innovations(theta[0], _second(theta[0], theta[1]), y)
-    return -len(y) * (HALF_LOG_2PI + math.log(noise)) - (log_determinant + squares / noise**2) / 2
+    noise, y = data[0] or theta[2], data[2:]
+    log_determinant, squares = _innovations(theta[0], _second(theta[0], theta[1]), y, data[1] > 0)
+    return (data[1] - len(y)) * (HALF_LOG_2PI + math.log(noise)) - (log_determinant + squares / noise**2) / 2
 
 
 class MA2(LikelihoodProblem, FromColumn):
@@ -95,7 +108,8 @@ class MA2(LikelihoodProblem, FromColumn):
     level = param.Number(
         None,
         bounds=(-1e300, 1e300),
-        doc="The series' mean, which is taken as known. By default its sample mean, or 0 for the bundled series.",
+        doc="The series' mean, if known. By default only the deviations from the sample mean are fitted, "
+        "but the bundled series' is 0.",
     )
     noise = Positive(
         None,
@@ -109,6 +123,10 @@ class MA2(LikelihoodProblem, FromColumn):
         return bool(self.data.credit) and self.data.name == OWN_SERIES
 
     @property
+    def _centred(self) -> bool:
+        return self.level is None and not self._own
+
+    @property
     def _known_noise(self) -> float:
         """Or 0 if it is a parameter."""
         return float(self.noise or self._own)
@@ -119,7 +137,7 @@ class MA2(LikelihoodProblem, FromColumn):
 
     def observed_data(self) -> Floats:
         values = self.series.values
-        return values - (self.level if self.level is not None else 0.0 if self._own else values.mean())
+        return values - (values.mean() if self._centred else self.level or 0.0)
 
     def chosen(self) -> np.ndarray:
         """Two summaries cannot fix three parameters, so by default an unknown noise brings in the variance."""
@@ -146,10 +164,10 @@ class MA2(LikelihoodProblem, FromColumn):
         return out
 
     def simulator_data(self) -> Floats:
-        return np.array([len(self.series.values), self._known_noise])
+        return np.array([len(self.series.values), self._known_noise, self._centred])
 
     def likelihood(self) -> Likelihood:
-        data = np.r_[self._known_noise, self.observed_data()]
+        data = np.r_[self._known_noise, self._centred, self.observed_data()]
         return Likelihood(compiled=built_in(_log_likelihood), data=data, cost=50.0 + 6 * len(data))
 
     def _log_masses(self, box: Floats, count: int) -> tuple[Floats, Floats]:
@@ -158,11 +176,11 @@ class MA2(LikelihoodProblem, FromColumn):
         centres = box[:, :1] + widths[:, None] * (np.arange(count) + 0.5)
         theta1, theta2 = (each.ravel() for each in np.meshgrid(*centres, indexing="ij"))
         inside = np.clip(0.5 + (theta2 + 1 - np.abs(theta1)) / widths.sum(), 0, 1)  # a cell may straddle a side
-        _on_grid(theta1, np.maximum(theta2, np.abs(theta1) - 1), y, found := np.empty((2, count**2)))
-        log_determinant, squares = found
+        _on_grid(theta1, np.maximum(theta2, np.abs(theta1) - 1), y, self._centred, found := np.empty((2, count**2)))
+        (log_determinant, squares), length = found, len(y) - self._centred
         with np.errstate(divide="ignore"):
-            log_masses = np.log(inside * widths.prod() / 4) - len(y) * HALF_LOG_2PI - log_determinant / 2
-            return centres, (log_masses + self._over_noise(squares, len(y))).reshape(count, count)
+            log_masses = np.log(inside * widths.prod() / 4) - length * HALF_LOG_2PI - log_determinant / 2
+            return centres, (log_masses + self._over_noise(squares, length)).reshape(count, count)
 
     def _over_noise(self, squares: Floats, length: int) -> Floats:
         if noise := self._known_noise:

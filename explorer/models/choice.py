@@ -15,16 +15,20 @@ from explorer.core.settings import Settings
 from explorer.errors import InputError
 from explorer.likelihoods.lanes import built_in
 from explorer.numerics.foreign import call_for_float
-from explorer.numerics.jit import Floats, kernel_inline
+from explorer.numerics.jit import Floats
 from explorer.numerics.random import Stream
+from explorer.numerics.weights import normalised
 from explorer.priors.laws import Law
 from explorer.priors.named import Theta
 from explorer.priors.prior import Prior
+from explorer.simulators.accepted import Generation
 from explorer.simulators.problem import Misshapen, Simulator, SimulatorProblem, summaries_setting
 from explorer.simulators.source import DONE, RAISED, SIGNATURE
 
 #: The data start with these for each model.
 ADDRESS, REJECTS, FIRST, LAST, DATA_FROM, DATA_TO, ENTRY = range(7)
+#: The nearest third of the accepted simulations may not change a model's odds by this factor, beyond chance.
+NEARER, DRIFT, SIGMAS = 1 / 3, 1.5, 3.0
 
 
 class Choice(SimulatorProblem):
@@ -60,6 +64,33 @@ class Choice(SimulatorProblem):
         if unseen := [label for label, share in zip(self.labels, shares, strict=True) if not share]:
             bound = f"below about {3 / worth:.2g}" if worth > 3 else "unknown"
             result.remarks.insert(1, f"No draw chose {' or '.join(unseen)}: the probability is {bound}, not zero.")
+        if math.isnan(worth):
+            result.doubts.append("Too few chains changed model for the probabilities to have errors. Use abc-smc.")
+        if generations := result.traces.get("generations"):
+            result.doubts += self._drift(generations[-1])
+
+    def _drift(self, generation: Generation) -> list[str]:
+        """A doubt if nearer simulations choose otherwise. A rare model's odds can change and leave no other sign."""
+        draws = generation.accepted
+        if not draws.size:
+            return []
+        edge = np.quantile(draws.distances, NEARER)
+        near = draws.distances <= edge if edge < draws.distances.max() else draws.distances < edge
+        if not near.any():
+            return []
+        models, weights = self.prior.from_normal(draws.z)[:, 0], normalised(draws.log_weights)
+        contrast = weights * np.where(near, 1 / weights[near].sum(), -1 / weights[~near].sum())
+        for number, label in enumerate(self.labels):
+            own = models == number
+            share, nearer = weights @ own, contrast[near] @ own[near]
+            odds = nearer * (1 - share), share * (1 - nearer)
+            chance = SIGMAS * math.sqrt(max(share * (1 - share), 0) * (contrast @ contrast))
+            if 0 < own.sum() < len(own) and abs(contrast @ own) > chance and max(odds) > DRIFT * min(odds):
+                return [
+                    f"The probabilities still depend on the tolerance: that of {label} is {share:.2g}, but "
+                    f"{nearer:.2g} among the nearer simulations. Lower the tolerance."
+                ]
+        return []
 
 
 class ModelChoice(Choice):
@@ -102,6 +133,10 @@ class ModelChoice(Choice):
                 f"{label}: {name}": _moved(law, label, model.prior, place) for name, law in model.prior.laws.items()
             }
         return Prior(laws)
+
+    def points(self, thetas: Floats) -> Floats:
+        own = (model.points(thetas[..., place]) for model, place in zip(self.models, self._places(), strict=True))
+        return np.concatenate([thetas[..., :1], *own], axis=-1)
 
     def simulator(self) -> Simulator:
         parts, places = [model.simulator() for model in self.models], self._places()
@@ -169,14 +204,9 @@ def _in_python(parts: list[Simulator], places: list[slice]) -> Callable:
     return simulate
 
 
-@kernel_inline
-def _between(values: Floats, first: float, last: float) -> Floats:
-    return values[int(first) : int(last)]
-
-
 def _simulate(theta: Floats, data: Floats, stream: Stream, out: Floats) -> float:
     entry = data[ENTRY * int(theta[0]) :]
-    own = _between(theta, entry[FIRST], entry[LAST]), _between(data, entry[DATA_FROM], entry[DATA_TO]), stream, out
+    own = theta[int(entry[FIRST]) : int(entry[LAST])], data[int(entry[DATA_FROM]) : int(entry[DATA_TO])], stream, out
     outcome = call_for_float(np.int64(entry[ADDRESS]), own)
     if outcome == RAISED and entry[REJECTS]:
         out[0], outcome = np.nan, DONE

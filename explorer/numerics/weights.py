@@ -26,6 +26,18 @@ def effective_size(log_weights: Floats) -> float:
     return float(1 / (weights @ weights))
 
 
+def worth_for_means(values: Floats, log_weights: Floats) -> float:
+    """In independent draws, for the worst mean of (draws, columns). Heavy weights in the tails cost the most."""
+    if not log_weights.max(initial=-np.inf) > -np.inf:
+        return 0.0
+    if not np.ptp(log_weights):
+        return len(values)
+    weights = normalised(log_weights)
+    squares = (values - weights @ values) ** 2
+    for_means = (weights @ squares + 1e-300) / (weights**2 @ squares + 1e-300)
+    return float(min(for_means.min(), 1 / np.sum(weights**2)))
+
+
 def resample(log_weights: Floats, count: int, offset: float) -> Integers:
     """Systematic resampling, with an `offset` drawn from [0, 1). No index of zero weight is ever chosen."""
     cumulative = normalised(log_weights).cumsum()

@@ -26,7 +26,8 @@ class Driven(Method):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls.parts = cls.__bases__[1:]
-        estimator, sampler = cls.parts
+        estimator: Any = cls.parts[0]
+        sampler: Any = cls.parts[1]
         cls.needs, cls.plots = estimator.needs, estimator.plots + sampler.plots
 
     def begin(self, problem: Any, seed: int, threads: int) -> Run:
@@ -93,7 +94,10 @@ class EstimatedRun(Run):
     def _follow(self, pilot: SMCRun) -> Run:
         z = pilot.states[:, 1:]
         pilot.retarget(self.estimates.tuned_target(pilot.target, z[fitted(z).log_density(z).argmax()]))
-        return self.method.after(pilot)
+        # On a flat likelihood every rung but the prior's is alike. States would circle among them unchanged, and
+        # return at lags too long for the effective sample size to notice.
+        flat = getattr(self.method, "rungs", 2) is None and not np.ptp(pilot.states[:, 0])
+        return (self.method.replace(rungs=2) if flat else self.method).after(pilot)
 
     def extend(self) -> None:
         if self.piloted and self.finished:

@@ -10,7 +10,7 @@ from explorer.core.settings import Count, Positive
 from explorer.likelihoods.target import Target
 from explorer.numerics.gaussian import log_densities
 from explorer.numerics.jit import Floats
-from explorer.numerics.weights import effective_size, log_total, normalised, pareto_k
+from explorer.numerics.weights import effective_size, log_total, normalised, pareto_k, worth_for_means
 from explorer.samplers.chains import MOST_COST
 from explorer.samplers.general import LikelihoodMethod, pilot_setting
 from explorer.samplers.pilot import Piloted, piloted
@@ -126,8 +126,10 @@ class ImportanceRun(PopulationRun):
 
     def result(self, most_draws: int | None = None) -> Result:
         states, weights = self._draws()
+        # An estimate is noisiest in the tails, where uneven weights cost a mean the most.
+        worth = worth_for_means(states[:, 1:], weights) if self.target.noisy else np.inf
         result = self._weighted_result(
-            states, weights, self.estimate(), most_draws, "Raise draws or pilot, or use smc."
+            states, weights, self.estimate(), most_draws, "Raise draws or pilot, or use smc.", worth
         )
         if not result.log_evidence:
             result.doubts.append("The proposal is still being fitted, so there is no evidence yet.")

@@ -12,13 +12,16 @@ from explorer.likelihoods.estimator import Estimator
 from explorer.likelihoods.target import Target
 from explorer.numerics.jit import Floats, kernel_part, local_matrix
 from explorer.numerics.random import Stream
+from explorer.simulators import regression
 from explorer.simulators.accepted import SHOWN, Draws, Generation, describe_target
 from explorer.simulators.distance import GRACE, Closeness, distance, nearest_share, quantile_setting
 from explorer.simulators.estimates import SimulatedEstimates, SimulatedTarget
 from explorer.simulators.source import TURN, simulate
 
 REPEATS, WIDTH, TOLERANCE, LOG_VOLUME, SOURCE, METRIC = range(6)
-SURVEY_HITS, MOST_SURVEYED = 40, 25_000_000
+#: Simulations of the survey to accept: enough to find a tolerance, and enough to measure what it costs.
+FEWEST_HITS, SURVEY_HITS = 40, 200
+MOST_SURVEYED = 25_000_000  # numbers
 
 
 class ABCKernel(Closeness, Estimator):
@@ -34,10 +37,13 @@ class ABCKernel(Closeness, Estimator):
     )
 
     def estimates(self, problem: Any, seed: int, threads: int) -> "KernelEstimates":
-        size = 0 if self.tolerance is not None else math.ceil(SURVEY_HITS / self.quantile)
-        if size * (problem.prior.dimension + len(problem.declared()["summaries"].objects)) > MOST_SURVEYED:
+        if self.tolerance is not None:
+            return KernelEstimates(self, problem, seed, threads)
+        most = MOST_SURVEYED // (problem.prior.dimension + len(problem.declared()["summaries"].objects))
+        if most * self.quantile < FEWEST_HITS:
             raise InputError(f"A quantile of {self.quantile:g} is too small to find. Give a tolerance, or use abc-smc.")
-        return KernelEstimates(self, problem, seed, threads, size)
+        hits = max(SURVEY_HITS, regression.ROWS_EACH * (1 + len(problem.chosen())))
+        return KernelEstimates(self, problem, seed, threads, min(math.ceil(hits / self.quantile), most))
 
 
 class KernelEstimates(SimulatedEstimates):
@@ -53,6 +59,8 @@ class KernelEstimates(SimulatedEstimates):
         accepted, tried = draws.rows(draws.distances <= self.tolerance * GRACE), draws.rows(slice(SHOWN))
         self.generation = Generation(self.metric, self.tolerance, tried, accepted, accepted.size, *[draws.size] * 2)
         self.near = draws.summaries[np.argsort(draws.distances)[:SHOWN]]
+        measurable = regression.can_regress(self.generation)
+        self.blur = regression.blur(self.generation, self.problem.prior) if measurable else np.zeros(0)
 
     def pilot_target(self) -> Target:
         simulations, packed, repeats = self.simulations, self.metric.packed, self.settings.repeats
@@ -67,6 +75,9 @@ class KernelEstimates(SimulatedEstimates):
     def _annotate(self, result: Result) -> None:
         describe_target(result, self.metric, self.tolerance)
         result.traces["generations"] = [self.generation]
+        result.extras["blur"] = self.blur.max() if self.blur.size else math.nan
+        result.doubts += regression.too_wide(self.blur, self.problem.prior, "Lower it, or use abc-smc.")
+        result.doubts += regression.unchecked(self.generation)
         result.advice = result.advice if result.effective else "Raise tolerance, or use abc-smc."
         if result.finished and not result.log_likelihood.size:
             result.doubts = [

@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.core.result import Result
 from explorer.numerics.jit import Floats
-from explorer.numerics.weights import normalised
+from explorer.numerics.weights import worth_for_means
 from explorer.simulators.distance import Metric
 
 SHOWN = 1500
@@ -34,13 +34,7 @@ class Draws(NamedTuple):
 
     @property
     def worth(self) -> float:
-        """In independent draws, for the worst mean. Heavy weights lie in the tails, where they cost most."""
-        if not self.size or not np.ptp(self.log_weights):
-            return self.size
-        weights = normalised(self.log_weights)
-        squares = (self.z - weights @ self.z) ** 2
-        for_means = (weights @ squares + 1e-300) / (weights**2 @ squares + 1e-300)
-        return float(min(for_means.min(), 1 / np.sum(weights**2)))
+        return worth_for_means(self.z, self.log_weights)
 
     def rows(self, which: slice | np.ndarray) -> "Draws":
         return Draws(*(column[which] for column in self))
@@ -84,6 +78,7 @@ def describe_target(result: Result, metric: Metric, tolerance: float) -> None:
         metric.kind,
         tuple(survey.observed.tolist()),
         tuple(metric.factors.tolist()),
+        metric.log_volume(tolerance),  # which differs if a summary is constant under only one model
     )
     result.extras.update(tolerance=tolerance, distance=metric.kind, summaries=survey.names)
     result.extras["scales"] = dict(zip(survey.named(metric.used), 1 / np.asarray(metric.factors), strict=True))

@@ -10,6 +10,8 @@ from explorer.simulators.problem import Simulator
 #: Two numbers this close, relatively, differ only by rounding.
 ROUNDING = 1e-12
 DEPENDENT = 1e-7
+#: Finding linear relations costs the square of the number of summaries.
+MOST_RELATED = 50
 MAD_TO_SD = 1.4826
 
 
@@ -32,7 +34,7 @@ class Survey:
         self.medians = np.median(self.values, axis=0)
         deviations = np.abs(self.values - self.medians)
         deviations[deviations <= ROUNDING * np.abs(self.medians)] = 0
-        self.constant = ~deviations.any(axis=0)
+        self.constant = deviations.max(axis=0) == 0
         #: Robust standard deviations. A summary that mostly takes one value has no median deviation, but has a mean.
         self.scales = MAD_TO_SD * np.median(deviations, axis=0)
         for column in np.flatnonzero(self.scales == 0):
@@ -68,8 +70,13 @@ class Survey:
         """Rules that every simulation obeys and the data break."""
         if (flags := self.constant & self._beyond(self.values)).any():
             return self._impossible(flags, self.values)
-        with_observed = np.vstack([self.standardised, (self.observed - self.medians) / self.scales * ~self.constant])
-        if broken := self.named(self.redundant & ~_dependent(with_observed)):
+        return self._broken_relation(self.values)
+
+    def _broken_relation(self, values: Floats) -> list[str]:
+        if not self.redundant.any():
+            return []
+        rows = (np.vstack([values, self.observed]) - self.medians) / self.scales * ~self.constant
+        if broken := self.named(self.redundant & _dependent(rows[:-1]) & ~_dependent(rows)):
             return [
                 f"The model cannot produce the data: in every simulation {broken[0]!r} follows from the summaries "
                 "before it, but in the data it does not."
@@ -79,7 +86,9 @@ class Survey:
     def unreached(self, summaries: Floats) -> list[str]:
         """A doubt if the data lie beyond the survey and these further simulations too."""
         values = np.vstack([self.values, succeeded(summaries)[:, self.places]])
-        return self._impossible(flags, values) if (flags := self._beyond(values)).any() else []
+        if (flags := self._beyond(values)).any():
+            return self._impossible(flags, values)
+        return self._broken_relation(values) if 1 < len(self.names) <= MOST_RELATED else []
 
     def _beyond(self, values: Floats) -> np.ndarray:
         slack = ROUNDING * np.abs(self.observed)

@@ -21,7 +21,7 @@ MOST_SUMMARIES, MOST_NUMBERS = 300, 5_000_000
 BEST_NOISE, FAIR_NOISE, GRAVE_NOISE = 1.2, 1.5, 3.0
 TRIALS, TUNINGS, MOST_GROWTH = 32, 3, 20
 CLOUD_SIZE = 500
-FAR_OUT, SKEWED = 4.0, 2.0
+FAR_OUT, SKEWED, HEAVY = 4.0, 2.0, 2.5
 
 
 class Synthetic(Estimator):
@@ -107,6 +107,14 @@ class Cloud(NamedTuple):
         centred = self.values - self.values.mean(axis=0)
         return np.abs(np.mean((centred / np.maximum(centred.std(axis=0), 1e-300)) ** 3, axis=0)) > SKEWED
 
+    @property
+    def heavy_tailed(self) -> bool:
+        """Taken together, which shows in how much their squared Mahalanobis distances vary. It is 2d for a normal."""
+        centred = self.values - self.values.mean(axis=0)
+        axes, lengths, _ = np.linalg.svd(centred / np.maximum(centred.std(axis=0), 1e-300), full_matrices=False)
+        axes = axes[:, lengths > 1e-9 * lengths[0]]
+        return bool(np.var(len(axes) * np.sum(axes**2, axis=1)) > HEAVY * 2 * axes.shape[1])
+
 
 class SyntheticEstimates(SimulatedEstimates):
     pilot_moves = 2
@@ -189,6 +197,11 @@ class SyntheticEstimates(SimulatedEstimates):
         result.traces["cloud"] = cloud
         if skewed := [name for name, flag in zip(names, cloud.skewed, strict=True) if flag]:
             result.remarks.append(f"Far from normal, which can bias the posterior: {listed(skewed)}. Transform them.")
+        elif cloud.heavy_tailed:
+            result.remarks.append(
+                "Together the summaries have far heavier tails than a normal, which can shift the posterior and "
+                "make it too narrow. Check it by abc-smc."
+            )
         if not self.spread and cloud.unmatched.any():
             worst = int(np.argmax(np.abs(cloud.scores) * cloud.unmatched))
             result.doubts.insert(

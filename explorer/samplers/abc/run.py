@@ -9,16 +9,16 @@ import param
 
 from explorer.core.method import Method
 from explorer.core.result import Estimate, Result, Work
-from explorer.samplers.abc import regression
 from explorer.samplers.chains import MOST_COST
 from explorer.samplers.population import PopulationRun
+from explorer.simulators import regression
 from explorer.simulators.accepted import Draws, Generation, describe_target
 from explorer.simulators.distance import Closeness
 from explorer.simulators.simulations import Simulations
 
 MOST_BY_DEFAULT = 20_000_000
-#: Shares of a parameter's variance that are the tolerance's: worth adjusting for, grave, and too much to adjust.
-NOTABLE_BLUR, GRAVE_BLUR, OVERWHELMING_BLUR = 0.05, 0.25, 0.8
+#: A slope cost above this means that the data lie outside the bulk of the accepted summaries.
+FAR_REACHING = 3.0
 
 
 class ABCMethod(Closeness, Method):
@@ -29,7 +29,7 @@ class ABCMethod(Closeness, Method):
     adjust = param.Boolean(
         None,
         doc="Move each draw by linear regression to where it would be had its summaries matched exactly. "
-        "By default this is done if it matters, unless you chose the tolerance.",
+        "By default this is done if it matters, unless you chose the tolerance or a parameter is discrete.",
     )
 
     @property
@@ -68,16 +68,18 @@ class ABCRun(PopulationRun):
     def _report(self, generation: Generation, near: Draws, most_draws: int | None, advice: str) -> Result:
         """`near` holds simulations that came nearest, in case the data lie beyond them all."""
         draws, blur, one_sided = generation.accepted, np.zeros(0), regression.one_sided(generation)
-        if regressable := 0 < generation.tolerance < math.inf and regression.can_regress(generation):
-            blur = regression.blur(generation)
+        prior, slope_cost = self.simulations.prior, 1.0
+        if regressable := regression.can_regress(generation):
+            blur = regression.blur(generation, prior)
         wanted, unadjusted = self.method.adjust, blur
         if wanted is None:
-            wanted = not (self.method.tolerance_given or one_sided) and blur.max(initial=0) > NOTABLE_BLUR
-        if adjusting := regressable and wanted and not self.simulations.prior.discrete.all():
-            draws = regression.adjusted(generation, ~self.simulations.prior.discrete)
-            blur = regression.blur(generation._replace(accepted=draws))
-        states = np.column_stack([np.zeros(draws.size), draws.z])
-        result = self._weighted_result(states, draws.log_weights, evidence(generation), most_draws, advice, draws.worth)
+            wanted = not self.method.tolerance_given and regression.is_advisable(generation, prior)
+        if adjusting := regressable and wanted and not prior.discrete.all():
+            draws = regression.adjusted(generation, ~prior.discrete)
+            blur = regression.blur(generation._replace(accepted=draws), prior)
+            slope_cost = regression.slope_cost(draws, generation)
+        states, worth = np.column_stack([np.zeros(draws.size), draws.z]), draws.worth / slope_cost
+        result = self._weighted_result(states, draws.log_weights, evidence(generation), most_draws, advice, worth)
         describe_target(result, generation.metric, generation.tolerance)
         result.targeted += ", adjusted by regression" * bool(adjusting)
         result.extras.update(acceptance=generation.acceptance, failure_rate=self.simulations.failure_rate)
@@ -89,18 +91,21 @@ class ABCRun(PopulationRun):
                 f"Every accepted simulation has {one_sided[0]!r} on one side of the data, so the adjustment "
                 "extrapolates. Turn it off."
             )
+        elif slope_cost > FAR_REACHING:
+            result.remarks.append(
+                "The data lie off the centre of the accepted summaries, so the adjustment leans on a straight line. "
+                "Check it with fewer summaries, or by bsl."
+            )
+        result.doubts += regression.unchecked(generation) if draws.size else []
         if self.method.adjust and generation.tolerance and draws.size and not regressable:
             result.doubts.append(f"{draws.size:,} draws are too few to regress on, so none was adjusted. {advice}")
-        if blur.max(initial=0) > GRAVE_BLUR:
-            result.doubts.append(
-                f"The tolerance accounts for about {blur.max():.0%} of the variance of "
-                f"{self.simulations.prior.names[blur.argmax()]}, so the posterior is too wide. "
-                + ("Lower it, or use fewer summaries." if adjusting or one_sided else "Lower it, or set adjust.")
-            )
-        elif adjusting and unadjusted.max() > OVERWHELMING_BLUR:
+        remedy = "use fewer summaries" if adjusting or one_sided or prior.discrete.any() else "set adjust"
+        if too_wide := regression.too_wide(blur, prior, f"Lower it, or {remedy}."):
+            result.doubts += too_wide
+        elif adjusting and unadjusted.max() > regression.OVERWHELMING_BLUR:
             (result.remarks if self.method.adjust else result.doubts).append(
                 f"Regression removed about {unadjusted.max():.0%} of the variance of "
-                f"{self.simulations.prior.names[unadjusted.argmax()]}, so the answer rests on a straight line. "
+                f"{prior.names[unadjusted.argmax()]}, so the answer rests on a straight line. "
                 "Check it at a lower tolerance, or by bsl."
             )
         self.problem.conclude(result)

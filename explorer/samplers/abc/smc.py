@@ -15,10 +15,10 @@ from explorer.core.result import Estimate, Result
 from explorer.core.settings import Count, Positive
 from explorer.numerics.gaussian import log_densities, normals
 from explorer.numerics.weights import effective_size, resample
-from explorer.samplers.abc import regression
 from explorer.samplers.abc.run import ABCMethod, ABCRun, evidence
 from explorer.samplers.population import STAGE_POINTS, Stage
 from explorer.samplers.proposals import Proposals, blended, fitted
+from explorer.simulators import regression
 from explorer.simulators.accepted import SHOWN, Draws, Generation
 from explorer.simulators.distance import GRACE, Metric, nearest_share
 from explorer.simulators.survey import Survey
@@ -27,7 +27,11 @@ SMALLEST_BATCH, MOST_AT_ONCE, MOST_NUMBERS = 32, 1 << 18, 6_000_000
 WIDENING, EARLIER_SHARE = 1.3, 0.2
 #: A run may stop early once this share of a parameter's variance is the tolerance's, with acceptance this low.
 SLIGHT_BLUR, LOW_ACCEPTANCE = 0.02, 0.2
+#: Counts can reach an exact match, which is worth going on for once this share of the particles have it.
+EXACT_SHARE = 0.02
 COLLAPSED, WANTED_WORTH = 0.05, 700
+#: Adjusted draws are dearer, so fewer will do, and they are not pursued beyond this many times the usual particles.
+ADJUSTED_ALLOWANCE, MOST_ADJUSTED = 1.5, 4
 MOST_GENERATIONS = 200
 
 
@@ -56,7 +60,8 @@ class ABCSMC(ABCMethod):
         0.02,
         bounds=(1e-9, 1),
         softbounds=(1e-4, 0.5),
-        doc="With no tolerance, stop after a generation that accepts less than this, or once more would not help.",
+        doc="With no tolerance, stop after a generation that accepts less than this, or once more would not help. "
+        "It goes on if an exact match is within reach.",
     )
     simulations = Count(
         None,
@@ -137,7 +142,14 @@ class ABCSMCRun(ABCRun):
         self.planned = self.steps if self.finished else int(min(self.budget, max(self.planned, self.steps + left)))
 
     def _worth(self) -> float:
-        return self.generations[-1].accepted.worth
+        """Of the draws as they are reported by default, so that `adjust` can be changed without changing the run."""
+        last, prior = self.generations[-1], self.simulations.prior
+        if self.method.tolerance is not None or not regression.is_advisable(last, prior):
+            return last.accepted.worth
+        draws = regression.adjusted(last, ~prior.discrete)
+        worth = ADJUSTED_ALLOWANCE * draws.worth / regression.slope_cost(draws, last)
+        within_reach = worth / last.hits * MOST_ADJUSTED * self.usual > WANTED_WORTH
+        return min(last.accepted.worth, worth) if within_reach else last.accepted.worth
 
     def _too_few(self) -> bool:
         last = self.generations[-1]
@@ -210,12 +222,12 @@ class ABCSMCRun(ABCRun):
             return ""
         if surviving == 1:
             return "finding nothing closer"
-        if last.acceptance < self.method.least_acceptance:
+        exact = np.mean(last.accepted.distances == 0)
+        if exact < EXACT_SHARE and last.acceptance < self.method.least_acceptance:
             return "low acceptance"
-        if last.acceptance < LOW_ACCEPTANCE and regression.can_regress(last):
-            # Counts can still reach an exact match, which is worth having.
+        if not exact and last.acceptance < LOW_ACCEPTANCE and regression.can_regress(last):
             tied = len(np.unique(last.accepted.distances)) < last.accepted.size / 20
-            if not tied and regression.blur(last).max() < SLIGHT_BLUR:
+            if not tied and regression.blur(last, self.simulations.prior).max() < SLIGHT_BLUR:
                 return "the tolerance no longer mattering"
         hopeless = self.wanted / (last.acceptance * surviving) > 1.5 * (self.budget - self.steps)
         return "the budget" * hopeless

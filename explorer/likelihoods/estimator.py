@@ -24,6 +24,8 @@ class Estimates(ABC):
 
     #: Metropolis moves between the pilot's particles. Adapting them would chase noise that no move can remove.
     pilot_moves: ClassVar[int]
+    #: Whether the estimates that are not zero differ so little that tempering them changes almost nothing.
+    nearly_flat: ClassVar[bool] = False
 
     @property
     @abstractmethod

@@ -96,7 +96,7 @@ class EstimatedRun(Run):
         pilot.retarget(self.estimates.tuned_target(pilot.target, z[fitted(z).log_density(z).argmax()]))
         # On a flat likelihood every rung but the prior's is alike. States would circle among them unchanged, and
         # return at lags too long for the effective sample size to notice.
-        flat = getattr(self.method, "rungs", 2) is None and not np.ptp(pilot.states[:, 0])
+        flat = getattr(self.method, "rungs", 2) is None and self.estimates.nearly_flat
         return (self.method.replace(rungs=2) if flat else self.method).after(pilot)
 
     def extend(self) -> None:

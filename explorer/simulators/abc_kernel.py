@@ -48,6 +48,7 @@ class ABCKernel(Closeness, Estimator):
 
 class KernelEstimates(SimulatedEstimates):
     pilot_moves = 8
+    nearly_flat = True
 
     def _learn(self) -> None:
         settings = self.settings

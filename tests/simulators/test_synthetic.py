@@ -8,7 +8,9 @@ import pytest
 from scipy import special, stats
 
 import explorer as ex
+from explorer.numerics.gaussian import uniforms
 from explorer.numerics.random import streams
+from explorer.simulators import adjustments as slicing
 from explorer.simulators import moments
 from explorer.simulators.adjustments import update_adjustments
 from tests.simulators.cases import assert_expectation, assert_follows, normal_answer, says, solve
@@ -128,8 +130,11 @@ def test_one_adjustment_five_deviations_out(form, truth):
 
 
 @pytest.mark.parametrize("form", [moments.MEAN, moments.VARIANCE], ids=["mean", "variance"])
-def test_adjustments_of_correlated_summaries_match_quadrature(form):
+@pytest.mark.parametrize("close", [False, True], ids=["loose", "close"])
+def test_adjustments_of_correlated_summaries_match_quadrature(form, close):
     scores, correlations = np.array([3.0, -1.0, 0.5]), np.array([[1, 0.8, -0.5], [0.8, 1, -0.6], [-0.5, -0.6, 1]])
+    if close:  # one inflated variance then changes the others' precisions most
+        scores, correlations = np.array([0.3, 0.0, 0.1]), 0.05 * np.eye(3) + 0.95
 
     def log_likelihood(adjustments):
         gaps = scores - adjustments * (form == moments.MEAN)
@@ -139,7 +144,7 @@ def test_adjustments_of_correlated_summaries_match_quadrature(form):
 
     nodes, masses = np.polynomial.legendre.leggauss(24)
     signs = [1, -1] if form == moments.MEAN else [1]
-    nodes, masses = np.outer(signs, 4.5 * (nodes + 1)).ravel(), np.tile(masses, len(signs))
+    nodes, masses = np.outer(signs, 2 * (nodes + 1) ** 2).ravel(), np.tile(masses * (nodes + 1), len(signs))
     grid, cells = (np.stack(np.meshgrid(each, each, each), axis=-1).reshape(-1, 3) for each in (nodes, masses))
     weights = special.softmax(log_likelihood(grid) - np.abs(grid).sum(axis=1) / 0.5 + np.log(cells).sum(axis=1))
     found = slice_updates(form, scores, correlations)
@@ -147,6 +152,20 @@ def test_adjustments_of_correlated_summaries_match_quadrature(form):
     for j in range(3):
         assert_mean(found[None, :, 1 + j], weights @ grid[:, j])
         assert_mean(found[None, :, 1 + j] * found[:, 1 + (j + 1) % 3], weights @ (grid[:, j] * grid[:, (j + 1) % 3]))
+
+
+def test_rank_one_updates_equal_inverting_afresh(monkeypatch):
+    """A stale precision would bias the adjustments too little for quadrature to show, so the slices are replayed."""
+    scores, correlations = np.array([2.0, -1.0, 0.5]), 0.2 * np.eye(3) + 0.8
+    found = slice_updates(moments.VARIANCE, scores, correlations, sweeps=101)[0, 1:]
+    monkeypatch.setattr(slicing, "_gain", slicing._gain.py_func)
+    monkeypatch.setattr(slicing, "uniform", lambda stream: uniforms(stream, 1)[0])
+    replayed, stream = np.zeros(3), streams(1, "test", 1)[0]
+    for j in [0, 1, 2] * 101:
+        precision = np.linalg.inv(correlations + np.diag(replayed**2))
+        pull = precision[j] @ scores
+        replayed[j] = slicing._slice.py_func(moments.VARIANCE, 0.5, replayed[j], precision[j, j], pull, stream)
+    np.testing.assert_allclose(found, replayed)
 
 
 def test_plain_bsl_sticks_on_a_wrong_model_and_says_why():

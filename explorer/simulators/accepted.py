@@ -50,9 +50,12 @@ class Generation(NamedTuple):
     accepted
         Those within the tolerance, or the first of them if there are very many.
     hits, trials
-        How many were accepted, and out of how many.
+        How many of its own simulations were accepted, and out of how many.
     simulations
         All that the run had made by the end of this generation.
+    own_log_weights
+        Of its own hits against its own proposal, if they differ. These alone give the evidence, because earlier
+        draws shaped the proposal and would bias it.
     """
 
     metric: Metric
@@ -62,6 +65,7 @@ class Generation(NamedTuple):
     hits: int
     trials: int
     simulations: int
+    own_log_weights: Floats = np.zeros(1)
 
     @property
     def acceptance(self) -> float:

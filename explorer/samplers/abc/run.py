@@ -114,8 +114,8 @@ class ABCRun(PopulationRun):
 
 def evidence(generation: Generation) -> Estimate | None:
     """The log density of the observed summaries, smoothed over the acceptance region."""
-    log_weights = generation.accepted.log_weights
-    if not len(log_weights) or generation.tolerance == math.inf:
+    log_weights = generation.own_log_weights
+    if not generation.hits or generation.tolerance == math.inf:
         return None
     weights = np.exp(log_weights - log_weights.max())
     log_share = log_weights.max() + math.log(weights.mean() * generation.acceptance)

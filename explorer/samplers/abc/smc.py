@@ -1,7 +1,7 @@
 """ABC-SMC by importance sampling: each generation proposes from a mixture fitted to the best of the last.
 
-Draws are independent and weighted by prior over proposal, so every generation is right for its own tolerance and
-metric, whatever came before. The distance can then be rescaled as the run goes (Prangle 2017).
+Draws are weighted by prior over proposal, so every generation is right for its own tolerance and metric, whatever
+came before. The distance can then be rescaled as the run goes (Prangle 2017).
 """
 
 import math
@@ -13,8 +13,9 @@ import param
 
 from explorer.core.result import Estimate, Result
 from explorer.core.settings import Count, Positive
-from explorer.numerics.gaussian import log_densities, normals
+from explorer.numerics.gaussian import normals, uniforms
 from explorer.numerics.weights import effective_size, resample
+from explorer.samplers.abc.attempts import MOST_NUMBERS, Attempt
 from explorer.samplers.abc.run import ABCMethod, ABCRun, evidence
 from explorer.samplers.population import STAGE_POINTS, Stage
 from explorer.samplers.proposals import Proposals, blended, fitted
@@ -23,8 +24,8 @@ from explorer.simulators.accepted import SHOWN, Draws, Generation
 from explorer.simulators.distance import GRACE, Metric, nearest_share
 from explorer.simulators.survey import Survey
 
-SMALLEST_BATCH, MOST_AT_ONCE, MOST_NUMBERS = 32, 1 << 18, 6_000_000
-WIDENING, EARLIER_SHARE = 1.3, 0.2
+SMALLEST_BATCH, MOST_AT_ONCE = 32, 1 << 18
+WIDENING, EARLIER_SHARE = 1.45, 0.2
 #: A run may stop early once this share of a parameter's variance is the tolerance's, with acceptance this low.
 SLIGHT_BLUR, LOW_ACCEPTANCE = 0.02, 0.2
 #: Counts can reach an exact match, which is worth going on for once this share of the particles have it.
@@ -47,7 +48,7 @@ class ABCSMC(ABCMethod):
         None,
         bounds=(10, 1_000_000),
         softbounds=(100, 20_000),
-        doc="Simulations to accept in each generation. By default 1,000, or 300 a dimension, and more "
+        doc="Accepted simulations in each generation. By default 1,000, or 300 a dimension, and more "
         "in the last if its weights are uneven.",
     )
     survival = param.Number(
@@ -75,29 +76,6 @@ class ABCSMC(ABCMethod):
         return ABCSMCRun(problem, self, seed, threads)
 
 
-class Attempt:
-    """A generation under way. The first has no metric or proposals, and accepts all that succeed."""
-
-    def __init__(self, metric: Metric | None, tolerance: float, proposals: Proposals | None, rate: float) -> None:
-        self.metric, self.tolerance, self.proposals, self.rate = metric, tolerance, proposals, rate
-        self.tried: list[Draws] = []
-        self.accepted: list[Draws] = []
-        self.hits = self.trials = 0
-
-    def take(self, z: Any, summaries: Any) -> float:
-        """Give the smallest distance among them."""
-        distances = self.metric(summaries) if self.metric else np.where(np.isnan(summaries[:, 0]), np.inf, 0)
-        draws = Draws.unweighted(z, summaries, distances)
-        near = draws.rows((distances <= self.tolerance * GRACE) & (distances < np.inf))
-        if self.proposals and near.size:
-            near = near._replace(log_weights=log_densities(near.z) - self.proposals.log_density(near.z))
-        self.tried += [draws.rows(np.arange(min(draws.size, SHOWN - self.trials)))] * (self.trials < SHOWN)
-        self.accepted.append(near)
-        self.hits, self.trials = self.hits + near.size, self.trials + draws.size
-        self.rate = (self.hits + 1) / (self.trials + 1)
-        return float(distances.min())
-
-
 class ABCSMCRun(ABCRun):
     def __init__(self, problem: Any, method: ABCSMC, seed: int, threads: int) -> None:
         super().__init__(problem, method, seed, threads)
@@ -107,7 +85,7 @@ class ABCSMCRun(ABCRun):
         self.wanted = self.usual
         self.budget = method.simulations or max(self.affordable, 20 * self.wanted)
         self.generations: list[Generation] = []
-        self.attempt = Attempt(None, math.inf, None, 1.0)
+        self.attempt = Attempt(None, math.inf, None, 1.0, [])
         self.earlier: list[Proposals] = []
         self.filled, self.smallest, self.stopped_by = 0, math.inf, ""
         #: Why the run will stop, while its last generation is being added to.
@@ -117,7 +95,7 @@ class ABCSMCRun(ABCRun):
     def _advance(self, most: int) -> None:
         attempt, simulations = self.attempt, self.simulations
         if not self.filled:
-            size = max(SMALLEST_BATCH, math.ceil((self.wanted - attempt.hits) / attempt.rate))
+            size = max(SMALLEST_BATCH, math.ceil(attempt.missing(self.wanted) / attempt.rate))
             size = min(size, 1 + MOST_AT_ONCE // self.row, self.wanted + 2 * attempt.trials, self.budget - self.steps)
             stream, proposals = simulations.stream, attempt.proposals
             self.z = proposals.draw(stream, size) if proposals else normals(stream, size, simulations.dimension)
@@ -130,16 +108,19 @@ class ABCSMCRun(ABCRun):
         smallest = attempt.take(self.z, self.summaries)
         self.smallest = min(self.smallest, smallest) if attempt.metric else math.inf
         spent = self.steps == self.budget
-        if attempt.hits >= self.wanted or (spent and attempt.hits and not self.generations):
+        if attempt.missing(self.wanted) <= 0 or (spent and attempt.hits and not self.generations):
             self._close()
             self.stopped_by = self._plan_next()
             if self.stopped_by and not spent and self._too_few():
                 self.attempt, self.stopped_by, self.topping_up = attempt, "", self.stopped_by
-                self.wanted = min(self.most, math.ceil(1.1 * attempt.hits * min(2, WANTED_WORTH / self._worth())))
+                self.wanted = min(self.most, math.ceil(1.1 * self._size() * min(2, WANTED_WORTH / self._worth())))
         self.stopped_by = self.stopped_by or (self.topping_up or "the budget") * spent
         self.finished = bool(self.stopped_by)
-        left = 2 * (self.wanted - self.attempt.hits) / self.attempt.rate
+        left = 2 * self.attempt.missing(self.wanted) / self.attempt.rate
         self.planned = self.steps if self.finished else int(min(self.budget, max(self.planned, self.steps + left)))
+
+    def _size(self) -> int:
+        return self.generations[-1].accepted.size
 
     def _worth(self) -> float:
         """Of the draws as they are reported by default, so that `adjust` can be changed without changing the run."""
@@ -148,19 +129,21 @@ class ABCSMCRun(ABCRun):
             return last.accepted.worth
         draws = regression.adjusted(last, ~prior.discrete)
         worth = ADJUSTED_ALLOWANCE * draws.worth / regression.slope_cost(draws, last)
-        within_reach = worth / last.hits * MOST_ADJUSTED * self.usual > WANTED_WORTH
+        within_reach = worth / self._size() * MOST_ADJUSTED * self.usual > WANTED_WORTH
         return min(last.accepted.worth, worth) if within_reach else last.accepted.worth
 
     def _too_few(self) -> bool:
-        last = self.generations[-1]
-        return not self.method.particles and last.hits < min(8 * self.usual, self.most) and self._worth() < WANTED_WORTH
+        return (
+            not self.method.particles and self._size() < min(8 * self.usual, self.most) and self._worth() < WANTED_WORTH
+        )
 
     def _survey(self, draws: Draws) -> Survey:
         return Survey(self.simulations.simulator, self.problem.chosen(), draws.summaries)
 
     def _close(self) -> None:
         attempt = self.attempt
-        tried, accepted, metric = Draws.joined(attempt.tried), Draws.joined(attempt.accepted), attempt.metric
+        tried, accepted, metric = attempt.tried(), attempt.weighted(), attempt.metric
+        accepted = accepted.rows(np.argsort(uniforms(self.simulations.stream, accepted.size)))  # so any part is fair
         if metric is None:
             metric = self.method.metric(self._survey(accepted))
             tried, accepted = (each._replace(distances=metric(each.summaries)) for each in (tried, accepted))
@@ -170,8 +153,10 @@ class ABCSMCRun(ABCRun):
         if self.generations:  # only the last needs all its particles
             last = self.generations[-1]
             self.generations[-1] = last._replace(accepted=last.accepted.rows(np.arange(min(last.accepted.size, SHOWN))))
-        generation = Generation(metric, attempt.tolerance, tried, accepted, attempt.hits, attempt.trials, self.steps)
-        self.generations.append(generation)
+        counts = attempt.hits, attempt.trials, self.steps
+        self.generations.append(
+            Generation(metric, attempt.tolerance, tried, accepted, *counts, attempt.own_log_weights())
+        )
         even = resample(accepted.log_weights, min(accepted.size, STAGE_POINTS), 0.5)
         self.stages.append(Stage(attempt.tolerance, np.column_stack([accepted.distances[even], accepted.z[even]])))
 
@@ -188,7 +173,7 @@ class ABCSMCRun(ABCRun):
         best = particles.rows(particles.distances <= max(tolerance, nearest_share(particles.distances, fewest)) * GRACE)
         fit = fitted(best.z, best.log_weights).widened(WIDENING)
         proposals, self.earlier = blended(fit, self.earlier, EARLIER_SHARE), [fit]
-        self.attempt = Attempt(metric, tolerance, proposals, last.acceptance)
+        self.attempt = Attempt(metric, tolerance, proposals, last.acceptance, self.attempt.remembered())
         if reason := self.topping_up:
             self.topping_up = ""
             return reason

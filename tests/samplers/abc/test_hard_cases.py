@@ -177,7 +177,7 @@ def test_an_impossible_match_stops_at_the_budget(method):
     assert says(result, "The smallest distance was 1.")
     assert not result.verdict.trusted
     if method is ex.ABCSMC:
-        assert result.traces["generations"][-1].hits >= 1000
+        assert result.traces["generations"][-1].accepted.size >= 1000
 
 
 def test_an_impossible_match_ends_a_chain_with_no_draws():

@@ -1,4 +1,4 @@
-"""Particle filters against JAX and `particles`, in CPU time for each particle and step, and the methods built on them."""
+"""Particle filters against JAX and `particles`, for each particle and step, and the methods built on them."""
 
 import statistics
 import time

@@ -74,3 +74,9 @@ def update_adjustments(data: Floats, moved: bool, stream: Stream) -> float:
             for other in range(j + 1, count):  # Sherman and Morrison's update, for those still to come
                 precision[row, other] -= weight * column[row] * column[other]
     return whiten(form, own.current, own) - dot(own.scores, own.scores) / 2
+
+
+def after_move(data: Floats, moved: int, log_likelihood: float, stream: Stream, carried: Floats) -> float:
+    log_likelihood = update_adjustments(data, moved != 0, stream)
+    copy(parts(data).adjustments, carried)
+    return log_likelihood

@@ -2,50 +2,21 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from explorer.core.result import Result, Work
 from explorer.errors import InputError
-from explorer.likelihoods.estimator import Estimates
-from explorer.likelihoods.lanes import Lane, built_in, evaluate_one
-from explorer.likelihoods.target import Likelihood, Target
+from explorer.likelihoods.estimator import Estimates, OwnDataTarget
+from explorer.likelihoods.target import Target
 from explorer.numerics.gaussian import normals
 from explorer.numerics.jit import Floats
-from explorer.numerics.random import Stream
 from explorer.simulators.problem import SimulatorProblem
 from explorer.simulators.simulations import Simulations
 from explorer.simulators.survey import Survey
 
 SURVEY_SIZE, SURVEY_STEPS = 1000, 50
-
-
-class SimulatedTarget(Target):
-    """Each lane has data of its own: `header`, `room` numbers of working space, and then a source."""
-
-    noisy = True
-
-    def __init__(self, simulations: Simulations, function: Callable, header: Floats, room: int, cost: float) -> None:
-        self.simulations, self._header, self._room = simulations, header, room
-        likelihood = Likelihood(compiled=built_in(function), cost=cost, points=simulations.to_points)
-        super().__init__(simulations.prior, likelihood, simulations.seed, simulations.threads)
-
-    def _lane_data(self) -> Floats:
-        data = np.zeros(len(self._header) + self._room + self.simulations.source_size)
-        data[: len(self._header)] = self._header
-        self.simulations.source(data[-self.simulations.source_size :])
-        return data
-
-    def _in_python(self, data: Floats, stream: Stream) -> Callable[[Floats], float]:
-        return partial(evaluate_one, self.likelihood.compiled.address, data, stream)
-
-    def _fail(self, lane: Lane, theta: Floats, raised: BaseException | None) -> None:
-        self.simulations.fail(theta, lane.stream)
-
-    def remarks(self) -> list[str]:
-        return []
 
 
 class SimulatedEstimates(Estimates):
@@ -70,6 +41,19 @@ class SimulatedEstimates(Estimates):
             self.survey = Survey(self.simulations.simulator, self.places, self.summaries[:5000])
             self._learn()
         self.surveyed = rows.stop
+
+    def _target_of(self, function: Callable, header: Floats, room: int, cost: float) -> Target:
+        """Each lane's data are `header`, `room` numbers of working space, and then a source."""
+        simulations = self.simulations
+
+        def lane_data() -> Floats:
+            data = np.concatenate([header, np.zeros(room + simulations.source_size)])
+            simulations.source(data[-simulations.source_size :])
+            return data
+
+        return OwnDataTarget(
+            self.problem, function, lane_data, simulations.fail, cost, simulations.seed, simulations.threads
+        )
 
     @abstractmethod
     def _learn(self) -> None:

@@ -31,7 +31,7 @@ class Simulations:
         self.cost = (PYTHON_COST if self.in_python else self.simulator.cost) + 20 * self.dimension
         #: For a sampler's own decisions.
         self.stream: Stream = streams(seed, "parameters", 1)[0]
-        self.to_points = problem.points
+        self._to_points = problem.points
         self._raised: list[BaseException] = []
         self._callback = _CALLBACK(_python_route(self.simulator, self.dimension, self._raised))
         self._sources: list[Floats] = []
@@ -95,7 +95,7 @@ class Simulations:
         raise ModelError(f"At {self.prior.describe(theta)}, {explained(error)}") from error
 
     def points(self, z: Floats) -> Floats:
-        return self.to_points(self.prior.from_normal(z))
+        return self._to_points(self.prior.from_normal(z))
 
     def remarks(self) -> list[str]:
         failed = f"{100 * self.failure_rate:.3g}% of the {self.calls:,} simulations failed, and counted as rejections."

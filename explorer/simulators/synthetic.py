@@ -9,19 +9,19 @@ import param
 from explorer.core.result import Result
 from explorer.core.settings import Count, Positive
 from explorer.errors import InputError
-from explorer.likelihoods.estimator import Estimator
+from explorer.likelihoods.estimator import GRAVE_NOISE, Estimator, noise_at, two_figures
 from explorer.likelihoods.target import Target
 from explorer.numerics.jit import Floats
 from explorer.simulators import moments
-from explorer.simulators.estimates import SimulatedEstimates, SimulatedTarget
+from explorer.simulators.estimates import SimulatedEstimates
 from explorer.simulators.survey import ROUNDING, listed, succeeded
 
 MOST_SUMMARIES, MOST_NUMBERS = 300, 5_000_000
-#: The standard deviation of the log-likelihood at the posterior's centre: aimed at, good enough, and grave.
-BEST_NOISE, FAIR_NOISE, GRAVE_NOISE = 1.2, 1.5, 3.0
-TRIALS, TUNINGS, MOST_GROWTH = 32, 3, 20
+#: The standard deviation of the log-likelihood at the posterior's centre: aimed at, and good enough.
+BEST_NOISE, FAIR_NOISE = 1.2, 1.5
+TUNINGS, MOST_GROWTH = 3, 20
 CLOUD_SIZE = 500
-FAR_OUT, SKEWED = 4.0, 2.0
+FAR_OUT, SKEWED, HEAVY = 4.0, 2.0, 2.5
 
 
 class Synthetic(Estimator):
@@ -107,6 +107,14 @@ class Cloud(NamedTuple):
         centred = self.values - self.values.mean(axis=0)
         return np.abs(np.mean((centred / np.maximum(centred.std(axis=0), 1e-300)) ** 3, axis=0)) > SKEWED
 
+    @property
+    def heavy_tailed(self) -> bool:
+        """Taken together, which shows in how much their squared Mahalanobis distances vary. It is 2d for a normal."""
+        centred = self.values - self.values.mean(axis=0)
+        axes, lengths, _ = np.linalg.svd(centred / np.maximum(centred.std(axis=0), 1e-300), full_matrices=False)
+        axes = axes[:, lengths > 1e-9 * lengths[0]]
+        return bool(np.var(len(axes) * np.sum(axes**2, axis=1)) > HEAVY * 2 * axes.shape[1])
+
 
 class SyntheticEstimates(SimulatedEstimates):
     pilot_moves = 2
@@ -148,7 +156,7 @@ class SyntheticEstimates(SimulatedEstimates):
         simulations, count = self.simulations, self.used.shape[1]
         settings = self.size, count, simulations.width, form, self.settings.shrinkage, self.spread, guessing
         room, cost = moments.room(self.size, count, simulations.width), self.size * (simulations.cost + count**2 / 8)
-        return SimulatedTarget(simulations, moments.log_likelihood, np.r_[settings, self.used.ravel()], room, cost)
+        return self._target_of(moments.log_likelihood, np.r_[settings, self.used.ravel()], room, cost)
 
     def pilot_target(self) -> Target:
         """The unbiased form is zero over most of a prior, so the plain one finds the way."""
@@ -158,18 +166,18 @@ class SyntheticEstimates(SimulatedEstimates):
         values = succeeded(self.simulations.at(centre, CLOUD_SIZE))[:, self.used[0].astype(int)]
         if len(values) > 3:
             self.cloud = Cloud(self.survey.named(self.survey.informative), self.used[1], values)
-        self.noise = _noise(pilot, centre)
+        self.noise = noise_at(pilot, centre)
         for _ in range(0 if self.settings.simulations else TUNINGS):
             if self.noise <= FAIR_NOISE or self.size == (most := min(MOST_GROWTH * self.first_size, self.most)):
                 break
             self.size = min(self._enough(), 4 * self.size, most)
-            self.noise = _noise(self.pilot_target(), centre)
+            self.noise = noise_at(self.pilot_target(), centre)
         return pilot if self.form == moments.PLAIN and self.size == self.first_size else self._target(self.form, False)
 
     def _enough(self) -> int:
         """The variance falls as the simulations that are left once the covariance has been paid for."""
         spent = 0 if self.settings.shrinkage else self.used.shape[1]
-        return math.ceil(float(f"{spent + (self.size - spent) * min(self.noise / BEST_NOISE, 1e3) ** 2:.2g}"))
+        return two_figures(spent + (self.size - spent) * min(self.noise / BEST_NOISE, 1e3) ** 2)
 
     def _annotate(self, result: Result) -> None:
         names = self.survey.named(self.survey.informative)
@@ -189,6 +197,11 @@ class SyntheticEstimates(SimulatedEstimates):
         result.traces["cloud"] = cloud
         if skewed := [name for name, flag in zip(names, cloud.skewed, strict=True) if flag]:
             result.remarks.append(f"Far from normal, which can bias the posterior: {listed(skewed)}. Transform them.")
+        elif cloud.heavy_tailed:
+            result.remarks.append(
+                "Together the summaries have far heavier tails than a normal, which can shift the posterior and "
+                "make it too narrow. Check it by abc-smc."
+            )
         if not self.spread and cloud.unmatched.any():
             worst = int(np.argmax(np.abs(cloud.scores) * cloud.unmatched))
             result.doubts.insert(
@@ -196,8 +209,3 @@ class SyntheticEstimates(SimulatedEstimates):
                 f"The model cannot match {names[worst]!r}: the data lie {abs(cloud.scores[worst]):.3g} standard "
                 "deviations from its simulations. Use robust-bsl, or change the model.",
             )
-
-
-def _noise(target: Target, centre: Floats) -> float:
-    values = target.log_likelihood(np.tile(centre, (TRIALS, 1)))
-    return float(values.std(ddof=1)) if np.isfinite(values).all() else math.inf

@@ -29,6 +29,8 @@ LABS = Registry(
         "label-switching": "explorer.labs.label_switching:LAB",
         "evidence": "explorer.labs.evidence:LAB",
         "temperatures": "explorer.labs.temperatures:LAB",
+        "tolerance": "explorer.labs.tolerance:LAB",
+        "synthetic-likelihood": "explorer.labs.synthetic_likelihood:LAB",
     },
 )
 
@@ -90,6 +92,13 @@ PLOTS = Registry(
         "traces": "explorer.plots.posterior:Traces",
         "race": "explorer.plots.race:RaceCourse",
         "repeats": "explorer.plots.race:Repeats",
+        "summary-space": "explorer.plots.simulated.summary_space:SummarySpace",
+        "approximation": "explorer.plots.simulated.approximation:Approximation",
+        "tolerance-cost": "explorer.plots.simulated.tolerance_cost:ToleranceCost",
+        "generations": "explorer.plots.simulated.generations:Generations",
+        "simulated-data": "explorer.plots.simulated.data:SimulatedData",
+        "summary-cloud": "explorer.plots.simulated.summary_cloud:SummaryCloud",
+        "adjustments": "explorer.plots.simulated.adjustments:Adjustments",
         "prior-width": "explorer.labs.evidence.width:PriorWidth",
         "population": "explorer.labs.temperatures.cloud:Population",
         "fit": "explorer.labs.label_switching.fit:Fit",

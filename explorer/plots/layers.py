@@ -37,6 +37,11 @@ def paths(xs: Sequence[Any] | np.ndarray, ys: Sequence[Any] | np.ndarray, colour
     return {"xs": [np.array(x, float) for x in xs], "ys": [np.array(y, float) for y in ys], "color": colours}
 
 
+def joined(curves: Sequence[Any], colour: ArrayLike) -> Marks:
+    """The same from curves, each a pair of x and y."""
+    return paths([x for x, _ in curves], [y for _, y in curves], colour)
+
+
 def band(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The outline of the region between two curves."""
     return np.concatenate([x, x[::-1]]), np.concatenate([low, high[::-1]])
@@ -78,11 +83,13 @@ class Text(Layer):
     align: str = "left"
     baseline: str = "bottom"
     size: int = 12
+    #: In degrees.
+    angle: float = 0
 
     def element(self, marks: Marks) -> Any:
         style = {"text_align": self.align, "text_baseline": self.baseline, "text_font_size": f"{self.size}px"}
         labels = holoviews().Labels(marks, vdims=["text", "color"])
-        return labels.opts(text_color="color", **style, **_COLOURING)
+        return labels.opts(text_color="color", angle=self.angle, **style, **_COLOURING)
 
     def specimen(self) -> Marks:
         return words((0, 0, "a", 0), (1, 1, "b", 1))

@@ -50,7 +50,7 @@ class LiveFigure:
         """Draw a frame over the ghost of a pinned one. Held axes move only if the picture would leave them."""
         marks, across, up = dict(frame.marks), *self._axes
         # A new run has no picture at first. Clearing the axes for that moment would flicker, and cost two layouts.
-        waiting = hold_axes and list(marks) == ["message"] and across.shows(frame.x) and up.shows(frame.y)
+        waiting = hold_axes and frame.blank and across.shows(frame.x) and up.shows(frame.y)
         if waiting:
             marks["message"] = marks["message"] | {"x": np.array([across.middle]), "y": np.array([up.middle])}
         ghost = pinned.marks.get(self.plot.ghost) if pinned and self.plot.ghost else None
@@ -109,17 +109,19 @@ class _LiveAxis:
             self.label.text = wanted.label
             self.fixed.ticks = list(wanted.ticks or ())
             self.axis.update(
+                visible=not wanted.bare,
                 ticker=self.fixed if wanted.ticks else self.numbers,
                 major_label_text_alpha=0 if wanted.ticks == {} else 1,  # cheaper than a change of ticker
                 major_label_overrides=dict(wanted.ticks or {}),
             )
+        repadded = self.shown is not None and self.shown.padding != wanted.padding  # words may need the new room
         self.shown = wanted
         start, end = wanted.limits()
         fits = self.limits.start <= wanted.low and wanted.high <= self.limits.end
         snug = hold or self.limits.end - self.limits.start <= LOOSEST_FIT * (end - start)
         if start == self.limits.start and wanted.high > self.limits.end:  # it is growing, and each move costs a layout
             end += HEADROOM * (end - start)
-        if changed or not (fits and snug):
+        if changed or repadded or not (fits and snug):
             self.limits.update(start=start, end=end)
 
 

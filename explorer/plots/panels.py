@@ -1,7 +1,7 @@
 """Several small panels inside one figure, so that their number can change without rendering anything anew."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,8 +53,24 @@ class Scale(NamedTuple):
             heights = np.convolve(heights, [0.25, 0.5, 0.25], "same")
         return np.r_[self.low, (edges[1:] + edges[:-1]) / 2, self.high], np.r_[0, heights, 0]
 
-    def grid(self) -> Floats:
-        return np.linspace(self.low, self.high, 81)
+    def close_density(self, values: Floats) -> tuple[Floats, Floats]:
+        """The same with bins that fit the values, so that a narrow heap keeps its shape on a wide scale."""
+        own = Scale.around(values, 0, 1)
+        low, high = max(own.low, self.low), min(own.high, self.high)
+        return (Scale(low, high, 0, 1) if low < high else self).density(values)
+
+    def grid(self, count: int = 81) -> Floats:
+        return np.linspace(self.low, self.high, count)
+
+
+def reported(problem: Any, z: Floats) -> Floats:
+    """Standard normals as the parameters that the problem reports."""
+    return problem.points(problem.prior.from_normal(z))
+
+
+def prior_draws(problem: Any) -> Floats:
+    """Enough to plot, in the parameters that the problem reports."""
+    return problem.points(problem.prior.typical)
 
 
 def leading(result: Result, most: int) -> list[tuple[str, Floats]]:

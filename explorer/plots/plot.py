@@ -23,6 +23,11 @@ class Axis:
     ticks: Mapping[float, str] | None = None
     padding: tuple[float, float] = (0.05, 0.05)
 
+    @property
+    def bare(self) -> bool:
+        """With nothing to say, it takes no room."""
+        return not self.label and self.ticks == {}
+
     def limits(self) -> tuple[float, float]:
         span = self.high - self.low or abs(self.high) * 1e-3 or 1.0
         return float(self.low - self.padding[0] * span), float(self.high + self.padding[1] * span)
@@ -30,11 +35,20 @@ class Axis:
 
 @dataclass(frozen=True)
 class Frame:
-    """One picture. Layers with no entry in `marks` are empty."""
+    """One picture. Layers with no entry in `marks` are empty.
+
+    A plot that put off slow work gives as `again_in` the seconds after which it wants to be drawn again.
+    """
 
     x: Axis
     y: Axis
     marks: Mapping[str, Marks] = field(default_factory=dict)
+    again_in: float = 0.0
+
+    @property
+    def blank(self) -> bool:
+        """Whether it has only a message."""
+        return list(self.marks) == ["message"]
 
 
 class Plot:
@@ -69,6 +83,8 @@ class Plot:
             options |= {f"{name}label": axis.label, f"{name}lim": axis.limits()}
             if axis.ticks is not None:
                 options[f"{name}ticks"] = list(axis.ticks.items()) or 0
+            if axis.bare:
+                options[f"{name}axis"] = None
 
         def keep_labels_plain(rendered: Any, _: Any) -> None:  # Bokeh would typeset a column named between dollars
             rendered.state.xaxis.axis_label, rendered.state.yaxis.axis_label = map(

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from explorer.numerics.jit import Floats
-from explorer.plots.layers import EXACT, Dots, Lines, Shapes, Text, band, paths, points, words
-from explorer.plots.panels import Scale, leading, omitted
+from explorer.plots.layers import EXACT, Dots, Lines, Shapes, Text, band, joined, paths, points, words
+from explorer.plots.panels import Scale, leading, omitted, prior_draws, reported
 from explorer.plots.plot import Axis, Frame, Plot, evenly
 from explorer.plots.theme import BLUE, FAINT, INK, MUTED, ORANGE, series_colours
 
@@ -28,10 +28,6 @@ def _clear_of(x: Floats, heights: Floats) -> float:
     """Where a name can start: at the left of a heap's panel, unless the heap peaks there."""
     left = np.nanmin(x)
     return left + (0.6 * CELL if x[heights.argmax()] < left + 0.3 * CELL else 0.02)
-
-
-def _joined(curves: list[tuple], colour: Any) -> dict[str, Any]:
-    return paths([x for x, _ in curves], [y for _, y in curves], colour)
 
 
 class Corner(Plot):
@@ -60,8 +56,8 @@ class Corner(Plot):
         frames = np.concatenate([corners + np.reshape(cell, (2, 1)) for cell in cells], axis=1)
         marks = {
             "frames": paths(frames[:1], frames[1:], FAINT),
-            "heaps": _joined([curves[0] for curves in heaps], BLUE),
-            "exact": _joined([curves[1] for curves in heaps if len(curves) > 1], INK),
+            "heaps": joined([curves[0] for curves in heaps], BLUE),
+            "exact": joined([curves[1] for curves in heaps if len(curves) > 1], INK),
             "names": words(
                 *[(_clear_of(*heaps[i][0]), up[i].start + CELL, name, INK) for i, (name, _) in enumerate(shown)]
             ),
@@ -92,7 +88,7 @@ class Marginals(Plot):
     }
 
     def frame(self, result: Any) -> Frame:
-        shown, prior = leading(result, ROWS), result.problem.prior.typical
+        shown, prior = leading(result, ROWS), prior_draws(result.problem)
         heaps, names, lows, highs = [], [], [], []
         for index, (name, values) in enumerate(shown):
             scale, wide = Scale.around(values, 0, 1), Scale.around(prior[:, index], 0, 1)
@@ -104,12 +100,12 @@ class Marginals(Plot):
             lows.append((0, base, scale.text(scale.low), MUTED))
             highs.append((1, base, scale.text(scale.high), MUTED))
         marks = {
-            "priors": _joined([curves[0] for curves in heaps], ORANGE),
-            "posteriors": _joined([curves[1] for curves in heaps], BLUE),
-            "outlines": _joined(
+            "priors": joined([curves[0] for curves in heaps], ORANGE),
+            "posteriors": joined([curves[1] for curves in heaps], BLUE),
+            "outlines": joined(
                 [curves[index] for index in (0, 1) for curves in heaps], np.repeat([ORANGE, BLUE], len(heaps))
             ),
-            "exact": _joined([curves[2] for curves in heaps if len(curves) > 2], INK),
+            "exact": joined([curves[2] for curves in heaps if len(curves) > 2], INK),
             "names": words(*names),
             "lows": words(*lows),
             "highs": words(*highs),
@@ -125,7 +121,7 @@ class Traces(Plot):
 
     def frame(self, result: Any) -> Frame:
         shown, stages = leading(result, ROWS), result.traces.get("stages", ())
-        spread = _spread_by_stage(result.problem.prior, stages) if len(stages) > 1 else None
+        spread = _spread_by_stage(result.problem, stages) if len(stages) > 1 else None
         bands, lines, colours, names = [], [], [], []
         for index, (name, values) in enumerate(shown):
             series = values[:4, evenly(values.shape[1], 100)] if spread is None else spread[..., index]
@@ -139,14 +135,14 @@ class Traces(Plot):
             names.append(
                 (0, scale.start + 0.7, f"{name}, from {scale.text(scale.low)} to {scale.text(scale.high)}", INK)
             )
-        marks = {"bands": _joined(bands, BLUE), "lines": _joined(lines, colours), "names": words(*names)}
+        marks = {"bands": joined(bands, BLUE), "lines": joined(lines, colours), "names": words(*names)}
         label = "draws" if spread is None else "from the prior on: median and 90%"
         return Frame(Axis(label, 0, 1, {}, (0.01, 0.01)), Axis("value", 0, len(shown), {}, (0.02, 0.04)), marks)
 
 
-def _spread_by_stage(prior: Any, stages: list) -> Floats:
+def _spread_by_stage(problem: Any, stages: list) -> Floats:
     """The 5%, 50% and 95% points of a population, as (3, stages, parameters)."""
-    most_stages, most_points = (6, 12) if prior.in_python else (30, 120)
+    most_stages, most_points = (6, 12) if problem.prior.in_python else (30, 120)
     chosen = [stages[index] for index in np.unique(np.linspace(0, len(stages) - 1, most_stages).astype(int))]
     z = np.array([stage.states[np.linspace(0, len(stage.states) - 1, most_points).astype(int), 1:] for stage in chosen])
-    return np.quantile(prior.from_normal(z)[..., :ROWS], [0.05, 0.5, 0.95], axis=1)
+    return np.quantile(reported(problem, z)[..., :ROWS], [0.05, 0.5, 0.95], axis=1)

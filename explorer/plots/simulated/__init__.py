@@ -1,0 +1,1 @@
+"""Plots of the methods that only simulate: ABC and the synthetic likelihood."""

@@ -42,6 +42,8 @@ class Lab:
         The opening settings. The first method that fits the problem runs first.
     other_problems
         More problems to choose from.
+    own_methods
+        By a problem's key, methods to use in place of `methods`, where settings such as a tolerance do not carry over.
     knobs
         The settings on show. The rest are folded away. Any that the present problem and method lack are hidden.
     plots
@@ -49,6 +51,7 @@ class Lab:
         method lists among its `plots` appears only with it.
     scrubber
         Whether a slider under the lead plot sets `Result.moment`, for plots that can look back through the run.
+        It may instead list the keys of the methods that have one.
     pace
         How fast the run unfolds when the page opens: a name from the Pace menu.
     lesson
@@ -61,12 +64,13 @@ class Lab:
     methods: Sequence[Method]
     plots: Sequence[str]
     other_problems: Sequence[Problem] = ()
+    own_methods: Mapping[str, Sequence[Method]] = field(default_factory=dict)
     summary: str = ""
     knobs: Sequence[str] = ()
     lesson: str = ""
     experiments: Sequence[Experiment] = ()
     readouts: Sequence[Readout] = field(default=(), repr=False)
-    scrubber: bool = False
+    scrubber: bool | Sequence[str] = False
     pace: str = "Ten seconds"
     thumbnail: Path | None = None
 
@@ -80,27 +84,38 @@ class Lab:
         return self.problem, *self.other_problems
 
     def methods_for(self, problem: Problem) -> list[Method]:
-        return [method for method in self.methods if method.needs <= problem.abilities]
+        return [method for method in self._methods(problem) if method.needs <= problem.abilities]
+
+    def _methods(self, problem: Problem) -> Sequence[Method]:
+        return self.own_methods.get(problem.key, self.methods)
+
+    def memory_keys(self, problem: Problem, method: Method) -> tuple[str, str]:
+        """Under which names a visit remembers the two. A problem's own methods are remembered apart."""
+        return problem.key, f"{problem.key} {method.key}" if problem.key in self.own_methods else method.key
+
+    def scrubs(self, method: Method) -> bool:
+        return self.scrubber if isinstance(self.scrubber, bool) else method.key in self.scrubber
 
     def opening(self, problem: str | None = None, method: str | None = None) -> tuple[Problem, Method]:
         """A problem and a method by key, with the lab's settings. By default, the first that go together."""
         chosen = _named("problem", problem or self.problem.key, self.problems)
-        return chosen, _named("method", method or (self.methods_for(chosen) or self.methods)[0].key, self.methods)
+        methods = self._methods(chosen)
+        return chosen, _named("method", method or (self.methods_for(chosen) or methods)[0].key, methods)
 
     def setup(self, settings: Mapping[str, Any], remembered: Mapping[str, Any] | None = None) -> tuple[Problem, Method]:
         """The problem and method after changing the opening state by bare names, as an experiment does.
 
-        `remembered` holds, by key, problems and methods to start from instead of the lab's own.
+        `remembered` holds, by `memory_keys`, problems and methods to start from instead of the lab's own.
         """
         changes = dict(settings)
         opening = self.opening(changes.pop("problem", None), changes.pop("method", None))
-        problem, method = ((remembered or {}).get(choice.key, choice) for choice in opening)
+        problem, method = map((remembered or {}).get, self.memory_keys(*opening), opening)
         for_problem, for_method = share_out(changes, type(problem), type(method))
         return resolve(problem.replace(**for_problem), method.replace(**for_method))
 
     def drawable(self, problem: Problem, method: Method) -> list[str]:
         """The lab's plots that can be drawn for this pair: those it lists, and those that nothing lists."""
-        lists = [each.plots for each in self.problems] + [each.plots for each in self.methods]
+        lists = [each.plots for each in self.problems] + [each.plots for each in self._methods(problem)]
         impossible = {name for names in lists for name in names} - {*problem.plots, *method.plots}
         return [name for name in self.plots if name not in impossible]
 

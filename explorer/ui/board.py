@@ -1,5 +1,6 @@
 """The plots: one lead, a few in support, and the rest in tabs. Only those on show are computed and sent."""
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
@@ -85,6 +86,8 @@ class Board:
         self._pinned_frames: Picture = {}
         self._tabs: dict[str, str] = {}
         self._turn = 0
+        self._footer_wanted = True
+        self._reminder: threading.Timer | None = None
         self.cards: dict[str, Card] = {}
         self.summary = style.html(
             sizing_mode="stretch_both", margin=(8, 14), visible=False, styles={"overflow": "auto", "flex": "1 1 0"}
@@ -125,7 +128,23 @@ class Board:
     def picture(self, result: Result) -> Picture:
         """The frames of the plots on show. This runs on the worker's thread."""
         possible = self._lab.drawable(result.problem, result.method)
-        return {name: self.cards[name].plot.frame(result) for name in self.showing if name in possible}
+        picture = {name: self.cards[name].plot.frame(result) for name in self.showing if name in possible}
+        if self._reminder:
+            self._reminder.cancel()
+        if wait := max((frame.again_in for frame in picture.values()), default=0):
+            self._reminder = threading.Timer(wait, self._redraw)
+            self._reminder.daemon = True
+            self._reminder.start()
+        return picture
+
+    def is_blank(self, picture: Picture) -> bool:
+        """Whether the lead plot has nothing to draw."""
+        return self.tab in picture and picture[self.tab].blank
+
+    def show_footer(self, wanted: bool) -> None:
+        self._footer_wanted = wanted
+        for row in self._footer:
+            row.visible = wanted and self.tab != SUMMARY
 
     def show(self, picture: Picture, hold_axes: bool, in_turn: bool) -> None:
         """`in_turn` draws the lead and just one of its supports, which halves the browser's work while a run plays."""
@@ -173,7 +192,6 @@ class Board:
             card.panel.visible = name in on_show
             card.enlarge.icon = "close_fullscreen" if name == enlarged else "open_in_full"
         self.summary.visible = tab == SUMMARY
-        for row in self._footer:
-            row.visible = tab != SUMMARY
+        self.show_footer(self._footer_wanted)
         self.lead.visible, self.row.visible = tab in on_show, bool(set(self.supports) & set(on_show))
         self._redraw()

@@ -16,6 +16,8 @@ from explorer.core.problem import Problem
 from explorer.core.registry import LABS, METHODS
 from explorer.core.running import run
 from explorer.numerics.jit import cache_folder
+from explorer.numerics.random import streams
+from explorer.simulators.problem import SimulatorProblem
 
 Pair = tuple[Problem, Method]
 
@@ -78,6 +80,8 @@ def _next_pair() -> Pair | None:
 def _rehearse(problem: Problem, method: Method, seconds: float = 0.05) -> None:
     result = run(problem, method, seed=0, seconds=seconds, threads=1, progress=False)
     _ = result.posterior, result.exact
+    if isinstance(problem, SimulatorProblem):
+        problem.simulated_data(problem.prior.draw(1)[0], streams(0, "rehearsal", 1)[0])
 
 
 def _rehearse_everything() -> None:

@@ -83,6 +83,7 @@ class Dashboard:
         self.sidebar.show(resync=bool(self._refusal))
         if self.scrubber:
             self.scrubber.show()
+            self.board.show_footer(session.lab.scrubs(session.job.method))
         pinned, problem = self.board.pinned, session.job.problem
         self.board.offer(session.lab.drawable(problem, session.job.method))
         if pinned and (pinned.problem.key, pinned.problem.provenance()) != (problem.key, problem.provenance()):
@@ -96,14 +97,10 @@ class Dashboard:
         self.status.object = style.status(*self._status())
         if self._owns_url:
             self.frames.link.query = sharing.to_query(session.lab, session.problem, session.method, session.seed)
-        audit = self._current_audit()
+        audit = self.session.job.current_audit
         if audit is not self._summarised:
             self._summarised = audit
             self.board.summary.object = audit._repr_html_() if audit else style.status("Summarising…")
-
-    def _current_audit(self) -> Result | None:
-        job = self.session.job
-        return job.audit if job.audit and job.audit.problem is job.problem else None
 
     def _status(self) -> tuple[str, str]:
         snapshot = self._snapshot if self._snapshot and self._snapshot.job is self.session.job else None
@@ -113,7 +110,7 @@ class Dashboard:
             return PENDING, "doubt"
         if snapshot and snapshot.compiling:
             return COMPILING, ""
-        if audit := self._current_audit():
+        if audit := self.session.job.current_audit:
             trusted, text = audit.verdict
             return " ".join([text, *audit.remarks, *audit.problem.notes()]), "good" if trusted else "doubt"
         return "Running. The checks will follow in a moment.", ""
@@ -123,7 +120,10 @@ class Dashboard:
         last, self._snapshot = self._snapshot, snapshot or self._snapshot
         if snapshot and snapshot.result:
             same_run = bool(last and last.result and last.job is snapshot.job)
-            self.board.show(snapshot.picture, self.session.dragging, in_turn=same_run and self.session.worker.playing)
+            dragging, playing = self.session.dragging, self.session.worker.playing
+            if dragging and playing and self.board.is_blank(snapshot.picture):
+                return False  # the last picture stays until the new run has one, or the lead would flicker
+            self.board.show(snapshot.picture, dragging, in_turn=same_run and playing)
             self.toolbar.show_result(snapshot)
         self._show_state()
         return snapshot is not None
@@ -146,7 +146,8 @@ class Dashboard:
 
     def _open_script(self) -> None:
         def open_script() -> None:
-            script = sharing.script(self._shown_result())
+            result, run = self._shown_result(), self._snapshot and self._snapshot.job.run
+            script = sharing.script(result, (run.problem, run.method) if run else None)
             self.code.param.update(object=f"<pre>{escape(script)}</pre>", tags=[script])
             self.script.open = True
 

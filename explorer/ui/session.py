@@ -8,7 +8,7 @@ from explorer.core.lab import Lab
 from explorer.core.method import Method
 from explorer.core.problem import Problem
 from explorer.core.result import Result
-from explorer.core.settings import Settings, checked_integer
+from explorer.core.settings import Settings, checked_integer, share_out
 from explorer.ui.pace import Pace
 from explorer.ui.worker import Job, Snapshot, Worker
 
@@ -53,21 +53,34 @@ class Session:
         changes = dict(changes)
         seed = checked_integer("seed", changes.pop("seed", self.seed), 0)
         problem, _ = self.lab.opening(changes.setdefault("problem", self.problem.key))
-        if self.method.needs <= problem.abilities:
+        if any(method.key == self.method.key for method in self.lab.methods_for(problem)):
             changes.setdefault("method", self.method.key)
         self._adopt(*self.lab.setup(changes, self._remembered), seed)
 
     def change(self, changes: Mapping[str, Any], dragged: bool = False, pace: Pace = Pace.FULL_SPEED) -> None:
         """Change settings and run again, unless that would end long work."""
         self._choose(changes)
-        if set(changes) <= set(self.problem.reporting) and self.job.problem.key == self.problem.key:
-            self.job.problem = self.job.problem.replace(**changes)
-            self.job.ordered = time.monotonic()
-            self.worker.order()
+        if self._needs_no_run(changes):
+            self._revise(changes, dragged)
         elif self.job.seconds > LONG_WORK_SECONDS:
             self.pending = True
         else:
             self.restart(pace, dragged)
+
+    def _needs_no_run(self, changes: Mapping[str, Any]) -> bool:
+        job = self.job
+        alike = (job.problem.key, job.method.key) == (self.problem.key, self.method.key)
+        failed = self.worker.job is not job
+        return alike and not failed and set(changes) <= {*job.problem.reporting, *job.method.reporting}
+
+    def _revise(self, changes: Mapping[str, Any], dragged: bool) -> None:
+        job = self.job
+        for_problem, for_method = share_out(changes, type(job.problem), type(job.method))
+        if for_problem:  # otherwise it keeps what it has worked out, such as its exact posterior
+            job.problem = job.problem.replace(**for_problem)
+        job.method, job.ordered = job.method.replace(**for_method), time.monotonic()
+        self._dragged_at = job.ordered if dragged else 0.0
+        self.worker.order()
 
     def try_settings(self, settings: Mapping[str, Any]) -> None:
         """Run the lab's opening state with these changes."""
@@ -111,7 +124,7 @@ class Session:
         self.worker.order(job=None, playing=False)
 
     def _adopt(self, problem: Problem, method: Method, seed: int) -> None:
-        self._remembered |= {problem.key: problem, method.key: method}
+        self._remembered.update(zip(self.lab.memory_keys(problem, method), (problem, method), strict=True))
         self.problem, self.method, self.seed = problem, method, seed
 
     def _switch(self, job: Job, dragged: bool) -> None:

@@ -75,12 +75,20 @@ def from_query(lab: Lab, query: Mapping[str, str]) -> dict[str, Any]:
     return settings
 
 
-def script(result: Result) -> str:
-    """Python that repeats a run exactly. Everything that came from a user is written with `repr`."""
-    problem, method = result.problem.as_source() or _call(result.problem), _call(result.method)
+def script(result: Result, begun_with: tuple[Problem, Method] | None = None) -> str:
+    """Python that repeats a run exactly. Everything that came from a user is written with `repr`.
+
+    `begun_with` are the run's own settings, if the result may have been revised since.
+    """
+    begun = begun_with or (result.problem, result.method)
+    problem, method = (each.as_source() or _call(each) for each in begun)
+    before, now = begun[0].describe() | begun[1].describe(), result.problem.describe() | result.method.describe()
+    revised = ", ".join(f"{name}={value!r}" for name, value in now.items() if value != before[name])
     return (
         f"import explorer as ex\n\nproblem = {problem}\nmethod = {method}\n"
-        f"result = ex.run(problem, method, seed={result.seed}, steps={result.steps})\nprint(result)\n"
+        f"result = ex.run(problem, method, seed={result.seed}, steps={result.steps})\n"
+        + f"result = result.revise({revised})\n" * bool(revised)
+        + "print(result)\n"
     )
 
 

@@ -13,6 +13,7 @@ from explorer.ui import style
 from explorer.ui.data_panel import DataPanel
 from explorer.ui.session import Session
 from explorer.ui.sharing import SEED, takes_data
+from explorer.ui.simulating import summaries_in_use
 from explorer.ui.widgets import Attempt, Chooser, Control, button, tab_menu
 
 DATA_SETTINGS = ("data", "columns")
@@ -60,7 +61,7 @@ class Sidebar:
 
     def show(self, resync: bool = False) -> None:
         """Bring the controls into line with the session. `resync` also resets any that hold a refused value."""
-        session, values = self.session, self.session.values()
+        session, values = self.session, self.session.values() | summaries_in_use(self.session.problem)
         shown, self._shown = {} if resync else self._shown, values
         if shown.get("problem") != values["problem"]:
             shown = {}
@@ -81,7 +82,9 @@ class Sidebar:
         for name, parameter in declared.items():
             if (name, parameter) in self._controls:
                 self._controls[name, parameter].widget.disabled = name in idle
-            if (name, parameter) in self._controls and (name not in shown or shown[name] != values[name]):
+            if (name, parameter) in self._controls and (
+                name not in shown or shown[name] != values[name] or name == "summaries"
+            ):
                 self._controls[name, parameter].show(values[name])
 
     def _control(self, name: str, parameter: param.Parameter, value: Any) -> Control:

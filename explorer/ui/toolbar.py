@@ -14,6 +14,7 @@ from explorer.ui import style
 from explorer.ui.pace import Pace
 from explorer.ui.session import Session
 from explorer.ui.sharing import changes_from
+from explorer.ui.simulating import simulates
 from explorer.ui.widgets import Attempt, button
 from explorer.ui.worker import Job, Snapshot
 
@@ -101,8 +102,10 @@ def readouts(lab: Lab, result: Result) -> list[tuple[str, str]]:
     """The headline figures, as (label, text)."""
     figures: list[tuple[str, str] | None] = []
     if "evidence" in result.method.plots:
-        figures.append(("log evidence", str(result.log_evidence or "–")))
-        figures.append(("exact", f"{result.exact.log_evidence:.3f}") if result.exact else None)
+        of_summaries = simulates(result.method)  # known from the start, which `result.evidence_of` is not
+        exact = None if of_summaries else result.exact
+        figures.append(("log evidence" + " of summaries" * of_summaries, str(result.log_evidence or "–")))
+        figures.append(("exact", f"{exact.log_evidence:.3f}") if exact else None)
     figures += [readout(result) for readout in lab.readouts]
     unit, count = result.method.step_unit, result.steps
     if unit == "steps":  # they differ from method to method, whereas work can be compared

@@ -12,6 +12,7 @@ from explorer.core.settings import Categories
 from explorer.datasets import Table, parse_table
 from explorer.datasets.limits import MAX_BYTES
 from explorer.errors import InputError
+from explorer.families.simulated.base import FromColumn
 from explorer.ui import style
 from explorer.ui.sharing import column_settings
 from explorer.ui.widgets import SMALL_AND_WIDE, Listener, button, dialog
@@ -28,6 +29,7 @@ def choosable(problem: Problem, table: Table) -> list[str]:
 def latest(problem: Problem, columns: list[str]) -> list[str]:
     """Once a problem has all the columns it takes, a new one pushes out the oldest."""
     _, most = getattr(problem.declared().get("columns"), "bounds", None) or (0, None)
+    most = 1 if isinstance(problem, FromColumn) else most
     return columns[-most:] if most else list(columns)
 
 

@@ -12,6 +12,7 @@ from explorer.core.registry import LABS, METHODS
 from explorer.core.running import resolve
 from explorer.core.settings import checked_integer
 from explorer.plots.notebook import notebook_shell, prepare_notebook
+from explorer.ui import simulating
 from explorer.ui.offline import load_material
 from explorer.ui.pages import cell_view, lab_page
 from explorer.ui.server import serve
@@ -58,15 +59,19 @@ def explore(problem: Problem | str, method: Method | str | None = None, *, seed:
     """The live view of any problem, with every method that fits it and a slider for its main settings."""
     problem, method = resolve(problem, method)
     methods = [method, *(METHODS[name]() for name in methods_for(problem) if name != method.key)]
-    sliders = [name for name, setting in problem.declared().items() if getattr(setting, "softbounds", None)]
+    knobs = [name for name, setting in problem.declared().items() if getattr(setting, "softbounds", None)][:MOST_KNOBS]
     plots = [*problem.plots[:3], *(name for each in methods for name in each.plots), *problem.plots[3:]]
+    if simulating.simulates(method):
+        knobs, plots = simulating.knobs(problem) + knobs[: MOST_KNOBS // 2], simulating.first_plots(problem) + plots
     return lab(
         Lab(
             name=problem.key,
             question=problem.description(),
             problem=problem,
             methods=methods,
-            knobs=sliders[:MOST_KNOBS],
+            knobs=knobs,
+            readouts=simulating.READOUTS,
+            scrubber=[each.key for each in methods if "generations" in each.plots],
             plots=list(dict.fromkeys(plots)),
         ),
         seed=seed,

@@ -9,13 +9,20 @@ import panel_material_ui as pmui
 import param
 
 from explorer.core.settings import Count, Positive, Settings, from_text, to_text
+from explorer.errors import InputError
 
 # Twenty round numbers to each power of ten, evenly spaced in their logarithms.
 DECADE = (1, 1.1, 1.25, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 2.8, 3.2, 3.6, 4, 4.5, 5, 5.6, 6.3, 7, 8, 9)
-MOST_STOPS = 100
+MOST_STOPS, MOST_TICK_BOXES = 100, 16
+ANSWERS = {None: "auto", True: "yes", False: "no"}
 
 SMALL_AND_WIDE = {"size": "small", "sizing_mode": "stretch_width"}
 STILL = {"& .MuiSlider-thumb, & .MuiSlider-track": {"transition": "none"}}  # gliding would delay the plots
+SNUG = {
+    "& .MuiCheckbox-root": {"padding": "3px"},
+    "& .MuiFormControlLabel-root": {"margin": "0 10px 0 -3px"},
+    "& .MuiFormGroup-root": {"flexWrap": "wrap"},
+}
 
 #: Runs an action on the session, shows any refusal, and brings the page up to date.
 Attempt = Callable[[Callable[[], Any]], None]
@@ -25,6 +32,14 @@ OnChange = Callable[[Callable[[], Any], bool], None]
 
 class Slider(pmui.DiscreteSlider):
     _debounce = 0  # Panel would otherwise sit on every movement for 50 ms
+
+
+class TickBoxes(pmui.CheckBoxGroup):
+    _debounce = 0
+
+
+def _few(parameter: param.ListSelector) -> bool:
+    return len(parameter.objects) <= MOST_TICK_BOXES
 
 
 def stops(parameter: param.Number) -> list[float]:
@@ -40,7 +55,8 @@ def stops(parameter: param.Number) -> list[float]:
         multiples = range(math.floor(low / step), math.ceil(high / step) + 1)
         values = [low, high, *(float(f"{step * multiple:.12g}") for multiple in multiples)]
     kind = round if isinstance(parameter, param.Integer) else float
-    return sorted({kind(value) for value in values if low <= value <= high})
+    zero = [0] if isinstance(parameter, Positive) and parameter.bounds[0] == 0 and parameter.inclusive_bounds[0] else []
+    return sorted({kind(value) for value in zero + [value for value in values if low <= value <= high]})
 
 
 class Listener:
@@ -68,11 +84,16 @@ class Control(Listener):
         super().__init__()
         self.parameter = parameter
         common = {"label": parameter.label, "description": parameter.doc or ""} | SMALL_AND_WIDE
-        if isinstance(parameter, param.ListSelector):
+        if isinstance(parameter, param.ListSelector) and parameter.name == "summaries" and _few(parameter):
+            options, ticked = list(parameter.objects), list(value or parameter.objects)
+            self.widget = TickBoxes(options=options, value=ticked, inline=True, sx=SNUG, margin=(4, 0), **common)
+        elif isinstance(parameter, param.ListSelector):
             common["visual_size"] = common.pop("size")
             self.widget = pmui.MultiChoice(options=list(parameter.objects), value=value or [], margin=(8, 0), **common)
         elif isinstance(parameter, param.Selector):
             self.widget = pmui.Select(options=list(parameter.objects), value=value, margin=(8, 0), **common)
+        elif isinstance(parameter, param.Boolean) and parameter.allow_None:
+            self.widget = pmui.Select(options=list(ANSWERS.values()), value=ANSWERS[value], margin=(8, 0), **common)
         elif isinstance(parameter, param.Boolean):
             self.widget = pmui.Switch(value=value, margin=(6, 8), **common)
         elif getattr(parameter, "softbounds", None):
@@ -86,6 +107,10 @@ class Control(Listener):
         with self.muted():
             if isinstance(self.widget, pmui.TextInput):
                 self.widget.value = self._text(value)
+            elif isinstance(self.widget, TickBoxes):
+                self.widget.value = list(value or self.parameter.objects)
+            elif self._answers:
+                self.widget.value = ANSWERS[value]
             elif isinstance(self.widget, pmui.MultiChoice):
                 self.widget.value = list(value or ())
             elif isinstance(self.widget, Slider) and value not in self.widget.values:
@@ -95,11 +120,24 @@ class Control(Listener):
 
     def _read(self) -> Any:
         value = self.widget.value
-        return from_text(self.parameter, value) if isinstance(self.widget, pmui.TextInput) else value
+        if isinstance(self.widget, TickBoxes):
+            if not value:
+                raise InputError("Keep at least one summary. Tick the new one before clearing the old.")
+            return [option for option in self.parameter.objects if option in value]
+        if isinstance(self.widget, pmui.MultiChoice) and self.parameter.allow_None:
+            return value or None
+        return from_text(self.parameter, value) if isinstance(self.widget, pmui.TextInput) or self._answers else value
+
+    @property
+    def _answers(self) -> bool:
+        """Whether it is a menu of auto, yes and no."""
+        return isinstance(self.parameter, param.Boolean) and self.parameter.allow_None
 
     def _options(self, value: Any) -> dict[str, Any]:
         numbers = sorted({*stops(self.parameter), value} - {None})
-        return ({"auto": None} if self.parameter.allow_None else {}) | {f"{number:.10g}": number for number in numbers}
+        return ({"auto": None} if self.parameter.allow_None else {}) | {
+            f"{number:,.10g}" if number >= 10_000 else f"{number:.10g}": number for number in numbers
+        }
 
     @staticmethod
     def _text(value: Any) -> str:
@@ -116,7 +154,11 @@ class Chooser(Listener):
         self.listen(self.widget, on_choice)
 
     def show(self, choices: Sequence[Settings], chosen: Settings) -> None:
-        options = {each.label or each.key.replace("-", " ").capitalize(): each.key for each in choices}
+        names = [each.label or each.key.replace("-", " ").capitalize() for each in choices]
+        options = {
+            name if names.count(name) == 1 else f"{name} ({each.key})": each.key
+            for name, each in zip(names, choices, strict=True)
+        }
         with self.muted():
             self.widget.param.update(options=options, value=chosen.key, visible=len(options) > 1)
 

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,19 +17,21 @@ from explorer.core.run import Run
 from explorer.core.running import start
 from explorer.errors import InputError
 from explorer.numerics.threads import CORES
+from explorer.samplers.estimated import EstimatedRun
 from explorer.ui.compiling import is_compiling
 from explorer.ui.pace import Pace
 
 THREADS = max(1, CORES - 1)  # the browser needs a core too
 FRAME_SECONDS = 0.045  # any faster, and the browser is always mid-paint when a slider moves
 FIRST_FRAME_SECONDS = 0.015  # a new run gets this long to settle before it is shown
+PREPARATION_SECONDS = 0.08  # and up to this long, if it has nothing to show yet
 AUDIT_DELAY, AUDIT_SECONDS = 0.3, 1.5
 SLOW_PICTURE_SECONDS = 0.3
 
 
 @dataclass(eq=False)
 class Job:
-    """A run that is wanted. Only the worker advances `run`. `problem` may be swapped to report it another way."""
+    """A run that is wanted. Only the worker advances `run`. The settings may be swapped to report it anew."""
 
     problem: Problem
     method: Method
@@ -48,9 +51,19 @@ class Job:
 
     def result(self, most_draws: int | None = None) -> Result:
         assert self.run is not None
-        result = self.run.result(most_draws)
-        result.problem, result.moment = self.problem, self.moment
+        run, problem, method = self.run, self.problem, self.method
+        if method.reporting:  # the run's own result, revised afterwards, would be twice the work
+            run = copy(run)
+            run.problem, run.method = problem, method
+        result = run.result(most_draws)
+        result.problem, result.method, result.moment = problem, method, self.moment
         return result
+
+    @property
+    def current_audit(self) -> Result | None:
+        """The audit, unless the settings have been swapped since."""
+        audit = self.audit
+        return audit if audit and audit.problem is self.problem and audit.method is self.method else None
 
 
 @dataclass(frozen=True)
@@ -62,6 +75,11 @@ class Snapshot:
     picture: Any = None
     compiling: bool = False
     error: str = ""
+
+
+def _preparing(run: Run) -> bool:
+    """Whether a likelihood's estimator is still being surveyed and tuned, of which there is little to watch."""
+    return isinstance(run, EstimatedRun) and not (run.piloted and run.piloted.main)
 
 
 class Worker:
@@ -164,7 +182,7 @@ class Worker:
                 self.playing = False
         if redraw or (self.playing and not self._outbox and time.monotonic() > self._frame_due):
             self._draw(job)
-        due = self._audit_due if self.playing else job.ordered + AUDIT_DELAY
+        due = max(self._audit_due * self.playing, job.ordered + AUDIT_DELAY)
         if self._unaudited(job) and not self._auditing and time.monotonic() > due:
             self._auditing = True
             threading.Thread(target=self._audit, args=(job, job.result()), name="explorer-audit", daemon=True).start()
@@ -187,13 +205,16 @@ class Worker:
             return False
         run = start(job.problem, job.method, seed=job.seed, threads=THREADS)
         run.advance(1)
-        while self.playing and self.pace is Pace.FULL_SPEED and run.seconds < FIRST_FRAME_SECONDS and not run.finished:
+        settled = FIRST_FRAME_SECONDS
+        while self.playing and self.pace is Pace.FULL_SPEED and run.seconds < settled and not run.finished:
             run.advance(run.chunk(0.003))
+            if _preparing(run):
+                settled = min(run.seconds + FIRST_FRAME_SECONDS / 2, PREPARATION_SECONDS)
         job.run, self._paced_at = run, time.monotonic()
         return True
 
     def _steps_due(self, run: Run) -> int:
-        if (pace := self.pace) is Pace.FULL_SPEED:
+        if (pace := self.pace) is Pace.FULL_SPEED or (_preparing(run) and pace is not Pace.STEP_BY_STEP):
             return run.chunk()
         if self._owed < 1:
             self._rest(0.01)
@@ -204,12 +225,8 @@ class Worker:
         return steps
 
     def _unaudited(self, job: Job) -> bool:
-        audit, run = job.audit, job.run
-        return (
-            run is not None
-            and run.steps > 1
-            and (audit is None or (audit.steps, audit.problem) != (run.steps, job.problem))
-        )
+        audit, run = job.current_audit, job.run
+        return run is not None and run.steps > 1 and (audit is None or audit.steps != run.steps)
 
     def _audit(self, job: Job, result: Result) -> None:
         """Diagnostics take far longer than a frame, so they have a thread of their own."""

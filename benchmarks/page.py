@@ -7,6 +7,14 @@ from tests.browsing import FIGURES, Tab, chromium, gallery_server
 
 REPEATS = 12
 ENDLESS = "sweeps=100000000000"
+#: Each lab's main slider, and the settings to open it with.
+KNOBS = {
+    "first-steps": ("Step size", ""),
+    "evidence": ("Prior width", "repeats=2"),
+    "temperatures": ("Thickness", ""),
+    "tolerance": ("Tolerance", ""),
+    "synthetic-likelihood": ("Sample sd", ""),
+}
 
 # Notes the time of each input and of each plot's paints, with the number of components that the fit then showed.
 WATCH = f"""() => {{
@@ -70,14 +78,21 @@ def watched(tab, url):
 
 
 def other_labs(tab, server):
-    for name, knob in (("first-steps", "Step size"), ("evidence", "Prior width"), ("temperatures", "Thickness")):
-        watched(tab, server.url + name + "?repeats=2" * (name == "evidence")).choose("Pace", "Ten seconds")
+    for name, (knob, query) in KNOBS.items():
+        watched(tab, f"{server.url}{name}?{query}").choose("Pace", "Ten seconds")
         tab.page.wait_for_timeout(3000)
         tab.button("Restart").click()
         yield Figure(f"`{name}`: frames while a run unfolds", frames_per_second(tab), "a second", least=15)
         tab.choose("Pace", "Full speed")
         delay = statistics.median(slider_at_rest(tab, knob, 8, keys=("ArrowLeft", "ArrowRight")))
         yield Figure(f"`{name}`: {knob} slider to new pixels", delay, "ms", most=150)
+
+
+def million_simulations(tab, server):
+    for problem in ("normal-mean", "ma2"):
+        watched(tab, f"{server.url}tolerance?problem={problem}&simulations=1000000").choose("Pace", "Full speed")
+        delay = statistics.median(slider_at_rest(tab, "Tolerance"))
+        yield Figure(f"`tolerance`: Tolerance slider on a million simulations of `{problem}`", delay, "ms", most=150)
 
 
 def measure():
@@ -95,3 +110,4 @@ def measure():
             yield Figure(f"`{method}`: Components slider, during a run at full speed", delay, "ms", most=150)
             yield Figure(f"`{method}`: Pause", statistics.median(pause(tab)), "ms", most=200)
         yield from other_labs(tab, server)
+        yield from million_simulations(tab, server)

@@ -68,7 +68,7 @@ class Inset(NamedTuple):
     start: float = 0.0
     length: float = 1.0
 
-    def place(self, x: Floats, y: Floats) -> Floats:
+    def place(self, x: Floats | float, y: Floats | float) -> Floats:
         """As (2, points), with NaN for any that do not fit."""
         return np.stack(
             np.broadcast_arrays(
@@ -77,7 +77,7 @@ class Inset(NamedTuple):
             )
         )
 
-    def confine(self, x: Floats, y: Floats) -> Floats:
+    def confine(self, x: Floats | float, y: Floats | float) -> Floats:
         """An outline, pressed against the edges where it would cross them."""
         return self.place(np.clip(x, self.x.low, self.x.high), np.clip(y, self.y.low, self.y.high))
 
@@ -100,7 +100,10 @@ def framed(insets: Sequence[Inset], marks: Mapping[str, Marks], margin: float = 
     for inset in insets:
         under += [(inset.confine(at, inset.y.low)[0], 0, text, MUTED) for at, text in inset.x.marked().items()]
         under.append((inset.start + inset.length / 2, 0, f" \n{inset.x.name}", INK))
-        beside += [(*inset.confine(inset.x.low, at), f"{text}  ", MUTED) for at, text in inset.y.marked().items()]
+        beside += [
+            (inset.start, inset.confine(inset.x.low, at)[1], f"{text}  ", MUTED)
+            for at, text in inset.y.marked().items()
+        ]
         upright.append((inset.start, 0.5, f"{inset.y.name}\n \n \n ", INK))
     corners = [[inset.start, inset.start, inset.start + inset.length] for inset in insets]
     axes = {

@@ -39,9 +39,17 @@ def knobs(problem: Problem) -> list[str]:
 
 
 def first_plots(problem: Problem) -> list[str]:
-    """The lead and its supports, and then the lead of the synthetic likelihood."""
+    """The lead and its supports, and then the first tabs, which lead when another method is chosen."""
     posterior = "approximation" if model_names(problem) else "marginals"
-    return ["summary-space", posterior, "tolerance-cost", "simulated-data", "summary-cloud"]
+    return [
+        "summary-space",
+        posterior,
+        "tolerance-cost",
+        "simulated-data",
+        "summary-cloud",
+        "generations",
+        "adjustments",
+    ]
 
 
 def summaries_in_use(problem: Problem) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from html import escape
 from typing import Any
 
@@ -99,16 +100,21 @@ class UploadDialog(Listener):
         try:
             chosen = list(self._trial(None).used_columns())
         except InputError as refusal:
-            chosen, reason = (
-                list(table.default_columns()[0][:1] if table.numeric_columns else options[:1]),
-                str(refusal),
-            )
+            chosen, reason = self._one_column(table) if table.numeric_columns else options[:1], str(refusal)
         if "columns" not in self._problem().declared():
             chosen = chosen or options
         with self.muted():
             value = [name for name in chosen if name in options]
             self.columns.param.update(options=options, value=value, visible=bool(options))
         self._preview(reason)
+
+    def _one_column(self, table: Table) -> list[str]:
+        """The first on offer. A problem that fits a series is asked about the first two, so as to pass over a clock."""
+        problem, offered = self._problem(), list(table.default_columns()[0])
+        if isinstance(problem, FromColumn):
+            with suppress(InputError):
+                return list(problem.replace(**new_data(problem, table.only(offered[:2]))).used_columns())
+        return offered[:1]
 
     def _chosen(self, columns: list[str]) -> None:
         with self.muted():

@@ -85,8 +85,8 @@ class Control(Listener):
         self.parameter = parameter
         common = {"label": parameter.label, "description": parameter.doc or ""} | SMALL_AND_WIDE
         if isinstance(parameter, param.ListSelector) and parameter.name == "summaries" and _few(parameter):
-            options, ticked = list(parameter.objects), list(value or parameter.objects)
-            self.widget = TickBoxes(options=options, value=ticked, inline=True, sx=SNUG, margin=(4, 0), **common)
+            names, ticked = list(parameter.objects), list(value or parameter.objects)
+            self.widget = TickBoxes(options=names, value=ticked, inline=True, sx=SNUG, margin=(4, 0), **common)
         elif isinstance(parameter, param.ListSelector):
             common["visual_size"] = common.pop("size")
             self.widget = pmui.MultiChoice(options=list(parameter.objects), value=value or [], margin=(8, 0), **common)

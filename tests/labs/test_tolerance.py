@@ -71,9 +71,8 @@ def test_useless_summaries_widen_the_posterior():
     plain = burdened.revise(summaries=["mean"])
     reach = [np.abs(accepted(each).accepted.summaries[:, 0] - 1).max() for each in (burdened, plain)]
     assert reach[0] > 10 * reach[1]
-    assert_follows(plain, 10 / 11, 11**-0.5)
-    widening = burdened.draws["theta"].std() / 11**-0.5 - 1
-    assert widening > SIGMAS / math.sqrt(2 * burdened.effective)
+    assert_follows(plain, 100 / 101, 101**-0.5)
+    assert round(burdened.draws["theta"].std() / 101**-0.5) == 2
 
 
 def test_regression_is_exact_for_the_normal_mean_and_partial_for_ma2():

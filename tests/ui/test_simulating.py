@@ -10,7 +10,7 @@ from explorer.ui import sharing
 from explorer.ui.pace import Pace
 from explorer.ui.session import Session
 from explorer.ui.toolbar import readouts
-from explorer.ui.upload import latest
+from explorer.ui.upload import UploadDialog
 from explorer.ui.widgets import Control
 from tests.support import run, wait_for
 
@@ -95,5 +95,13 @@ def test_an_evidence_of_summaries_has_no_exact_one_beside_it_and_its_script_name
 
 
 @pytest.mark.parametrize("problem", [ex.MA2, ex.GAndK, ex.Ricker])
-def test_a_second_column_replaces_the_first(problem):
-    assert latest(problem(), ["old", "new"]) == ["new"]
+def test_an_upload_passes_over_a_clock_and_a_second_column_replaces_the_first(problem):
+    applied = []
+    dialog = UploadDialog(problem, applied.append)
+    dialog.paste.value_input = "year,voles,mice\n" + "".join(
+        f"{1900 + i},{i * i % 23},{i * 5 % 17}\n" for i in range(40)
+    )
+    assert dialog.columns.value == ["voles"]
+    dialog.columns.value = ["voles", "mice"]
+    dialog.use.clicks += 1
+    assert problem(**applied[0]).used_columns() == ("mice",)

@@ -12,10 +12,11 @@ EXPERIMENTS = (
     ),
     Experiment(
         "Add useless summaries",
-        {"summaries": ["mean", "variance", "noise"], "tolerance": None, "quantile": 0.01, "adjust": False},
+        {"sample_size": 100, "summaries": ["mean", "variance", "noise"], "distance": "scaled"}
+        | {"tolerance": None, "quantile": 0.01, "adjust": False},
         "The variance and a pure noise say nothing about the mean. If the closest 1% are kept, can they do harm?",
         "Yes. They must be matched too, so the closest 1% reach over ten times as far from the observed mean, and "
-        "the posterior widens towards the prior. Untick them and it narrows again.",
+        "the posterior is about twice as wide. Untick them and it narrows again.",
     ),
     Experiment(
         "Let regression do the work",

@@ -10,7 +10,7 @@ from explorer.plots.plot import Axis, Frame, Plot, message
 from explorer.plots.simulated.summary_cloud import PILOT, furthest, short
 from explorer.plots.theme import GREEN, INK, MUTED, RED
 
-ROWS, HEIGHT = 5, 0.85
+ROWS, HEIGHT, NAMES = 5, 0.85, 0.15
 #: How much of the prior is drawn, in multiples of its mean size.
 REACH = 5
 
@@ -33,12 +33,13 @@ class Adjustments(Plot):
         draws, names = draws.reshape(-1, draws.shape[2]), result.extras["summaries"]
         rows, grid = furthest(np.median(draws, axis=0), ROWS), size * np.linspace(-REACH * shifting, REACH, 61)
         prior = np.r_[grid[0], grid, grid[-1]], np.r_[0, np.exp(-np.abs(grid) / size), 0]
-        bases, curves = len(rows) - 1 - np.arange(len(rows)), []
+        bases, curves = range(len(rows))[::-1], []
         for base, row in zip(bases, rows, strict=True):
             x, heights = Scale.around(draws[:, row], 0, 1).density(draws[:, row])
             curves.append((x, base + HEIGHT * heights / (heights.max() or 1)))
         colours = [RED if names[row] in result.extras["unmatched"] else GREEN for row in rows]
         low, high = min(grid[0], *(x[0] for x, _ in curves)), max(grid[-1], *(x[-1] for x, _ in curves))
+        high += NAMES * (high - low)
         marks = {
             "priors": joined([(prior[0], base + HEIGHT * prior[1]) for base in bases], MUTED),
             "posteriors": joined(curves, colours),

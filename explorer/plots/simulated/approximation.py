@@ -29,6 +29,8 @@ ROWS, GRID = 4, 161
 WIDEST_PRIOR = 6
 #: A stuck chain's spike is cut off at this many times the exact peak.
 TALLEST_HEAP = 2.5
+#: The share of a small plot's height that a line of words takes.
+WORDS = 0.09
 BAR = 0.3
 COLOURS = {"priors": MUTED, "posteriors": BLUE, "outlines": BLUE, "exact": INK, "targets": ORANGE}
 
@@ -60,7 +62,7 @@ class Row(NamedTuple):
                 values = np.log10(values)
                 side = Side("", *np.quantile(values, [0.001, 0.999]))
             scale = Scale(side.low, side.high, 0, 1)
-            return cls(scale, scale.density(values), logged)
+            return cls(scale, scale.density(values), bool(logged))
 
         return problem.remember(f"row {index}", make)
 
@@ -141,7 +143,7 @@ def _several(result: Any, draws: Floats) -> Frame:
             curves["exact"] = exact
         tallest = max(heights.max() for _, heights in curves.values()) or 1.0
         for layer, (values, heights) in curves.items():
-            layers[layer].append((row.scale.place(values), base + 0.82 * heights / tallest))
+            layers[layer].append((row.scale.place(values), base + (1 - WORDS * len(names)) * heights / tallest))
         titles.append((0, base + 1, name, INK))
         ends.append((1, base + 1, row.ends, MUTED))
     marks = {layer: joined(curves, COLOURS[layer]) for layer, curves in layers.items()}

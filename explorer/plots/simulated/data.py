@@ -36,7 +36,7 @@ def _lines(data: Floats, kind: str) -> list[tuple[Floats, Floats]]:
     columns = data.reshape(len(data), -1).T[:MOST_COLUMNS] if data.size else np.empty((0, 0))
     columns = np.where(np.isfinite(columns), columns, np.nan)
     if kind == "series":
-        return [(1.0 + np.arange(len(column[:LONGEST])), column[:LONGEST]) for column in columns]
+        return [(np.arange(1, len(column[:LONGEST]) + 1).astype(float), column[:LONGEST]) for column in columns]
     ranks = np.unique((LEVELS * len(data)).astype(int))
     return [((ranks + 0.5) / len(data), np.sort(column)[ranks]) for column in columns]
 

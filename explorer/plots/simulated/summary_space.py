@@ -45,7 +45,7 @@ class _Scene:
         self.names, self.models = list(result.draws), model_names(self.problem)
         self.summary_names, self.places = survey.named(metric.used), survey.places[metric.used]
         self.observed = survey.observed[metric.used]
-        self.columns = np.argsort(survey.constant[metric.used], kind="stable")[:2].tolist()
+        self.columns = np.argsort(np.asarray(survey.constant)[metric.used], kind="stable")[:2].tolist()
         self.kinds = ["summaries" if len(self.columns) > 1 else "band"]
         self.kinds += ["parameters"] if len(self.names) > 1 else ["band"] * (len(self.columns) > 1)
         share = _progress(result) / len(self.kinds)
@@ -56,7 +56,10 @@ class _Scene:
         self.all_points, self.accepted_points = (reported(self.problem, d.z) for d in (generation.tried, self.accepted))
         self.tried_points = self.all_points[: self.tried.size]
         self.adjusted = moment.present and result.extras.get("adjusted", False)
-        self.colours = model_colours(self.problem)[self.accepted_points[:, 0].astype(int)] if self.models else BLUE
+        self.faint, self.bold = (
+            model_colours(self.problem)[values[:, 0].astype(int)] if self.models else usual
+            for values, usual in ((self.tried_points, MUTED), (self.accepted_points, BLUE))
+        )
         self.dots: dict[str, list[tuple[Floats, Any]]] = {"tried": [], "accepted": [], "observed": []}
         self.lines: dict[str, list[tuple[Floats, int]]] = {"region": [], "edge": [], "slides": [], "level": []}
 
@@ -71,7 +74,7 @@ class _Scene:
 
     def parameter_side(self, index: int) -> Side:
         if self.models:
-            return Side("", -0.5, len(self.models) - 0.5, dict(enumerate(self.models)))  # type: ignore[arg-type]
+            return Side("", -0.5, len(self.models) - 0.5, dict(enumerate(self.models)))
         return Side.around(self.names[index], self.all_points[:, index])
 
     def inset(self, kind: str) -> Inset:
@@ -92,27 +95,27 @@ class _Scene:
         return f"{staged}{percent(generation.acceptance)} land {near} the data" + f" (2 of {count} shown)" * (count > 2)
 
     def shade(self, inset: Inset, edge: Floats) -> None:
-        self.lines["region"].append((inset.confine(*edge), ORANGE))
-        self.lines["edge"].append((inset.confine(*edge), ORANGE))
+        for layer in ("region", "edge"):
+            self.lines[layer].append((inset.confine(*edge), ORANGE))
 
     def draw_summaries(self, inset: Inset) -> None:
-        for layer, draws, colour in (("tried", self.tried, MUTED), ("accepted", self.accepted, self.colours)):
+        for layer, draws, colour in (("tried", self.tried, self.faint), ("accepted", self.accepted, self.bold)):
             self.dots[layer].append((inset.place(self.summary(draws, 0), self.summary(draws, 1)), colour))
         self.dots["observed"].append((inset.place(*self.observed[self.columns, None]), INK))
-        if self.generation.tolerance < math.inf:
+        if 0 < self.generation.tolerance < math.inf:
             self.shade(inset, outline(self.generation.metric, self.generation.tolerance, self.columns))
 
     def draw_band(self, inset: Inset) -> None:
         generation, observed = self.generation, self.observed[self.columns[0]]
         ends = np.array([inset.y.low, inset.y.high])
         for layer, draws, values, colour in (
-            ("tried", self.tried, self.tried_points[:, 0], MUTED),
-            ("accepted", self.accepted, self.accepted_points[:, 0], self.colours),
+            ("tried", self.tried, self.tried_points[:, 0], self.faint),
+            ("accepted", self.accepted, self.accepted_points[:, 0], self.bold),
         ):
             spread = 0.7 * (np.arange(draws.size) * GOLDEN % 1 - 0.5) if self.models else 0
             self.dots[layer].append((inset.place(self.summary(draws, 0), values + spread), colour))
         self.lines["level"].append((inset.place(observed, ends), INK))
-        if generation.tolerance < math.inf:
+        if 0 < generation.tolerance < math.inf:
             width = half_width(generation.metric, generation.tolerance, self.columns[0])
             self.shade(inset, np.stack([observed + width * SQUARE[0], ends[(SQUARE[1] + 1) // 2]]))
         if self.adjusted and not self.models:
@@ -149,9 +152,9 @@ class SummarySpace(Plot):
     layers: ClassVar = {
         "region": Shapes(alpha=0.16),
         "tried": Dots(size=4, alpha=0.3),
-        "edge": Lines(width=2),
         "level": Lines(width=1.2),
         "accepted": Dots(size=4, alpha=0.6),
+        "edge": Lines(width=2),
         "slides": Lines(width=1.4, alpha=0.85),
         "notes": Text(),
         "observed": Dots(size=8, alpha=1),

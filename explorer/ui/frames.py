@@ -54,6 +54,7 @@ class Frames:
     def _connected(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._connect()
+        self.wake()  # a run that has already failed will not call again
 
     async def _page_loaded(self) -> None:
         # A frame is many small messages, and TCP would hold the last ones back for 40 ms.

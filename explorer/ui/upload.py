@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from html import escape
 from typing import Any
 
@@ -12,6 +13,7 @@ from explorer.core.settings import Categories
 from explorer.datasets import Table, parse_table
 from explorer.datasets.limits import MAX_BYTES
 from explorer.errors import InputError
+from explorer.families.simulated.base import FromColumn
 from explorer.ui import style
 from explorer.ui.sharing import column_settings
 from explorer.ui.widgets import SMALL_AND_WIDE, Listener, button, dialog
@@ -28,6 +30,7 @@ def choosable(problem: Problem, table: Table) -> list[str]:
 def latest(problem: Problem, columns: list[str]) -> list[str]:
     """Once a problem has all the columns it takes, a new one pushes out the oldest."""
     _, most = getattr(problem.declared().get("columns"), "bounds", None) or (0, None)
+    most = 1 if isinstance(problem, FromColumn) else most
     return columns[-most:] if most else list(columns)
 
 
@@ -97,16 +100,21 @@ class UploadDialog(Listener):
         try:
             chosen = list(self._trial(None).used_columns())
         except InputError as refusal:
-            chosen, reason = (
-                list(table.default_columns()[0][:1] if table.numeric_columns else options[:1]),
-                str(refusal),
-            )
+            chosen, reason = self._one_column(table) if table.numeric_columns else options[:1], str(refusal)
         if "columns" not in self._problem().declared():
             chosen = chosen or options
         with self.muted():
             value = [name for name in chosen if name in options]
             self.columns.param.update(options=options, value=value, visible=bool(options))
         self._preview(reason)
+
+    def _one_column(self, table: Table) -> list[str]:
+        """The first on offer. A problem that fits a series is asked about the first two, so as to pass over a clock."""
+        problem, offered = self._problem(), list(table.default_columns()[0])
+        if isinstance(problem, FromColumn):
+            with suppress(InputError):
+                return list(problem.replace(**new_data(problem, table.only(offered[:2]))).used_columns())
+        return offered[:1]
 
     def _chosen(self, columns: list[str]) -> None:
         with self.muted():

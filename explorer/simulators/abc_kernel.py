@@ -29,7 +29,7 @@ class ABCKernel(Closeness, Estimator):
 
     key = "abc"
     needs = frozenset({"a simulator"})
-    plots: ClassVar[tuple[str, ...]] = ("summary-space", "simulated-data")
+    plots: ClassVar[tuple[str, ...]] = ("summary-space", "approximation", "simulated-data")
 
     quantile = quantile_setting()
     repeats = Count(

@@ -33,6 +33,9 @@ class Closeness(Settings):
         "By default a tolerance that you give is in their own units, and otherwise several summaries are scaled.",
     )
 
+    def idle(self) -> tuple[str, ...]:
+        return ("quantile", "least_acceptance", "rescale") * (self.tolerance is not None)
+
     def metric(self, survey: Survey) -> "Metric":
         own_units = self.tolerance is not None or len(survey.names) == 1
         return Metric(survey, ("euclidean" if own_units else "scaled") if self.distance == "auto" else self.distance)

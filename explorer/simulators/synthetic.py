@@ -28,7 +28,7 @@ class Synthetic(Estimator):
     """The settings of both the plain and the robust forms."""
 
     needs = frozenset({"a simulator"})
-    plots: ClassVar[tuple[str, ...]] = ("summary-cloud", "simulated-data")
+    plots: ClassVar[tuple[str, ...]] = ("summary-cloud", "approximation", "simulated-data")
 
     simulations = Count(
         None,
@@ -67,7 +67,7 @@ class SyntheticLikelihood(Synthetic):
 class Robust(Synthetic):
     """The synthetic likelihood with an adjustment for each summary."""
 
-    plots: ClassVar[tuple[str, ...]] = ("summary-cloud", "adjustments", "simulated-data")
+    plots: ClassVar[tuple[str, ...]] = ("summary-cloud", "adjustments", "approximation", "simulated-data")
 
     adjustment = param.Selector(
         default="variance",

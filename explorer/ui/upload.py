@@ -13,7 +13,6 @@ from explorer.core.settings import Categories
 from explorer.datasets import Table, parse_table
 from explorer.datasets.limits import MAX_BYTES
 from explorer.errors import InputError
-from explorer.families.simulated.base import FromColumn
 from explorer.ui import style
 from explorer.ui.sharing import column_settings
 from explorer.ui.widgets import SMALL_AND_WIDE, Listener, button, dialog
@@ -30,7 +29,6 @@ def choosable(problem: Problem, table: Table) -> list[str]:
 def latest(problem: Problem, columns: list[str]) -> list[str]:
     """Once a problem has all the columns it takes, a new one pushes out the oldest."""
     _, most = getattr(problem.declared().get("columns"), "bounds", None) or (0, None)
-    most = 1 if isinstance(problem, FromColumn) else most
     return columns[-most:] if most else list(columns)
 
 
@@ -111,7 +109,7 @@ class UploadDialog(Listener):
     def _one_column(self, table: Table) -> list[str]:
         """The first on offer. A problem that fits a series is asked about the first two, so as to pass over a clock."""
         problem, offered = self._problem(), list(table.default_columns()[0])
-        if isinstance(problem, FromColumn):
+        if getattr(problem.declared().get("columns"), "bounds", None) == (1, 1):
             with suppress(InputError):
                 return list(problem.replace(**new_data(problem, table.only(offered[:2]))).used_columns())
         return offered[:1]

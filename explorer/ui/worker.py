@@ -172,7 +172,7 @@ class Worker:
             redraw = True
         elif single_steps or playing:
             job.run.extend()
-            job.run.advance(single_steps or self._steps_due(job.run))
+            job.run.advance(single_steps or self._steps_due(job.run), self._unwanted(job, single_steps))
             redraw |= job.run.finished or bool(single_steps)
         elif not redraw:
             self._rest(0.05)
@@ -186,6 +186,10 @@ class Worker:
         if self._unaudited(job) and not self._auditing and time.monotonic() > due:
             self._auditing = True
             threading.Thread(target=self._audit, args=(job, job.result()), name="explorer-audit", daemon=True).start()
+
+    def _unwanted(self, job: Job, single_steps: int) -> Callable[[float], bool]:
+        """Whether to abandon a long step of a slow model."""
+        return lambda _: self.job is not job or not (self.playing or single_steps)
 
     def _draw(self, job: Job) -> None:
         """Slow pictures are thinned and spaced out, so that they take at most a third of the time from the run."""
@@ -204,10 +208,10 @@ class Worker:
             self._redraw = True
             return False
         run = start(job.problem, job.method, seed=job.seed, threads=THREADS)
-        run.advance(1)
+        run.advance(1, self._unwanted(job, 1))
         settled = FIRST_FRAME_SECONDS
         while self.playing and self.pace is Pace.FULL_SPEED and run.seconds < settled and not run.finished:
-            run.advance(run.chunk(0.003))
+            run.advance(run.chunk(0.003), self._unwanted(job, 0))
             if _preparing(run):
                 settled = min(run.seconds + FIRST_FRAME_SECONDS / 2, PREPARATION_SECONDS)
         job.run, self._paced_at = run, time.monotonic()

@@ -71,7 +71,9 @@ class FromColumn(BuiltIn):
     data: Table
     shortest: ClassVar[int] = 16
 
-    columns = param.List(None, item_type=str, doc="The column to fit. By default, the one that holds measurements.")
+    columns = param.List(
+        None, item_type=str, bounds=(1, 1), doc="The column to fit. By default, the one that holds measurements."
+    )
 
     @property
     def series(self) -> Series:

@@ -23,7 +23,7 @@ FAR_REACHING = 3.0
 
 class ABCMethod(Closeness, Method):
     needs = frozenset({"a simulator"})
-    plots: ClassVar[tuple[str, ...]] = ("summary-space", "simulated-data", "tolerance-cost")
+    plots: ClassVar[tuple[str, ...]] = ("summary-space", "approximation", "simulated-data", "tolerance-cost")
     step_unit = "simulations"
 
     adjust = param.Boolean(

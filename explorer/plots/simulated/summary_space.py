@@ -20,8 +20,8 @@ from explorer.plots.simulated.moment import (
 )
 from explorer.plots.simulated.region import SQUARE, half_width, outline
 from explorer.plots.theme import BLUE, GREEN, INK, MUTED, ORANGE
-from explorer.samplers.abc.regression import adjusted
 from explorer.simulators.accepted import Draws
+from explorer.simulators.regression import adjusted
 
 #: Dots in the whole figure.
 MOST_TRIED, MOST_ACCEPTED = 1200, 500

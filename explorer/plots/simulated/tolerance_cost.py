@@ -11,10 +11,10 @@ from explorer.plots.plot import Axis, Frame, Plot, logarithmic, message
 from explorer.plots.simulated.error import Reference
 from explorer.plots.simulated.moment import SIMULATING, Moment, percent
 from explorer.plots.theme import BLUE, GREEN, MUTED, ORANGE
-from explorer.samplers.abc.regression import adjusted, can_regress
 from explorer.samplers.abc.table import Sieve
 from explorer.simulators.accepted import Draws, Generation
 from explorer.simulators.distance import nearest_share
+from explorer.simulators.regression import adjusted, can_regress
 
 TOLERANCES, FEWEST, MOST_DRAWS = 16, 25, 4000
 #: With no exact answer, the reference is the smallest tolerance that keeps this many.

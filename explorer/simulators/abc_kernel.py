@@ -58,7 +58,9 @@ class KernelEstimates(SimulatedEstimates):
         if self.tolerance is None:
             self.tolerance = nearest_share(draws.distances, round(settings.quantile * draws.size))
         accepted, tried = draws.rows(draws.distances <= self.tolerance * GRACE), draws.rows(slice(SHOWN))
-        self.generation = Generation(self.metric, self.tolerance, tried, accepted, accepted.size, *[draws.size] * 2)
+        self.generation = Generation(
+            self.metric, self.tolerance, tried, accepted, accepted.size, draws.size, draws.size
+        )
         self.near = draws.summaries[np.argsort(draws.distances)[:SHOWN]]
         measurable = regression.can_regress(self.generation)
         self.blur = regression.blur(self.generation, self.problem.prior) if measurable else np.zeros(0)

@@ -29,6 +29,7 @@ LABS = Registry(
         "label-switching": "explorer.labs.label_switching:LAB",
         "evidence": "explorer.labs.evidence:LAB",
         "temperatures": "explorer.labs.temperatures:LAB",
+        "yeast": "explorer.labs.yeast:LAB",
     },
 )
 
@@ -54,6 +55,7 @@ PROBLEMS = Registry(
         "stochastic-volatility": "explorer.families.state_space.volatility:StochasticVolatility",
         "diffusion": "explorer.families.state_space.diffusion:Diffusion",
         "double-well": "explorer.families.state_space.diffusion:DoubleWell",
+        "yeast-growth": "explorer.families.yeast.problem:YeastGrowth",
         "coin": "explorer.families.coin.problem:Coin",
     },
 )
@@ -85,6 +87,7 @@ METHODS = Registry(
         "particle-em": "explorer.samplers.particle.em:ParticleEM",
         "smc2": "explorer.samplers.particle.smc2:SMC2",
         "random-walk": "explorer.families.coin.walk:RandomWalk",
+        "spike-and-slab": "explorer.families.yeast.sampler:SpikeAndSlab",
     },
 )
 
@@ -119,5 +122,9 @@ PLOTS = Registry(
         "walk": "explorer.labs.first_steps.walk:Walk",
         "walk-traces": "explorer.labs.first_steps.walk:Traces",
         "walk-histogram": "explorer.labs.first_steps.curves:Histogram",
+        "plate": "explorer.labs.yeast.plate:PlateMap",
+        "growth-curves": "explorer.labs.yeast.plate:GrowthCurves",
+        "strain-chances": "explorer.labs.yeast.strains:Chances",
+        "strain-effects": "explorer.labs.yeast.strains:Effects",
     },
 )

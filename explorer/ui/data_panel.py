@@ -11,7 +11,7 @@ from explorer.errors import InputError
 from explorer.ui import style
 from explorer.ui.sharing import column_settings, table_of, takes_data
 from explorer.ui.upload import UploadDialog, choosable, latest, new_data
-from explorer.ui.widgets import SMALL_AND_WIDE, Attempt, Listener, button
+from explorer.ui.widgets import FEW_CHIPS, SMALL_AND_WIDE, Attempt, Listener, button
 
 OWN, SIMULATED = "your data", "simulated"
 
@@ -26,7 +26,7 @@ class DataPanel(Listener):
         self._problem: Problem
         self.choice = pmui.Select(label="Data", margin=(8, 4, 4, 0), **SMALL_AND_WIDE)
         self.columns = pmui.MultiChoice(
-            label="Columns", sizing_mode="stretch_width", visual_size="small", margin=(8, 0, 4, 0)
+            label="Columns", sizing_mode="stretch_width", visual_size="small", margin=(8, 0, 4, 0), sx=FEW_CHIPS
         )
         self.about = style.html()
         self.upload = UploadDialog(lambda: self._problem, apply)

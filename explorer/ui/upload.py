@@ -14,7 +14,7 @@ from explorer.datasets.limits import MAX_BYTES
 from explorer.errors import InputError
 from explorer.ui import style
 from explorer.ui.sharing import column_settings
-from explorer.ui.widgets import SMALL_AND_WIDE, Listener, button, dialog
+from explorer.ui.widgets import FEW_CHIPS, SMALL_AND_WIDE, Listener, button, dialog
 
 HINT = "CSV, TSV, whitespace-separated or Excel. The data stay in the server's memory for this page alone."
 MOST_PASTED = 5_000_000  # characters; a longer message would make the server drop the connection
@@ -55,7 +55,7 @@ class UploadDialog(Listener):
             label="Or paste a table", rows=4, max_length=MOST_PASTED, margin=(10, 0), **SMALL_AND_WIDE
         )
         self.columns = pmui.MultiChoice(
-            label="Columns to fit", visible=False, sizing_mode="stretch_width", margin=(10, 0)
+            label="Columns to fit", visible=False, sizing_mode="stretch_width", margin=(10, 0), sx=FEW_CHIPS
         )
         self.report = style.html()
         self.use = button("Use these data", self._use, variant="contained", disabled=True, margin=(8, 0))

@@ -15,6 +15,8 @@ DECADE = (1, 1.1, 1.25, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 2.8, 3.2, 3.6, 4, 4.5, 5, 5.
 MOST_STOPS = 100
 
 SMALL_AND_WIDE = {"size": "small", "sizing_mode": "stretch_width"}
+#: A choice of dozens of columns scrolls, instead of pushing everything else off the page.
+FEW_CHIPS = {"& .MuiSelect-select > div": {"maxHeight": "108px", "overflowY": "auto"}}
 STILL = {"& .MuiSlider-thumb, & .MuiSlider-track": {"transition": "none"}}  # gliding would delay the plots
 
 #: Runs an action on the session, shows any refusal, and brings the page up to date.

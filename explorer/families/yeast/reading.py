@@ -26,7 +26,7 @@ _HEADINGS = {
     "column": r"col(umn)?",
 }
 # Neither a place such as 1_12 nor an allele such as cdc28-4 is a replicate.
-_REPLICATE = re.compile(r"(.*?[^\W\d_].*?)(?:[ _.-]rep(?:licate)?[ _.]?\d+|[_.]r?\d+| ?\(\d+\))", re.I)
+_REPLICATE = re.compile(r"(.*?[^\W\d_].*?)(?:[ _.-]rep(?:licate)?[ _.]?\d+|[ _.]r?\d+| ?\(\d+\))", re.I)
 _PLACE = re.compile(r"([A-P])(\d\d?)|(\d\d?)[-_](\d\d?)")
 
 

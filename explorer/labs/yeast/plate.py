@@ -60,7 +60,8 @@ class PlateMap(Plot):
         plate = result.problem.plate
         chosen, (rows, columns) = selected(result)[plate.strain_of], plate.places
         left, bottom = columns[:, None], rows.max() - rows[:, None]
-        axes = Axis("column", 0, columns.max() + 1, {}, (0.002, 0.002)), Axis("row", 0, rows.max() + 1, {}, (0.005, 0))
+        x_label, y_label = ("column", "row") if plate.placed else ("colonies, in the table's order", "")
+        axes = Axis(x_label, 0, columns.max() + 1, {}, (0.002, 0.002)), Axis(y_label, 0, rows.max() + 1, {}, (0.005, 0))
         if len(chosen) > MOST_DRAWN:
             return Frame(*axes, {"dots": points(left + 0.5, bottom + 0.5, np.where(chosen, ORANGE, FAINT)[:, None])})
         times, log_sizes = _scans(plate, min(MOST_SCANS, MOST_VERTICES // len(chosen)))

@@ -12,6 +12,13 @@ from explorer.plots.plot import Axis, Frame, Plot, message
 from explorer.plots.theme import FAINT, INK, MUTED, ORANGE
 
 MOST_BARS, MOST_NAMES = 100, 10
+#: The ratios to mark, by the widest span of logs that they suit.
+TICKS = {
+    0.8: (0.8, 1, 1.25),
+    1.6: (0.35, 0.5, 0.7, 1, 1.4, 2),
+    4: (0.1, 0.25, 0.5, 1, 2, 4),
+    np.inf: (0.01, 0.1, 1, 10),
+}
 BAR = np.array([[-0.38, -0.38, 0.38, 0.38], [0, 1, 1, 0]])
 
 
@@ -43,8 +50,7 @@ class Chances(Plot):
 def _ratio_axis(label: str, logs: np.ndarray) -> Axis:
     """Its ends are whole quarters, so that they hold still during a run."""
     low, high = math.floor(4 * logs.min() - 0.3) / 4, math.ceil(4 * logs.max() + 0.3) / 4
-    near = (0.5, 0.7, 1, 1.4, 2) if high - low > 0.8 else (0.8, 1, 1.25)
-    ratios = near if high - low < 2.1 else (0.01, 0.1, 0.3, 1, 3, 10, 100)
+    ratios = next(ratios for span, ratios in TICKS.items() if high - low < span)
     return Axis(label, low, high, {math.log(ratio): f"×{ratio:g}" for ratio in ratios}, (0.02, 0.02))
 
 

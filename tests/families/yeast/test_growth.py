@@ -78,7 +78,7 @@ def log_observation(theta, state, y, t):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("s", "least", "most"), [(0.3, 0, 0.25), (1.5, 0.25, np.inf)])
+@pytest.mark.parametrize(("s", "least", "most"), [(0.3, 0, 0.5), (1.5, 0.5, np.inf)])
 def test_the_approximate_posterior_against_particle_mcmc_on_the_stochastic_model(s, least, most):
     """The shift in the means of log r and log K, in posterior standard deviations, for the plate's first colony."""
     plate = ex.YeastGrowth(differing=0, colony_spread=0, process_noise=s).plate
@@ -97,5 +97,5 @@ def test_the_approximate_posterior_against_particle_mcmc_on_the_stochastic_model
     shifts = (means - exact.mean(axis=(0, 1))) / sds
     errors = np.array([array_stats.mcse(exact[..., i]) for i in range(2)]) / sds
     print(f"s = {s}: shifts {shifts} ± {errors}")
-    assert (abs(shifts) < most + SIGMAS * errors).all()
+    assert (abs(shifts) < most).all()
     assert not least or shifts[1] < -least - SIGMAS * errors[1]

@@ -24,6 +24,7 @@ def problem(text, **settings):
         ("hours,wt_1,wt_2,rad52_1", ("wt", "rad52")),
         ("Time (h),wt,wt,rad52", ("wt", "rad52")),
         ("t,wt rep 1,wt rep 2,rad52 rep 1", ("wt", "rad52")),
+        ("minutes,wt 1,wt 2,rad52 1", ("wt", "rad52")),
         ("day,cdc28-1,cdc28-4,wt", ("cdc28-1", "cdc28-4", "wt")),
         ("hours,1_1,1_2,2_1", ("1_1", "1_2", "2_1")),
         ("Zeit,colony_1,colony_2,colony_3", ("colony_1", "colony_2", "colony_3")),

@@ -18,14 +18,14 @@ from tests.support import SIGMAS, run
 #: Data that may not be redistributed with the project.
 EXTERNAL = Path(os.environ.get("BAYES_EXPLORER_EXTERNAL_DATA", Path(__file__).parents[3] / "../shared/data/external"))
 
-CENTRES = np.log([2.0, 1.0, 0.05, 1, 1, 1, 0.35, 0.25])
+CENTRES = np.log([2.0, 1.0, 0.05, 1, 1, 1, 0.35, 0.35])
 PRIORS = Priors(CENTRES, np.array([0.25, 0.25, 0.25, 1, 1, 1, 0.4, 0.4]), 3.0, 0.1, 2.0, 0.5)
 TINY = {
     "time": [0, 0.7, 2, 4, 5],
-    "a_1": [0.04, 0.2, 0.8, 1.1, 0.9],
-    "a_2": [np.nan, 0.15, 0.9, 0.8, 1.2],
-    "b_1": [0.07, 0.09, 0.35, 0.5, 0.55],
-    "c_1": [0.05, 0.25, np.nan, 1.5, 1.3],
+    "a_1": [0.03, 0.3, 0.6, 1.5, 0.8],
+    "a_2": [np.nan, 0.12, 1.1, 0.7, 1.4],
+    "b_1": [0.08, 0.08, 0.4, 0.35, 0.7],
+    "c_1": [0.05, 0.25, np.nan, 1.9, 1.0],
 }
 
 

@@ -16,7 +16,7 @@ MOST_STOPS = 100
 
 SMALL_AND_WIDE = {"size": "small", "sizing_mode": "stretch_width"}
 #: A choice of dozens of columns scrolls, instead of pushing everything else off the page.
-FEW_CHIPS = {"& .MuiSelect-select > div": {"maxHeight": "108px", "overflowY": "auto"}}
+FEW_CHIPS = {"& .MuiSelect-select > div": {"maxHeight": "126px", "overflowY": "auto"}}
 STILL = {"& .MuiSlider-thumb, & .MuiSlider-track": {"transition": "none"}}  # gliding would delay the plots
 
 #: Runs an action on the session, shows any refusal, and brings the page up to date.

@@ -11,6 +11,6 @@ def test_without_effects_the_selected_strains_vanish(tab, server):
     lab.finish()
     assert lab.readout("selected") == "6 of 24"
     before = lab.pixels()
-    lab.slider("Effect").first.press("Home")
+    lab.slider("Effect size").press("Home")
     lab.until(lambda: lab.readout("selected") == "0 of 24")
     lab.until(lambda: all(old != new for old, new in zip(before, lab.pixels(), strict=True)))

@@ -25,7 +25,6 @@ OF_SIMULATION = (
     *("strains", "replicates", "differing", "effect", "days", "process_noise", "measurement_noise"),
     *("colony_spread", "edge_effect", "scattered", "plate_seed"),
 )
-OF_TABLE = "columns", "time", "strain", "colony", "control"
 
 
 class YeastGrowth(Problem):
@@ -55,20 +54,20 @@ class YeastGrowth(Problem):
     replicates = param.Integer(4, bounds=(1, 100), softbounds=(1, 8), doc="Colonies of each strain.")
     differing = param.Integer(6, bounds=(0, 5000), softbounds=(0, 12), doc="How many strains truly differ, at most.")
     effect = param.Number(
-        0.5, bounds=(0, 3), softbounds=(0, 1), step=0.02, doc="The largest true change in a log rate or log capacity."
+        0.5, bounds=(0, 3), softbounds=(0, 1), label="Effect size", doc="The largest true change in a log trait."
     )
     days = param.Number(
-        6.0, bounds=(0.75, 100), softbounds=(0.75, 8), step=0.25, doc="How long the plate is scanned, four times a day."
+        6.0, bounds=(0.75, 100), softbounds=(0.75, 8), doc="How long the plate is scanned, four times a day."
     )
     process_noise = Positive(
         0.3, bounds=(0.001, 2), softbounds=(0.03, 1.5), doc="The sd of the shocks to log size, over a day."
     )
     measurement_noise = Positive(0.1, bounds=(0.001, 2), softbounds=(0.02, 1), doc="The sd of a scan's log size.")
     colony_spread = param.Number(
-        0.08, bounds=(0, 1), softbounds=(0, 0.4), step=0.01, doc="The sd of each log trait among a strain's colonies."
+        0.08, bounds=(0, 1), softbounds=(0, 0.4), doc="The sd of each log trait among a strain's colonies."
     )
     edge_effect = param.Number(
-        0.0, bounds=(0, 3), softbounds=(0, 1), step=0.05, doc="Extra log capacity on the rim, unknown to the model."
+        0.0, bounds=(0, 3), softbounds=(0, 1), doc="Extra log capacity on the rim, unknown to the model."
     )
     scattered = param.Boolean(False, doc="Put colonies in random places, instead of beside their replicates.")
     plate_seed = param.Integer(1, bounds=(0, 10**9), softbounds=(1, 20), doc="Another number gives another plate.")
@@ -100,7 +99,8 @@ class YeastGrowth(Problem):
         return self.plate.strains.index(find_name("strain", self.control, self.plate.strains))
 
     def idle(self) -> tuple[str, ...]:
-        return OF_TABLE if self.data is None else OF_SIMULATION
+        """The names of columns stay open without data, since an upload may need them to be read at all."""
+        return () if self.data is None else OF_SIMULATION
 
     def check(self) -> None:
         if self.data is not None:

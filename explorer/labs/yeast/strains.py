@@ -11,7 +11,8 @@ from explorer.plots.layers import Dots, Lines, Shapes, Text, paths, points, word
 from explorer.plots.plot import Axis, Frame, Plot, message
 from explorer.plots.theme import FAINT, INK, MUTED, ORANGE
 
-MOST_BARS, MOST_NAMES = 100, 10
+MOST_BARS = 100
+NAME_WIDTH, NAME_HEIGHT = 0.15, 0.1  # as shares of the plot
 #: The ratios to mark, by the widest span of logs that they suit.
 TICKS = {
     0.8: (0.8, 1, 1.25),
@@ -54,6 +55,15 @@ def _ratio_axis(label: str, logs: np.ndarray) -> Axis:
     return Axis(label, low, high, {math.log(ratio): f"×{ratio:g}" for ratio in ratios}, (0.02, 0.02))
 
 
+def _with_room(order: np.ndarray, x: np.ndarray, y: np.ndarray) -> list[int]:
+    """The points to name, in this order of preference, so that no name covers another."""
+    named: list[int] = []
+    for i in order:
+        if all(abs(x[i] - x[j]) > NAME_WIDTH or abs(y[i] - y[j]) > NAME_HEIGHT for j in named):
+            named.append(i)
+    return named
+
+
 class Effects(Plot):
     title = "Effects"
     caption = "Means, with 90% intervals if selected. ★ is the truth."
@@ -75,10 +85,10 @@ class Effects(Plot):
         across, up = map(_ratio_axis, ("rate", "capacity"), np.hstack([means, low, high, truth, np.zeros((2, 1))]))
         gap, nudge = np.full_like(x, np.nan), 0.02 * (across.high - across.low)
         crosses = (low[0], high[0], gap, x, x, gap), (y, y, gap, low[1], high[1], gap)
-        named = np.argsort(-np.hypot(x, y))[:MOST_NAMES]
+        named = _with_room(np.argsort(-np.hypot(x, y)), x / (across.high - across.low), y / (up.high - up.low))
         marks = {
             "usual": paths([[across.low, across.high], [0, 0]], [[0, 0], [up.low, up.high]], FAINT),
-            "means": points(*means, colours(result)),
+            "means": points(means[0], means[1], colours(result)),
             "truth": words(*[(a, b, "★", INK) for a, b in truth.T]),
             "names": words(*[(x[i] + nudge, y[i], short(plate.strains[chosen[i]]), INK) for i in named]),
         }

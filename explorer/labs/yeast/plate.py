@@ -79,7 +79,9 @@ class PlateMap(Plot):
         }
         if len(chosen) <= MOST_NAMED:
             names = [short(name) + " ★" * int(on) for name, on in zip(plate.strains, truly_differ(result), strict=True)]
-            entries = zip(left[:, 0], bottom[:, 0], plate.strain_of, strict=True)
+            # Words are the slowest marks to paint, so a row of replicates is named once.
+            first = np.r_[True, (np.diff(plate.strain_of) != 0) | (np.diff(rows) != 0) | (np.diff(columns) != 1)]
+            entries = zip(left[first, 0], bottom[first, 0], plate.strain_of[first], strict=True)
             marks["names"] = words(*[(x + 0.05, y + 0.7, names[strain], INK) for x, y, strain in entries])
         return Frame(*axes, marks)
 

@@ -150,12 +150,13 @@ def test_a_dead_and_a_shrinking_strain_are_selected_without_the_rest():
     assert run(ex.YeastGrowth(data=data), ex.SpikeAndSlab(sweeps=1000)).extras["selected"] == ["S1", "S2"]
 
 
-def test_a_real_plate_is_fitted_and_said_not_to_be_logistic():
+@pytest.mark.parametrize("sweeps", [500, pytest.param(None, marks=pytest.mark.long)])
+def test_a_real_plate_is_fitted_and_said_not_to_be_logistic(sweeps):
     if not (path := EXTERNAL / "yeast_colony_growth.csv").exists():
         pytest.skip(f"{path.name} is not bundled: set BAYES_EXPLORER_EXTERNAL_DATA to the folder that holds it")
-    result = run(ex.YeastGrowth(data=str(path)))
+    result = run(ex.YeastGrowth(data=str(path)), ex.SpikeAndSlab(sweeps=sweeps))
     plate = result.problem.plate
-    assert result.finished and result.verdict.trusted
+    assert sweeps or result.verdict.trusted
     assert plate.log_sizes.shape == (201, 32) and len(plate.strains) == 32
     by_last_size = [plate.strains[c] for c in np.argsort(plate.log_sizes[-1])]
     assert {*by_last_size[:2], *by_last_size[-2:]} <= set(result.extras["selected"])

@@ -31,6 +31,7 @@ LABS = Registry(
         "temperatures": "explorer.labs.temperatures:LAB",
         "tolerance": "explorer.labs.tolerance:LAB",
         "synthetic-likelihood": "explorer.labs.synthetic_likelihood:LAB",
+        "yeast": "explorer.labs.yeast:LAB",
     },
 )
 
@@ -56,6 +57,7 @@ PROBLEMS = Registry(
         "stochastic-volatility": "explorer.families.state_space.volatility:StochasticVolatility",
         "diffusion": "explorer.families.state_space.diffusion:Diffusion",
         "double-well": "explorer.families.state_space.diffusion:DoubleWell",
+        "yeast-growth": "explorer.families.yeast.problem:YeastGrowth",
         "coin": "explorer.families.coin.problem:Coin",
     },
 )
@@ -87,6 +89,7 @@ METHODS = Registry(
         "particle-em": "explorer.samplers.particle.em:ParticleEM",
         "smc2": "explorer.samplers.particle.smc2:SMC2",
         "random-walk": "explorer.families.coin.walk:RandomWalk",
+        "spike-and-slab": "explorer.families.yeast.sampler:SpikeAndSlab",
     },
 )
 
@@ -128,5 +131,9 @@ PLOTS = Registry(
         "walk": "explorer.labs.first_steps.walk:Walk",
         "walk-traces": "explorer.labs.first_steps.walk:Traces",
         "walk-histogram": "explorer.labs.first_steps.curves:Histogram",
+        "plate": "explorer.labs.yeast.plate:PlateMap",
+        "growth-curves": "explorer.labs.yeast.plate:GrowthCurves",
+        "strain-chances": "explorer.labs.yeast.strains:Chances",
+        "strain-effects": "explorer.labs.yeast.strains:Effects",
     },
 )

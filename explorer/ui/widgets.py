@@ -17,6 +17,8 @@ MOST_STOPS, MOST_TICK_BOXES = 100, 16
 ANSWERS = {None: "auto", True: "yes", False: "no"}
 
 SMALL_AND_WIDE = {"size": "small", "sizing_mode": "stretch_width"}
+#: A choice of dozens of columns scrolls, instead of pushing everything else off the page.
+FEW_CHIPS = {"& .MuiSelect-select > div": {"maxHeight": "126px", "overflowY": "auto"}}
 STILL = {"& .MuiSlider-thumb, & .MuiSlider-track": {"transition": "none"}}  # gliding would delay the plots
 SNUG = {
     "& .MuiCheckbox-root": {"padding": "3px"},

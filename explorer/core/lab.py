@@ -101,7 +101,7 @@ class Lab:
     def drawable(self, problem: Problem, method: Method) -> list[str]:
         """The lab's plots that can be drawn for this pair: those it lists, and those that nothing lists."""
         lists = [each.plots for each in self.problems] + [each.plots for each in self.methods]
-        impossible = {name for names in lists for name in names} - {*problem.plots, *method.plots}
+        impossible = {name for names in lists for name in names} - set(method.plots_for(problem))
         return [name for name in self.plots if name not in impossible]
 
 

@@ -17,7 +17,13 @@ class Method(Settings):
     needs: ClassVar[frozenset[str]] = frozenset()
     #: Names in the plot registry that show this method at work.
     plots: ClassVar[tuple[str, ...]] = ()
+    #: False if the problem's plots, which show a posterior of its parameters, would mean nothing.
+    gives_posterior: ClassVar[bool] = True
     step_unit: ClassVar[str] = "steps"
+
+    def plots_for(self, problem: Problem) -> tuple[str, ...]:
+        """Every plot of a result, the most telling first."""
+        return problem.plots * self.gives_posterior + self.plots
 
     def begin(self, problem: Any, seed: int, threads: int) -> "Run":
         """A run at its first step, on a problem that has what this method needs."""

@@ -169,8 +169,8 @@ class Result:
         return pd.DataFrame.from_dict(self._summary, orient="index")
 
     def plot(self, name: str | None = None) -> Any:
-        """A HoloViews plot by name, or the problem's most telling one."""
-        names = self.problem.plots + self.method.plots
+        """A HoloViews plot by name, or the most telling one."""
+        names = self.method.plots_for(self.problem)
         if name is not None and name not in names:
             raise unknown("plot", name, names)
         return PLOTS[name or names[0]]().draw(self)

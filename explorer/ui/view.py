@@ -12,6 +12,7 @@ from explorer.core.registry import LABS, METHODS
 from explorer.core.running import resolve
 from explorer.core.settings import checked_integer
 from explorer.plots.notebook import notebook_shell, prepare_notebook
+from explorer.ui.board import SUPPORTS
 from explorer.ui.offline import load_material
 from explorer.ui.pages import cell_view, lab_page
 from explorer.ui.server import serve
@@ -60,6 +61,12 @@ def explore(problem: Problem | str, method: Method | str | None = None, *, seed:
     methods = [method, *(METHODS[name]() for name in methods_for(problem) if name != method.key)]
     sliders = [name for name, setting in problem.declared().items() if getattr(setting, "softbounds", None)]
     plots = [*problem.plots[:3], *(name for each in methods for name in each.plots), *problem.plots[3:]]
+    # Each method's most telling plot must be a tab, so none of them may be among the supports.
+    leads = [name for each in methods for name in each.plots_for(problem)[:1]]
+    others = [
+        name for name in dict.fromkeys([*method.plots * (not method.gives_posterior), *plots]) if name not in leads
+    ]
+    plots = [*leads[:1], *others[:SUPPORTS], *leads, *others]
     return lab(
         Lab(
             name=problem.key,

@@ -35,7 +35,8 @@ class ParticleEM(PathMethod):
 
     key = "particle-em"
     label = "Particle EM"
-    plots = ("em-course",)
+    plots = ("em-course", "smoothed-path")
+    gives_posterior = False
     step_unit = "iterations"
 
     iterations = Count(

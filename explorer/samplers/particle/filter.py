@@ -34,7 +34,8 @@ class Filter(Resampling, Method):
 
     key = "filter"
     needs = frozenset({HIDDEN_STATE})
-    plots = ("particles", "ancestry", "filter-ess", "likelihood-spread")
+    plots = ("particles", "ancestry", "filter-ess", "likelihood-spread", "smoothed-path")
+    gives_posterior = False
 
     particles = particles_setting(1000)
     repeats = Count(

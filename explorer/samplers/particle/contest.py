@@ -1,0 +1,54 @@
+"""Is it better to integrate the hidden path out, to sample it, or to settle for one point?"""
+
+from typing import Any
+
+import param
+
+from explorer.core.result import Result
+from explorer.samplers.particle.em import ParticleEM
+from explorer.samplers.particle.entrants import Climber, Entrant, Entry, climber, gibbs
+from explorer.samplers.particle.gibbs import ParticleGibbs
+from explorer.samplers.particle.paths import PathMethod
+from explorer.samplers.particle.pmmh import PMMH
+from explorer.samplers.particle.side_by_side import SideBySide, SideBySideRun, featured_particles
+
+PARTICLES, EULER_STEPS = (4, 10, 25, 64, 160, 400), (1, 2, 4, 8, 16)
+
+
+class ParticleContest(SideBySide, PathMethod):
+    """PMMH, particle Gibbs and particle EM at equal cost, over a range of particle counts and of Euler steps."""
+
+    key = "particle-contest"
+    label = "All three"
+    plots = ("rivals", "efficiency", "refinement", "em-course")
+
+    particles = featured_particles(64)
+    conditional = param.Boolean(True, doc="Let EM keep its last path in each filter. Without that it is biased.")
+
+    def begin(self, problem: Any, seed: int, threads: int) -> "ParticleContestRun":
+        return ParticleContestRun(problem, self, seed, threads)
+
+
+class ParticleContestRun(SideBySideRun):
+    kinds = "pmmh", "gibbs", "em"
+
+    def _others(self) -> list[Entry]:
+        samplers = self.featured[:2]
+        changes = [{"particles": count} for count in PARTICLES]
+        changes += [{"euler_steps": steps} for steps in EULER_STEPS if samplers[0].euler_steps is not None]
+        return [entry._replace(**change) for change in changes for entry in samplers]
+
+    def _begin(self, entry: Entry) -> Entrant:
+        shared, problem = {"ancestor_sampling": self.method.ancestor_sampling}, self._problem_for(entry)
+        if entry.kind == "gibbs":
+            return gibbs(entry, problem, ParticleGibbs(**shared), self.pilot, self.watched)
+        if entry.kind == "em":
+            method = ParticleEM(conditional=self.method.conditional, **shared)
+            return climber(entry, problem, method, self.seed, self.budget, self.watched)
+        return self._marginal(entry, PMMH(jumps=False))
+
+    def result(self, most_draws: int | None = None) -> Result:
+        result = super().result(most_draws)
+        if isinstance(em := self.entrants.get(self.featured[-1]), Climber):
+            result.traces["course"] = em.course()
+        return result

@@ -1,0 +1,184 @@
+"""Particle methods side by side, each given the same number of particle-steps.
+
+A few are *featured*: they have the user's settings and set off first, so that there is something to see at once.
+The rest measure what other settings would have given.
+"""
+
+import math
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import param
+
+from explorer.core.method import Method
+from explorer.core.result import Estimate, Result, Work
+from explorer.core.run import Run
+from explorer.core.settings import Count
+from explorer.errors import InputError, unknown
+from explorer.filters.filtering import Resampling
+from explorer.filters.likelihood import BEST_NOISE, ParticleFilter
+from explorer.likelihoods.estimator import GRAVE_NOISE, two_figures
+from explorer.numerics.jit import Floats
+from explorer.samplers.particle.entrants import Entrant, Entry, Standing, marginal
+from explorer.samplers.proposals import fitted
+from explorer.samplers.smc import SMC, SMCRun
+
+FEATURED_TURNS, OTHER_TURNS, HEAD_START = 100, 40, 0.25
+TRACE_POINTS = 512
+STEPS_PER_OBSERVATION = 250_000
+
+
+def featured_particles(default: int) -> Count:
+    return Count(default, bounds=(2, 10**5), softbounds=(2, 500), doc="Particles in each filter of the runs on show.")
+
+
+class SideBySide(Resampling, Method):
+    budget = Count(
+        None,
+        bounds=(1000, 10**12),
+        softbounds=(10**6, 10**9),
+        doc="Particle-steps for each method. By default, 250,000 for each observation.",
+    )
+    watched = param.String(None, doc="The parameter by which methods are judged. By default, the second.")
+
+    def place_of_watched(self, problem: Any) -> int:
+        names = list(problem.prior.names)
+        if self.watched is not None and self.watched not in names:
+            raise unknown("parameter", self.watched, names)
+        return names.index(self.watched) if self.watched else min(1, len(names) - 1)
+
+
+class Turn(NamedTuple):
+    """Bring these entries up to this much work."""
+
+    time: float
+    entries: tuple[Entry, ...]
+    work: float
+
+
+class SideBySideRun(Run):
+    """A step advances the pilot, or the featured entries, or one of the others. The first entry is PMMH."""
+
+    #: The featured entries' kinds.
+    kinds: ClassVar[tuple[str, ...]]
+
+    def __init__(self, problem: Any, method: Any, seed: int, threads: int) -> None:
+        super().__init__(problem, method, seed, threads)
+        self.watched = method.place_of_watched(problem)
+        self.budget = method.budget or STEPS_PER_OBSERVATION * len(problem.counted())
+        self.filter_settings = {name: getattr(method, name) for name in Resampling.declared()}
+        method.options(problem, method.particles)
+        self.featured = tuple(Entry(kind, method.particles, problem.values().get("euler_steps")) for kind in self.kinds)
+        self.entrants: dict[Entry, Entrant] = {}
+        self.others: list[Entry] = []
+        self.turns: list[Turn] = []  # those to come, the next one last
+        self.centre: Floats | None = None
+        # An exact likelihood finds the posterior in a moment. Otherwise it takes a filter.
+        self._estimates = (
+            None if "a likelihood" in problem.abilities else ParticleFilter().estimates(problem, seed, threads)
+        )
+        target = self._estimates.pilot_target() if self._estimates else problem.target(seed, 1)
+        self.pilot = SMCRun(problem, SMC(particles=max(400, 150 * target.dimension), target_ess=0.5, moves=2), target)
+        self.planned = 20 * OTHER_TURNS
+
+    @abstractmethod
+    def _others(self) -> list[Entry]:
+        """The entries that are not featured. It is asked once the pilot has ended."""
+
+    @abstractmethod
+    def _begin(self, entry: Entry) -> Entrant: ...
+
+    def _problem_for(self, entry: Entry) -> Any:
+        same = entry.euler_steps == self.featured[0].euler_steps
+        return self.problem if same else self.problem.replace(euler_steps=entry.euler_steps)
+
+    def _marginal(self, entry: Entry, method: Any) -> Entrant:
+        assert self.centre is not None
+        method = method.replace(**self.filter_settings)
+        return marginal(entry, self._problem_for(entry), method, self.pilot, self.centre, self.watched)
+
+    def _advance(self, most: int) -> None:
+        if self.centre is None:
+            self._find_posterior()
+        if self.centre is not None:
+            turn = self.turns[-1]
+            for entry in turn.entries:
+                if entry not in self.entrants:
+                    self.entrants[entry] = self._begin(entry)
+                self.entrants[entry].spend(turn.work, turn.work == self.budget)
+            self.turns.pop()
+            self.finished, self.planned = not self.turns, self.steps + 1 + len(self.turns)
+        self.steps += 1
+
+    def _find_posterior(self) -> None:
+        self.pilot.advance(1 if self._estimates else 10**9)
+        if not self.pilot.finished:
+            return
+        if not self.pilot.cooled:
+            raise InputError(self.pilot.search.doubts()[0])
+        z = self.pilot.states[:, 1:]
+        self.centre = z[fitted(z).log_density(z).argmax()]
+        self._piloted = self.pilot.target.points(z)[:, self.watched]
+        self.others = [entry for entry in dict.fromkeys(self._others()) if entry not in self.featured]
+        self._plan(0, HEAD_START)
+
+    def _plan(self, spent: float, head_start: float) -> None:
+        def turns(entries: tuple[Entry, ...], count: int, first: float) -> list[Turn]:
+            times, works = np.linspace(first, 1, count), np.linspace(spent, self.budget, count + 1)[1:]
+            return [Turn(time, entries, work) for time, work in zip(times.tolist(), works.tolist(), strict=True)]
+
+        others = [turn for entry in self.others for turn in turns((entry,), OTHER_TURNS, head_start)]
+        self.turns = sorted(turns(self.featured, FEATURED_TURNS, 0) + others, key=lambda turn: turn.time)[::-1]
+
+    def extend(self) -> None:
+        if self.finished:
+            self.finished, self.budget = False, 2 * self.budget
+            self._plan(self.budget / 2, 0)
+            self.planned += len(self.turns)
+
+    @property
+    def work(self) -> Work:
+        pilot = self._estimates.work.count if self._estimates else 0
+        return Work("particle-steps", pilot + sum(each.work for each in self.entrants.values()))
+
+    def estimate(self) -> Estimate | None:
+        return None
+
+    def result(self, most_draws: int | None = None) -> Result:
+        own = {"steps": self.steps, "work": self.work, "seconds": self.seconds, "finished": self.finished}
+        first = self.entrants.get(self.featured[0])
+        result = replace((first.run if first else self.pilot).result(most_draws), method=self.method, **own)  # type: ignore[arg-type]
+        featured = [self.entrants[entry] for entry in self.featured if entry in self.entrants]
+        result.log_evidence, result.advice = None, "Raise budget."
+        result.extras = {
+            "watched": self.problem.prior.names[self.watched],
+            "featured": {each.standing.kind: each.standing for each in featured},
+            "standings": [self.entrants[entry].standing for entry in sorted(self.entrants)],
+        }
+        result.traces = {"rivals": {each.standing.kind: each.draws(TRACE_POINTS) for each in featured}}
+        result.traces |= {"watched": self.watched, "entries": [*self.featured, *self.others]}
+        if first:
+            result.traces["pilot"] = self._piloted
+            result.doubts[:0] = _sticking(first.standing, result.extras["standings"])
+        else:
+            result.doubts = ["The pilot run is still looking for the posterior."]
+        return result
+
+
+def particles_for(noise: float, standings: list[Standing], euler_steps: int | None) -> float:
+    """The count at which the log-likelihood has this noise. Its variance falls as 1 / particles, once that is small."""
+    plain = [each for each in standings if each.kind == "pmmh" and each.euler_steps == euler_steps]
+    calm = [each for each in plain if each.noise < 2] or sorted(plain, key=lambda each: each.particles)[-1:]
+    return float(np.mean([each.particles * each.noise**2 for each in calm])) / noise**2 if calm else math.nan
+
+
+def _sticking(first: Standing, standings: list[Standing]) -> list[str]:
+    enough = particles_for(BEST_NOISE, standings, first.euler_steps)
+    if not (first.noise > 2 * GRAVE_NOISE / 3 and first.sweeps and first.particles < enough < math.inf):
+        return []
+    return [
+        f"The log-likelihood's noise is ± {first.noise:.2g}, so lucky estimates trap PMMH: it accepts "
+        f"{first.acceptance:.1%} of its proposals. Raise particles to about {two_figures(enough):,}."
+    ]

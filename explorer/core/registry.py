@@ -115,7 +115,7 @@ PLOTS = Registry(
         "race": "explorer.plots.race:RaceCourse",
         "repeats": "explorer.plots.race:Repeats",
         "particles": "explorer.plots.particles:Particles",
-        "ancestry": "explorer.plots.particles:Ancestry",
+        "ancestry": "explorer.plots.ancestry:Ancestry",
         "filter-ess": "explorer.plots.particles:FilterESS",
         "likelihood-spread": "explorer.plots.spread:LikelihoodSpread",
         "smoothed-path": "explorer.plots.smoothing:SmoothedPath",

@@ -10,7 +10,7 @@ from explorer.plots.panels import Scale
 from explorer.plots.plot import Axis, Frame, Plot, evenly, message
 from explorer.plots.theme import GREEN, INK
 
-ROWS, MOST_CHAINS, MOST_POINTS, HEIGHT = 4, 4, 160, 0.62
+ROWS, MOST_CHAINS, MOST_POINTS, HEIGHT = 4, 4, 160, 0.75
 
 
 def exact_maximum(problem: Any) -> Floats | None:
@@ -19,7 +19,7 @@ def exact_maximum(problem: Any) -> Floats | None:
 
 class EMCourse(Plot):
     title = "EM's course"
-    caption = "Its steps shrink. Any dashes are the exact maximum."
+    caption = "Independent runs, whose steps shrink. Any dashes are the exact maximum."
     layers: ClassVar = {"courses": Lines(width=1.2, alpha=0.7), "exact": EXACT, "names": Text()}
 
     def frame(self, result: Any) -> Frame:
@@ -28,13 +28,14 @@ class EMCourse(Plot):
         (iterations, course), exact = result.traces["course"], exact_maximum(result.problem)
         names = result.problem.prior.names[:ROWS]
         some = np.unique(np.r_[0, np.arange(len(iterations))[evenly(len(iterations), MOST_POINTS)]])
-        end, lines, levels, texts = max(int(iterations[-1]), 10), [], [], []
+        end, lines, levels, texts, ticks = max(int(iterations[-1]), 10), [], [], [], {}
         for index, name in enumerate(names):
             values, late = course[:MOST_CHAINS, some, index], course[:, len(iterations) // 2 :, index].mean()
             target = np.empty(0) if exact is None else exact[index : index + 1]
             scale = Scale.around(np.r_[values.ravel(), target.repeat(len(some))], len(names) - 1 - index, HEIGHT)
             lines += list(scale.place(np.clip(values, scale.low, scale.high)))
             levels += [[level] * 2 for level in scale.place(target)]
+            ticks |= scale.ticks()
             text = f"{name} = {scale.text(late)}" + "".join(f", exact {scale.text(value)}" for value in target)
             texts.append((0, scale.start + HEIGHT, text, INK))
         marks = {
@@ -43,5 +44,5 @@ class EMCourse(Plot):
             "names": words(*texts),
         }
         return Frame(
-            Axis("iterations", 0, end, padding=(0, 0.01)), Axis("value", 0, len(names), {}, (0.02, 0.02)), marks
+            Axis("iterations", 0, end, padding=(0, 0.01)), Axis("value", 0, len(names), ticks, (0.02, 0.02)), marks
         )

@@ -1,4 +1,4 @@
-"""A particle filter on its way through a series: the particles, their family tree, and their worth."""
+"""A particle filter on its way through a series: the particles, and what they are worth."""
 
 from typing import Any, ClassVar
 
@@ -6,24 +6,22 @@ import numpy as np
 
 from explorer.filters.recording import Record
 from explorer.numerics.jit import Floats, Integers
-from explorer.plots.layers import EXACT, Dots, Lines, Marks, Shapes, Text, band, paths, points, words
-from explorer.plots.plot import Axis, Frame, Plot, evenly, message
+from explorer.plots.layers import EXACT, Dots, Lines, Marks, Shapes, band, paths, points
+from explorer.plots.plot import Axis, Frame, Plot, evenly
 from explorer.plots.series import (
     MOST_TIMES,
     OBSERVATIONS,
     curves,
-    extent,
     ribbon,
     shown,
     time_axis,
     with_observations,
 )
-from explorer.plots.theme import BLUE, FAINT, INK, MUTED, ORANGE, series_colours
+from explorer.plots.theme import BLUE, INK, MUTED, ORANGE
 
 MOST_DOTS, MOST_COLUMNS, MOST_LATEST = 2600, 190, 150
 #: Weights, as multiples of the mean, that part the light particles from the middling and the heavy.
 LIGHT, HEAVY = 0.3, 2.5
-MOST_LINES, MOST_TWIGS = 40, 1200
 GOLDEN = 0.6180339887
 
 
@@ -33,14 +31,14 @@ def record_on_show(result: Any) -> Record:
     return record.until(min(1 + round(result.moment * (len(record.ess) - 1)), np.count_nonzero(record.ess)))
 
 
-def _reach(result: Any, deviations: float) -> Floats:
+def _reach(result: Any) -> Floats:
     """Values that the state's axis must hold. The exact ones are known in advance, so the axis holds still."""
     record, exact = result.traces["record"], result.traces["exact_states"]
     if exact:
         means, sds = exact.filtered_mean, exact.filtered_sd
     else:
         means, sds = shown(result.problem, record.means), shown(result.problem, record.sds)
-    return np.r_[means - deviations * sds, means + deviations * sds]
+    return np.r_[means - 3 * sds, means + 3 * sds]
 
 
 class Particles(Plot):
@@ -64,7 +62,7 @@ class Particles(Plot):
         problem, record, exact = result.problem, record_on_show(result), result.traces["exact_states"]
         times, count = problem.observation_times(), len(record.ess)
         entries = [("● particles now", ORANGE), ("━ their mean, with 90% band", BLUE)]
-        y, marks = with_observations(problem, _reach(result, 3), entries + [("╍ exact mean", INK)] * bool(exact))
+        y, marks = with_observations(problem, _reach(result), entries + [("╍ exact mean", INK)] * bool(exact))
         if count:
             means = shown(problem, record.means)
             marks["band"] = ribbon(times, means, shown(problem, record.sds), BLUE)
@@ -98,62 +96,6 @@ def _swarms(times: Floats, states: Floats, log_weights: Floats) -> dict[str, Mar
         name: points(x[classes == place], y[classes == place], BLUE if place else MUTED)
         for place, name in enumerate(("light", "middling", "heavy"))
     } | {"latest": points(scattered(times[count - 1], latest), states[-1, latest], ORANGE)}
-
-
-def lineages(record: Record) -> Integers:
-    """The ancestor of each of the latest particles at each time, as (times, particles)."""
-    count, size = record.parents.shape
-    resamplings = np.flatnonzero(record.resampled)
-    rows = [np.arange(size)]
-    for t in resamplings[::-1]:
-        rows.append(record.parents[t, rows[-1]])
-    return np.array(rows[::-1])[np.searchsorted(resamplings, np.arange(count), "right")]
-
-
-class Ancestry(Plot):
-    title = "Ancestry"
-    caption = "Each colour descends from one of the first particles."
-    layers: ClassVar = {
-        "extinct": Lines(width=0.8, alpha=0.9),
-        "living": Lines(width=1.2, alpha=0.85),
-        "count": Text(baseline="top"),
-    }
-
-    def frame(self, result: Any) -> Frame:
-        problem, record = result.problem, record_on_show(result)
-        if not len(record.states):
-            text = "Too many particles to keep their history" if len(record.ess) else "There are no particles yet"
-            return message("time", problem.state_label, text)
-        times, states, ancestors = problem.observation_times(), shown(problem, record.states), lineages(record)
-        (count, size), columns = states.shape, np.arange(len(times))[evenly(len(times), MOST_COLUMNS)]
-        columns = np.unique(np.r_[0, columns[columns < count], count - 1])
-        some = ancestors[columns][:, evenly(size, MOST_LINES)]
-        # A line is drawn back only until it meets an earlier one.
-        merged = np.tril(some[:, :, None] == some[:, None, :], -1).any(axis=2).sum(axis=0)
-        firsts, heights = np.maximum(merged - 1, 0), states[columns[:, None], some].T
-        low, high = extent(_reach(result, 2), heights)
-        families = np.unique(some[0], return_inverse=True)[1]
-        y, origins = Axis(problem.state_label, low, high + 0.14 * (high - low)), len(np.unique(ancestors[0]))
-        marks = {
-            "extinct": _twigs(times, states, record.parents),
-            "living": paths(
-                [times[columns[first:]] for first in firsts],
-                [line[first:] for line, first in zip(heights, firsts, strict=True)],
-                series_colours(len(families))[families],
-            ),
-            "count": words((times[0], y.high, f"{origins:,} of {size:,} families survive", INK)),
-        }
-        return Frame(time_axis(problem), y, marks)
-
-
-def _twigs(times: Floats, states: Floats, parents: Integers) -> Marks:
-    """A sample of all the moves ever made, as one broken line."""
-    later = np.arange(1, len(times))[evenly(len(times) - 1, MOST_TWIGS)]
-    chosen = np.arange(states.shape[1])[evenly(states.shape[1], MOST_TWIGS // max(len(later), 1))]
-    t, child = (each.ravel() for each in np.meshgrid(later[later < len(states)], chosen))
-    gaps = np.full(len(t), np.nan)
-    x, y = np.c_[times[t - 1], times[t], gaps], np.c_[states[t - 1, parents[t, child]], states[t, child], gaps]
-    return paths([x.ravel()], [y.ravel()], FAINT)
 
 
 class FilterESS(Plot):

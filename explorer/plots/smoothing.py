@@ -50,7 +50,7 @@ class SmoothedPath(Plot):
 class UpdateRates(Plot):
     title = "Update rates"
     caption = "How often a sweep changes the path at each time. Near zero, it is frozen."
-    layers: ClassVar = {"ideal": Lines(width=1), "rates": Lines(), "name": Text(align="right")}
+    layers: ClassVar = {"ideal": Lines(width=1), "rates": Lines(width=1.5), "name": Text(align="right")}
     ghost = "rates"
 
     def frame(self, result: Any) -> Frame:
@@ -60,6 +60,6 @@ class UpdateRates(Plot):
         marks = {
             "ideal": paths([[x.low, x.high]], [[ideal] * 2], MUTED),
             "rates": curves(result.problem.observation_times(), [100 * rates], BLUE),
-            "name": words((x.high, ideal, "if all particles were equally good", MUTED)),
+            "name": words((x.high, 100, "the grey line is 1 − 1 / particles", MUTED)),
         }
         return Frame(x, Axis("% of sweeps", 0, 100, padding=(0.03, 0.12)), marks)

@@ -10,7 +10,7 @@ from explorer.plots.layers import EXACT, Dots, Lines, Marks, Shapes, Text, paths
 from explorer.plots.plot import Axis, Frame, Plot, message
 from explorer.plots.rivals import KINDS
 from explorer.plots.series import key
-from explorer.plots.theme import INK, MUTED
+from explorer.plots.theme import BLUE, INK
 from explorer.samplers.particle.side_by_side import particles_for
 
 #: The noise at which a chain is cheapest, with the best proposal and with a poor one (Doucet et al. 2015).
@@ -42,8 +42,8 @@ class Standings(Plot):
     """A curve of one `figure` of the standings against one `setting`, for each kind. The user's is the large dot."""
 
     layers: ClassVar = {
-        "zone": Shapes(alpha=0.16),
-        "zone name": Text(align="center", size=11),
+        "zone": Shapes(alpha=0.12),
+        "zone name": Text(align="center", baseline="top", size=11),
         "exact": EXACT,
         "curves": Lines(width=1.8),
         "dots": Dots(size=5, alpha=1),
@@ -116,8 +116,8 @@ class Efficiency(Standings):
             return {}
         right, left = np.clip(np.log2(counts), x.low, x.high)
         return {
-            "zone": paths([[left, right, right, left]], [[0, 0, 1.08 * top, 1.08 * top]], MUTED),
-            "zone name": words(*[((left + right) / 2, 0, "theory", MUTED)] * bool(right > left)),
+            "zone": paths([[left, right, right, left]], [[0, 0, 1.08 * top, 1.08 * top]], BLUE),
+            "zone name": words(*[((left + right) / 2, 1.08 * top, "theory", BLUE)] * bool(right > left)),
         }
 
 

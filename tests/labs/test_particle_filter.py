@@ -7,7 +7,7 @@ import pytest
 
 from explorer.core.registry import PLOTS
 from explorer.labs.particle_filter import LAB
-from explorer.plots.particles import lineages
+from explorer.plots.ancestry import lineages
 from tests.labs.contests import settings_of
 from tests.support import assert_agrees, run
 
@@ -58,7 +58,7 @@ def test_families_only_ever_die_out():
     assert counts[0] == 100
     assert (np.diff(counts) <= 0).all()
     text = PLOTS["ancestry"]().frame(started(None, 0, repeats=1)).marks["count"]["text"]
-    assert text == [f"{counts[-1]} of 100 families survive"]
+    assert text == [f"Families left: {counts[-1]} of 100"]
 
 
 def test_without_resampling_one_particle_takes_all():

@@ -9,8 +9,8 @@ from scipy import stats
 
 import explorer as ex
 from explorer.core.registry import PLOTS
+from explorer.plots.ancestry import lineages
 from explorer.plots.live import LiveFigure
-from explorer.plots.particles import lineages
 from tests.support import run
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -77,7 +77,7 @@ def test_each_method_draws_at_any_step(draw, name):
 @pytest.mark.parametrize("name", SIDE_BY_SIDE)
 def test_methods_side_by_side_draw_at_any_step(draw, name):
     for problem in (ex.DoubleWell(data=[1, 0.8, -1, -1.2, -0.9, 1.1]), ex.LocalLevel(data=[3, 4, np.nan, 6, 5, 7])):
-        for result in results(problem, SIDE_BY_SIDE[name], (0, 1, 2, 250)):
+        for result in results(problem, SIDE_BY_SIDE[name], (0, 1, 2, 100)):
             draw(result)
     draw(result, still=True)
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from explorer.core.lab import Experiment, Lab, Readout
 from explorer.core.result import Result
-from explorer.families.state_space.diffusion import Diffusion, DoubleWell
+from explorer.families.state_space.diffusion import DoubleWell
 from explorer.families.state_space.local_level import LocalLevel
+from explorer.labs.diffusions.bias import Diffusion
 from explorer.samplers.particle.contest import ParticleContest
 from explorer.samplers.particle.em import ParticleEM
 from explorer.samplers.particle.gibbs import ParticleGibbs

@@ -4,13 +4,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from explorer.families.state_space.diffusion import Diffusion
+from explorer.families.state_space import diffusion
 from explorer.plots.layers import EXACT, Lines, Shapes, Text, paths
-from explorer.plots.plot import Axis, Frame, Plot, message
+from explorer.plots.plot import Axis, Frame, Plot
 from explorer.plots.series import key
 from explorer.plots.theme import BLUE, INK
 
 VOLATILITY = 1
+
+
+class Diffusion(diffusion.Diffusion):
+    """The usual one. It lists the plot below, so that the lab hides that plot for problems with no exact answer."""
+
+    plots = (*diffusion.Diffusion.plots, "euler-bias")
 
 
 class EulerBias(Plot):
@@ -30,13 +36,6 @@ class EulerBias(Plot):
     def frame(self, result: Any) -> Frame:
         problem, index = result.problem, result.traces.get("watched", VOLATILITY)
         name = problem.prior.names[index]
-        if not isinstance(problem, Diffusion):
-            text = (
-                "No exact answer is known"
-                if "euler_steps" in problem.declared()
-                else "This problem takes no Euler steps"
-            )
-            return message(name, "density", text)
         if (process := self._process) is None or process.values() != problem.values() | {"euler_steps": 0}:
             process = self._process = problem.replace(euler_steps=0)
         mean, sd = (each[index] for each in process.exact_moments())

@@ -41,8 +41,8 @@ EXPERIMENTS = (
         "Correlate almost completely",
         {"correlation": 0.99},
         "Each proposal now keeps 99% of the filter's random numbers. Does the correlated chain gain on 90%?",
-        "It accepts more often, yet has fewer effective draws. The random numbers are part of its state, and now it "
-        "is they that hardly move.",
+        "It accepts a little more often, yet on average it has fewer effective draws: the random numbers are part of "
+        "its state, and now they hardly move. A single run can go either way, so try a few seeds.",
     ),
     Experiment(
         "Hide the bias",

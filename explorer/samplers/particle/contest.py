@@ -5,11 +5,8 @@ from typing import Any
 import param
 
 from explorer.core.result import Result
-from explorer.samplers.particle.em import ParticleEM
 from explorer.samplers.particle.entrants import Climber, Entrant, Entry, climber, gibbs
-from explorer.samplers.particle.gibbs import ParticleGibbs
 from explorer.samplers.particle.paths import PathMethod
-from explorer.samplers.particle.pmmh import PMMH
 from explorer.samplers.particle.side_by_side import SideBySide, SideBySideRun, featured_particles
 
 PARTICLES, EULER_STEPS = (4, 10, 25, 64, 160, 400), (1, 2, 4, 8, 16)
@@ -41,11 +38,11 @@ class ParticleContestRun(SideBySideRun):
     def _begin(self, entry: Entry) -> Entrant:
         shared, problem = {"ancestor_sampling": self.method.ancestor_sampling}, self._problem_for(entry)
         if entry.kind == "gibbs":
-            return gibbs(entry, problem, ParticleGibbs(**shared), self.pilot, self.watched)
+            return gibbs(entry, problem, self.scout, self.watched, **shared)
         if entry.kind == "em":
-            method = ParticleEM(conditional=self.method.conditional, **shared)
-            return climber(entry, problem, method, self.seed, self.budget, self.watched)
-        return self._marginal(entry, PMMH(jumps=False))
+            own = {"conditional": self.method.conditional}
+            return climber(entry, problem, self.seed, self.watched, self.budget, **shared, **own)
+        return self._marginal(entry, jumps=False)
 
     def result(self, most_draws: int | None = None) -> Result:
         result = super().result(most_draws)

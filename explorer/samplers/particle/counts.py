@@ -10,7 +10,6 @@ from explorer.filters.likelihood import BEST_NOISE, ParticleFilter
 from explorer.filters.problem import HIDDEN_STATE
 from explorer.likelihoods.estimator import noise_at
 from explorer.samplers.particle.entrants import Entrant, Entry
-from explorer.samplers.particle.pmmh import PMMH, NoisyMCMC
 from explorer.samplers.particle.side_by_side import SideBySide, SideBySideRun, featured_particles
 
 #: Powers of two about the count that theory favours.
@@ -43,12 +42,11 @@ class ParticleCountsRun(SideBySideRun):
     kinds = "pmmh", "correlated", "noisy"
 
     def _others(self) -> list[Entry]:
-        assert self.centre is not None
         estimates = ParticleFilter(**self.filter_settings).estimates(self.problem, self.seed, 1)
-        noise = min(noise_at(estimates.pilot_target(), self.centre), 4 * BEST_NOISE)
+        noise = min(noise_at(estimates.pilot_target(), self.scout.centre), 4 * BEST_NOISE)
         middle = round(math.log2(max(estimates.first * (noise / BEST_NOISE) ** 2, 2 ** (1 - RUNGS[0]))))
         return [entry._replace(particles=int(2**power)) for power in middle + RUNGS for entry in self.featured]
 
     def _begin(self, entry: Entry) -> Entrant:
         own = {"correlation": self.method.correlation} if entry.kind == "correlated" else {}
-        return self._marginal(entry, (NoisyMCMC if entry.kind == "noisy" else PMMH)(jumps=self.method.jumps, **own))
+        return self._marginal(entry, jumps=self.method.jumps, **own)

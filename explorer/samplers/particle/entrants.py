@@ -12,8 +12,8 @@ from explorer.numerics.jit import Floats
 from explorer.numerics.weights import effective_size
 from explorer.samplers.particle.em import MOST_SHOWN, ParticleEM
 from explorer.samplers.particle.gibbs import ParticleGibbs
-from explorer.samplers.particle.pmmh import PMMH
-from explorer.samplers.smc import SMCRun
+from explorer.samplers.particle.pmmh import PMMH, NoisyMCMC
+from explorer.samplers.particle.scout import Scout
 
 #: Two, so that a chain that is stuck far from the other cannot pass for a good one.
 CHAINS = 2
@@ -125,31 +125,31 @@ class Climber(Entrant):
         )
 
 
-def marginal(entry: Entry, problem: Any, method: Any, pilot: SMCRun, centre: Floats, watched: int) -> Entrant:
+def marginal(entry: Entry, problem: Any, scout: Scout, watched: int, **settings: Any) -> Entrant:
     """PMMH or noisy MCMC. All take their proposal from the one pilot, so they differ only in the likelihood."""
-    method = method.replace(particles=entry.particles, chains=CHAINS, warmup=0, sweeps=ENDLESS)
-    estimates, own = method.estimates(problem, pilot.seed, 1), copy.copy(pilot)
-    estimates.correlation = method.correlation if isinstance(method, PMMH) else 0.0
-    own.problem = problem
-    own.retarget(estimates.tuned_target(estimates.pilot_target(), centre))
-    entrant = Entrant(entry, method.after(own), estimates, watched)
+    kind = NoisyMCMC if entry.kind == "noisy" else PMMH
+    method = kind(particles=entry.particles, chains=CHAINS, warmup=0, sweeps=ENDLESS, **settings)
+    estimates, pilot = method.estimates(problem, scout.run.seed, 1), copy.copy(scout.run)
+    estimates.correlation, pilot.problem = settings.get("correlation", 0.0), problem
+    pilot.retarget(estimates.tuned_target(estimates.pilot_target(), scout.centre))
+    entrant = Entrant(entry, method.after(pilot), estimates, watched)
     entrant.standing = replace(entrant.standing, noise=estimates.noise)
     return entrant
 
 
-def gibbs(entry: Entry, problem: Any, method: ParticleGibbs, pilot: SMCRun, watched: int) -> Entrant:
-    method = method.replace(particles=entry.particles, chains=CHAINS, warmup=GIBBS_WARMUP, sweeps=ENDLESS)
-    run = method.begin(problem, pilot.seed, 1)
-    starts = pilot.states[np.linspace(0, len(pilot.states) - 1, CHAINS).astype(int), 1:]
+def gibbs(entry: Entry, problem: Any, scout: Scout, watched: int, **settings: Any) -> Entrant:
+    method = ParticleGibbs(particles=entry.particles, chains=CHAINS, warmup=GIBBS_WARMUP, sweeps=ENDLESS, **settings)
+    run, found = method.begin(problem, scout.run.seed, 1), scout.run.states
+    starts = found[np.linspace(0, len(found) - 1, CHAINS).astype(int), 1:]
     run.states = [run.paths.first_state(lane, z) for lane, z in zip(run.paths.lanes, starts, strict=True)]
     run.advance(GIBBS_WARMUP + 1)
     return Entrant(entry, run, run, watched)
 
 
-def climber(entry: Entry, problem: Any, method: ParticleEM, seed: int, budget: float, watched: int) -> Climber:
+def climber(entry: Entry, problem: Any, seed: int, watched: int, budget: float, **settings: Any) -> Climber:
     """EM must know its length beforehand, so one iteration is tried to find its cost."""
-    method = method.replace(particles=entry.particles, chains=CHAINS)
-    trial = Climber(entry, run := method.begin(problem, seed, 1), run, watched)
+    settings |= {"particles": entry.particles, "chains": CHAINS}
+    trial = Climber(entry, run := ParticleEM(**settings).begin(problem, seed, 1), run, watched)
     run.advance(1)
-    run = method.replace(iterations=int(np.clip(budget // trial.work + 1, 8, 10**6))).begin(problem, seed, 1)
-    return Climber(entry, run, run, watched)
+    iterations = int(np.clip(budget // trial.work + 1, 8, 10**6))
+    return Climber(entry, run := ParticleEM(iterations=iterations, **settings).begin(problem, seed, 1), run, watched)

@@ -16,18 +16,18 @@ from explorer.core.method import Method
 from explorer.core.result import Estimate, Result, Work
 from explorer.core.run import Run
 from explorer.core.settings import Count
-from explorer.errors import InputError, unknown
+from explorer.errors import unknown
 from explorer.filters.filtering import Resampling
-from explorer.filters.likelihood import BEST_NOISE, ParticleFilter
-from explorer.likelihoods.estimator import GRAVE_NOISE, two_figures
-from explorer.numerics.jit import Floats
+from explorer.filters.likelihood import BEST_NOISE
+from explorer.likelihoods.estimator import two_figures
 from explorer.samplers.particle.entrants import Entrant, Entry, Standing, marginal
-from explorer.samplers.proposals import fitted
-from explorer.samplers.smc import SMC, SMCRun
+from explorer.samplers.particle.scout import Scout
 
-FEATURED_TURNS, OTHER_TURNS, HEAD_START = 100, 40, 0.25
+FEATURED_TURNS, OTHER_TURNS, HEAD_START = 160, 80, 0.25
 TRACE_POINTS = 512
-STEPS_PER_OBSERVATION = 250_000
+STEPS_PER_OBSERVATION, LARGEST_BUDGET = 250_000, 200_000_000
+#: Above this noise in the log-likelihood, PMMH is said to stick.
+STICKY_NOISE = 2.0
 
 
 def featured_particles(default: int) -> Count:
@@ -39,7 +39,7 @@ class SideBySide(Resampling, Method):
         None,
         bounds=(1000, 10**12),
         softbounds=(10**6, 10**9),
-        doc="Particle-steps for each method. By default, 250,000 for each observation.",
+        doc="Particle-steps for each method. By default, 250,000 for each observation, up to 200 million.",
     )
     watched = param.String(None, doc="The parameter by which methods are judged. By default, the second.")
 
@@ -67,20 +67,14 @@ class SideBySideRun(Run):
     def __init__(self, problem: Any, method: Any, seed: int, threads: int) -> None:
         super().__init__(problem, method, seed, threads)
         self.watched = method.place_of_watched(problem)
-        self.budget = method.budget or STEPS_PER_OBSERVATION * len(problem.counted())
+        self.budget = method.budget or min(STEPS_PER_OBSERVATION * len(problem.counted()), LARGEST_BUDGET)
         self.filter_settings = {name: getattr(method, name) for name in Resampling.declared()}
         method.options(problem, method.particles)
         self.featured = tuple(Entry(kind, method.particles, problem.values().get("euler_steps")) for kind in self.kinds)
         self.entrants: dict[Entry, Entrant] = {}
         self.others: list[Entry] = []
         self.turns: list[Turn] = []  # those to come, the next one last
-        self.centre: Floats | None = None
-        # An exact likelihood finds the posterior in a moment. Otherwise it takes a filter.
-        self._estimates = (
-            None if "a likelihood" in problem.abilities else ParticleFilter().estimates(problem, seed, threads)
-        )
-        target = self._estimates.pilot_target() if self._estimates else problem.target(seed, 1)
-        self.pilot = SMCRun(problem, SMC(particles=max(400, 150 * target.dimension), target_ess=0.5, moves=2), target)
+        self.scout = Scout(problem, seed, threads)
         self.planned = 20 * OTHER_TURNS
 
     @abstractmethod
@@ -94,15 +88,15 @@ class SideBySideRun(Run):
         same = entry.euler_steps == self.featured[0].euler_steps
         return self.problem if same else self.problem.replace(euler_steps=entry.euler_steps)
 
-    def _marginal(self, entry: Entry, method: Any) -> Entrant:
-        assert self.centre is not None
-        method = method.replace(**self.filter_settings)
-        return marginal(entry, self._problem_for(entry), method, self.pilot, self.centre, self.watched)
+    def _marginal(self, entry: Entry, **settings: Any) -> Entrant:
+        problem, settings = self._problem_for(entry), self.filter_settings | settings
+        return marginal(entry, problem, self.scout, self.watched, **settings)
 
     def _advance(self, most: int) -> None:
-        if self.centre is None:
-            self._find_posterior()
-        if self.centre is not None:
+        if not self.turns and self.scout.advance():
+            self.others = [entry for entry in dict.fromkeys(self._others()) if entry not in self.featured]
+            self._plan(0, HEAD_START)
+        if self.turns:
             turn = self.turns[-1]
             for entry in turn.entries:
                 if entry not in self.entrants:
@@ -111,18 +105,6 @@ class SideBySideRun(Run):
             self.turns.pop()
             self.finished, self.planned = not self.turns, self.steps + 1 + len(self.turns)
         self.steps += 1
-
-    def _find_posterior(self) -> None:
-        self.pilot.advance(1 if self._estimates else 10**9)
-        if not self.pilot.finished:
-            return
-        if not self.pilot.cooled:
-            raise InputError(self.pilot.search.doubts()[0])
-        z = self.pilot.states[:, 1:]
-        self.centre = z[fitted(z).log_density(z).argmax()]
-        self._piloted = self.pilot.target.points(z)[:, self.watched]
-        self.others = [entry for entry in dict.fromkeys(self._others()) if entry not in self.featured]
-        self._plan(0, HEAD_START)
 
     def _plan(self, spent: float, head_start: float) -> None:
         def turns(entries: tuple[Entry, ...], count: int, first: float) -> list[Turn]:
@@ -140,8 +122,7 @@ class SideBySideRun(Run):
 
     @property
     def work(self) -> Work:
-        pilot = self._estimates.work.count if self._estimates else 0
-        return Work("particle-steps", pilot + sum(each.work for each in self.entrants.values()))
+        return Work("particle-steps", self.scout.work + sum(each.work for each in self.entrants.values()))
 
     def estimate(self) -> Estimate | None:
         return None
@@ -149,7 +130,7 @@ class SideBySideRun(Run):
     def result(self, most_draws: int | None = None) -> Result:
         own = {"steps": self.steps, "work": self.work, "seconds": self.seconds, "finished": self.finished}
         first = self.entrants.get(self.featured[0])
-        result = replace((first.run if first else self.pilot).result(most_draws), method=self.method, **own)  # type: ignore[arg-type]
+        result = replace((first.run if first else self.scout.run).result(most_draws), method=self.method, **own)  # type: ignore[arg-type]
         featured = [self.entrants[entry] for entry in self.featured if entry in self.entrants]
         result.log_evidence, result.advice = None, "Raise budget."
         result.extras = {
@@ -160,7 +141,7 @@ class SideBySideRun(Run):
         result.traces = {"rivals": {each.standing.kind: each.draws(TRACE_POINTS) for each in featured}}
         result.traces |= {"watched": self.watched, "entries": [*self.featured, *self.others]}
         if first:
-            result.traces["pilot"] = self._piloted
+            result.traces["pilot"] = self.scout.points[:, self.watched]
             result.doubts[:0] = _sticking(first.standing, result.extras["standings"])
         else:
             result.doubts = ["The pilot run is still looking for the posterior."]
@@ -170,13 +151,13 @@ class SideBySideRun(Run):
 def particles_for(noise: float, standings: list[Standing], euler_steps: int | None) -> float:
     """The count at which the log-likelihood has this noise. Its variance falls as 1 / particles, once that is small."""
     plain = [each for each in standings if each.kind == "pmmh" and each.euler_steps == euler_steps]
-    calm = [each for each in plain if each.noise < 2] or sorted(plain, key=lambda each: each.particles)[-1:]
+    calm = [each for each in plain if each.noise < STICKY_NOISE] or sorted(plain, key=lambda each: each.particles)[-1:]
     return float(np.mean([each.particles * each.noise**2 for each in calm])) / noise**2 if calm else math.nan
 
 
 def _sticking(first: Standing, standings: list[Standing]) -> list[str]:
     enough = particles_for(BEST_NOISE, standings, first.euler_steps)
-    if not (first.noise > 2 * GRAVE_NOISE / 3 and first.sweeps and first.particles < enough < math.inf):
+    if not (first.noise > STICKY_NOISE and first.sweeps and first.particles < enough < math.inf):
         return []
     return [
         f"The log-likelihood's noise is ± {first.noise:.2g}, so lucky estimates trap PMMH: it accepts "

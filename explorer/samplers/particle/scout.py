@@ -1,0 +1,52 @@
+"""The one pilot run from which particle methods that run side by side all start."""
+
+from collections import deque
+from typing import Any
+
+from explorer.core.lazy import lazy
+from explorer.errors import InputError
+from explorer.filters.likelihood import ParticleFilter
+from explorer.numerics.jit import Floats
+from explorer.samplers.proposals import fitted
+from explorer.samplers.smc import SMC, SMCRun
+
+#: The last pilot on an exact likelihood. While a method's slider is dragged, it would come out the same every time.
+_latest: deque[SMCRun] = deque(maxlen=1)
+
+
+class Scout:
+    """It uses the exact likelihood if there is one, and then ends in a single step. Once done, it is only read."""
+
+    def __init__(self, problem: Any, seed: int, threads: int) -> None:
+        self.exact = "a likelihood" in problem.abilities
+        self._estimates = None if self.exact else ParticleFilter().estimates(problem, seed, threads)
+        target = self._estimates.pilot_target() if self._estimates else problem.target(seed, 1)
+        self.run = SMCRun(problem, SMC(particles=max(400, 150 * target.dimension), target_ess=0.5, moves=2), target)
+
+    def advance(self) -> bool:
+        """Take a step, and say whether the posterior has been found."""
+        self.run = next((run for run in list(_latest) if _origin(run) == _origin(self.run)), self.run)
+        self.run.advance(10**9 if self.exact else 1)
+        if self.run.finished and not self.run.cooled:
+            raise InputError(self.run.search.doubts()[0])
+        if self.run.finished and self.exact:
+            _latest.append(self.run)
+        return self.run.finished
+
+    @property
+    def work(self) -> int:
+        return self._estimates.work.count if self._estimates else 0
+
+    @lazy
+    def centre(self) -> Floats:
+        """A point z at the heart of the posterior."""
+        z = self.run.states[:, 1:]
+        return z[fitted(z).log_density(z).argmax()]
+
+    @lazy
+    def points(self) -> Floats:
+        return self.run.target.points(self.run.states[:, 1:])
+
+
+def _origin(run: SMCRun) -> tuple:
+    return type(run.problem), run.problem.values(), run.seed

@@ -68,7 +68,8 @@ class Ancestry(Plot):
             np.array([row.searchsorted(living[some], side) for row in founders]).T  # type: ignore[call-overload]
             for side in ("left", "right")
         )
-        ancestors = lineages(record)[columns][:, seats[-1].argsort()[evenly(size, MOST_LINES)]]
+        followed = np.union1d(np.arange(size)[evenly(size, MOST_LINES)], starts[:, -1])  # one of each family too
+        ancestors = lineages(record)[columns][:, seats[-1].argsort()[followed]]
         heights = np.take_along_axis(seats, ancestors, axis=1).T + 0.5
         # A line is drawn back only until it meets its neighbour.
         firsts = np.maximum(np.r_[0, np.sum(heights[1:] == heights[:-1], axis=1)] - 1, 0)

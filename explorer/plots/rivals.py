@@ -35,7 +35,7 @@ def _figures(standing: Standing) -> str:
 
 class Rivals(Plot):
     title = "At equal cost"
-    caption = "One chain of each method, for the same work. A flat stretch is a stuck chain. Any dashes are exact."
+    caption = "Each method runs two chains, and one is drawn. A flat stretch is a stuck chain. Any dashes are exact."
     layers: ClassVar = {
         "frames": Lines(width=1),
         "heaps": Shapes(alpha=0.5),
@@ -70,8 +70,8 @@ class Rivals(Plot):
         colours, bases = [KINDS[kind][1] for kind in rivals], [scale.start for scale in scales]
         marks = {
             "frames": paths([[0, TRACES]] * len(bases), np.c_[bases, bases], FAINT),
-            "heaps": paths(*zip(*heaps, strict=True), colours),
-            "traces": paths(*zip(*traces, strict=True), colours),
+            "heaps": paths([x for x, _ in heaps], [y for _, y in heaps], colours),
+            "traces": paths([x for x, _ in traces], [y for _, y in traces], colours),
             "exact": paths([x for x, _ in truths], [y for _, y in truths], INK),
             "names": words(*names),
             "figures": words(*figures),

@@ -31,7 +31,7 @@ class ParticleContestRun(SideBySideRun):
 
     def _others(self) -> list[Entry]:
         samplers = self.featured[:2]
-        changes = [{"particles": count} for count in PARTICLES]
+        changes: list[dict[str, Any]] = [{"particles": count} for count in PARTICLES]
         changes += [{"euler_steps": steps} for steps in EULER_STEPS if samplers[0].euler_steps is not None]
         return [entry._replace(**change) for change in changes for entry in samplers]
 

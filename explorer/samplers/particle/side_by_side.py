@@ -130,7 +130,7 @@ class SideBySideRun(Run):
     def result(self, most_draws: int | None = None) -> Result:
         own = {"steps": self.steps, "work": self.work, "seconds": self.seconds, "finished": self.finished}
         first = self.entrants.get(self.featured[0])
-        result = replace((first.run if first else self.scout.run).result(most_draws), method=self.method, **own)  # type: ignore[arg-type]
+        result = replace((first.run if first else self.scout.run).result(most_draws), method=self.method, **own)
         featured = [self.entrants[entry] for entry in self.featured if entry in self.entrants]
         result.log_evidence, result.advice = None, "Raise budget."
         result.extras = {

@@ -65,8 +65,7 @@ class Ancestry(Plot):
         x, living = times[columns], np.unique(founders[-1])
         colours, some = series_colours(len(living)), evenly(len(living), MOST_FAMILIES)
         starts, ends = (
-            np.array([row.searchsorted(living[some], side) for row in founders]).T  # type: ignore[call-overload]
-            for side in ("left", "right")
+            np.array([row.searchsorted(living[some], side) for row in founders]).T for side in ("left", "right")
         )
         followed = np.union1d(np.arange(size)[evenly(size, MOST_LINES)], starts[:, -1])  # one of each family too
         ancestors = lineages(record)[columns][:, seats[-1].argsort()[followed]]

@@ -28,7 +28,8 @@ class EMCourse(Plot):
         (iterations, course), exact = result.traces["course"], exact_maximum(result.problem)
         names = result.problem.prior.names[:ROWS]
         some = np.unique(np.r_[0, np.arange(len(iterations))[evenly(len(iterations), MOST_POINTS)]])
-        end, lines, levels, texts, ticks = max(int(iterations[-1]), 10), [], [], [], {}
+        end, lines, levels, texts = max(int(iterations[-1]), 10), [], [], []
+        ticks: dict[float, str] = {}
         for index, name in enumerate(names):
             values, late = course[:MOST_CHAINS, some, index], course[:, len(iterations) // 2 :, index].mean()
             target = np.empty(0) if exact is None else exact[index : index + 1]

@@ -49,7 +49,7 @@ class Rivals(Plot):
         problem, rivals, index = result.problem, result.traces["rivals"], result.traces["watched"]
         name = result.extras["watched"]
         if not rivals or not all(each.size for each in rivals.values()):
-            return message("work so far, in particle-steps", name, "A pilot run is looking for the posterior")
+            return message("work so far", name, "A pilot run is looking for the posterior")
         common = _range(result)
         scales = [common._replace(start=len(rivals) - 1 - row) for row in range(len(rivals))]
         exact = problem.exact_density(index, common.grid())

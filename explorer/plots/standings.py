@@ -15,6 +15,8 @@ from explorer.samplers.particle.side_by_side import particles_for
 
 #: The noise at which a chain is cheapest, with the best proposal and with a poor one (Doucet et al. 2015).
 BEST_NOISES = 1.0, 1.7
+#: Until some chain is worth this many draws, the best count would be a guess.
+FEWEST_EFFECTIVE = 40
 SHORT_NAMES = {"correlated": "correlated", "noisy": "noisy", "gibbs": "Gibbs"}
 
 
@@ -22,8 +24,10 @@ def trend(curve: Floats, degree: int = 2) -> Floats:
     """A polynomial through the logs of rough values, given as rows of (x, value). Too few are just joined."""
     if not degree or len(curve) < 4:
         return curve
-    x = np.linspace(curve[0, 0], curve[-1, 0], 49)
-    return np.c_[x, np.exp(np.polyval(np.polyfit(curve[:, 0], np.log(curve[:, 1]), degree), x))]
+    x, fit = np.linspace(curve[0, 0], curve[-1, 0], 49), np.polyfit(curve[:, 0], np.log(curve[:, 1]), degree)
+    if degree == 2 and fit[0] > 0:  # a trough can only be noise
+        return trend(curve, 1)
+    return np.c_[x, np.exp(np.polyval(fit, x))]
 
 
 def best_count(result: Any, kind: str = "pmmh") -> float | None:
@@ -32,7 +36,7 @@ def best_count(result: Any, kind: str = "pmmh") -> float | None:
     own = [
         each for each in result.extras["standings"] if (each.kind, each.euler_steps) == (kind, steps) and each.sweeps
     ]
-    if len(own) < 4:
+    if len(own) < 4 or max(each.effective for each in own) < FEWEST_EFFECTIVE:
         return None
     curve = trend(np.array([(math.log2(each.particles), each.efficiency) for each in own]))
     return float(2 ** curve[curve[:, 1].argmax(), 0])

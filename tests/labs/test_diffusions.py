@@ -51,6 +51,7 @@ def test_a_fine_grid_stalls_gibbs_but_not_pmmh():
         [typical(kind, title) for title in ("One step for each gap", "Refine the grid")] for kind in ("gibbs", "pmmh")
     )
     assert fine_gibbs.effective < gibbs.effective / 3
+    assert fine_gibbs.sd > gibbs.sd
     assert fine_pmmh.effective > pmmh.effective / 2
     assert fine_pmmh.noise == pytest.approx(pmmh.noise, rel=0.3)
 

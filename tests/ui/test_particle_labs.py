@@ -45,6 +45,7 @@ def test_a_users_model_turns_from_its_posterior_to_its_particles(tab):
     with Server(sys.executable, "-m", "explorer", "serve", file, "--no-browser", "--port", "{port}") as served:
         tab.open_lab(served.url, plots=3).choose("Method", "Filter")
         tab.expect_text("Each dot is a guess at the hidden state")
-        tab.expect_text("The log-likelihood of one filter")
+        tab.wait_for_plots(2)
+        tab.finish()
         tab.page.goto("about:blank")
         assert "Traceback" not in served.log()

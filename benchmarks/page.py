@@ -14,6 +14,10 @@ KNOBS = {
     "temperatures": ("Thickness", ""),
     "tolerance": ("Tolerance", ""),
     "synthetic-likelihood": ("Sample sd", ""),
+    "particle-filter": ("Particles", ""),
+    "particle-mcmc": ("Particles", ""),
+    "diffusions": ("Particles", ""),
+    "yeast": ("Effect size", ""),
 }
 
 # Notes the time of each input and of each plot's paints, with the number of components that the fit then showed.

@@ -13,6 +13,7 @@ from explorer.core.running import resolve
 from explorer.core.settings import checked_integer
 from explorer.plots.notebook import notebook_shell, prepare_notebook
 from explorer.ui import simulating
+from explorer.ui.board import SUPPORTS
 from explorer.ui.offline import load_material
 from explorer.ui.pages import cell_view, lab_page
 from explorer.ui.server import serve
@@ -63,6 +64,13 @@ def explore(problem: Problem | str, method: Method | str | None = None, *, seed:
     plots = [*problem.plots[:3], *(name for each in methods for name in each.plots), *problem.plots[3:]]
     if simulating.simulates(method):
         knobs, plots = simulating.knobs(problem) + knobs[: MOST_KNOBS // 2], simulating.first_plots(problem) + plots
+    else:
+        # Each method's most telling plot must be a tab, so none of them may be among the supports.
+        leads = [name for each in methods for name in each.plots_for(problem)[:1]]
+        others = [
+            name for name in dict.fromkeys([*method.plots * (not method.gives_posterior), *plots]) if name not in leads
+        ]
+        plots = [*leads[:1], *others[:SUPPORTS], *leads, *others]
     return lab(
         Lab(
             name=problem.key,

@@ -54,6 +54,12 @@ def _cut(data: Floats, size: int) -> tuple[Floats, Floats]:
     return data[:size], data[size:]
 
 
+@kernel_inline
+def _copy_key(keys: Stream, source: int, target: int) -> None:
+    for word in range(KEY_WORDS):
+        keys[KEY_WORDS * target + word] = keys[KEY_WORDS * source + word]
+
+
 @kernel_part
 def parts(data: Floats) -> Parts:
     count, length, width = int(data[PARTICLES]), int(data[LENGTH]), int(data[WIDTH])
@@ -111,7 +117,7 @@ def _forwards(data: Floats, own: Parts, pinned: bool, stream: Stream) -> bool:
     free, total = count - pinned, 0.0
     new_keys(stream, own.keys[KEY_WORDS:])
     if pinned:
-        copy(own.keys[:KEY_WORDS], own.keys[KEY_WORDS * count :])
+        _copy_key(own.keys, 0, count)
     for i in range(count):
         _start(own, own.keys[KEY_WORDS * (i + 1) :], own.states[0, i * width : (i + 1) * width])
     for t in range(len(own.path)):
@@ -123,7 +129,8 @@ def _forwards(data: Floats, own: Parts, pinned: bool, stream: Stream) -> bool:
                 perform(source, BRIDGE, t, theta, stream, own.states[t - 1], own.path[t], log_weights)
                 if weigh(source, t, log_weights, weights)[1] > 0:
                     bench.ancestors[free] = categorical(stream, weights)
-            copy(bench.ancestors[:count], own.parents[t])
+            for i in range(count):
+                own.parents[t, i] = bench.ancestors[i]
             gather(own.states[t - 1], bench.ancestors, width, bench.old)
             perform(source, MOVE, t, theta, stream, bench.old, states, log_weights[:free])
             copy(own.path[t, : width * pinned], states[free * width :])
@@ -152,6 +159,6 @@ def renew_path(data: Floats, conditional: bool, shown: int, stream: Stream) -> b
         own.tallies[2, t] += state[shown] ** 2
         copy(state, own.path[t])
         chosen = own.parents[t, chosen] if t else chosen
-    copy(own.keys[KEY_WORDS * (chosen + 1) : KEY_WORDS * (chosen + 2)], own.keys)
+    _copy_key(own.keys, chosen + 1, 0)
     data[PINNED], data[SWEEPS] = 1, data[SWEEPS] + 1
     return True

@@ -105,6 +105,7 @@ def step(source: Floats, options: Floats, theta: Floats, stream: Stream, swarm: 
     """Take the filter to time `t`, leaving each particle's parent in the bench if it was resampled."""
     figures, log_weights, count, width = swarm.figures, swarm.log_weights, len(swarm.weights), int(source[WIDTH])
     if t and figures[LOG_LIKELIHOOD] == -np.inf:
+        figures[RESAMPLED] = 0
         return
     figures[RESAMPLED] = t > 0 and figures[ESS] <= options[THRESHOLD] * count * (1 + 1e-9) and options[THRESHOLD] > 0
     if figures[RESAMPLED]:

@@ -13,6 +13,7 @@ import numpy as np
 from explorer.core.result import Result, Work
 from explorer.core.settings import Count
 from explorer.filters import forward
+from explorer.filters.coherence import guide_doubts
 from explorer.filters.filtering import MOST_NUMBERS, Filtering, Resampling
 from explorer.filters.forward import OPTIONS, SORTED, THRESHOLD, run_filter
 from explorer.filters.problem import HIDDEN_STATE, StateSpaceProblem
@@ -59,6 +60,7 @@ class FilterEstimates(Estimates):
         self.correlation, self.noise = 0.0, math.nan
         self.particles = self.first = settings.particles or max(FIRST_TRY, self.filtering.length // 12)
         settings.options(problem, self.particles)
+        self.mismatches = guide_doubts(self.filtering) if settings.proposal == "guided" else []
 
     def prepare(self) -> None:
         """There is nothing to do."""
@@ -108,6 +110,7 @@ class FilterEstimates(Estimates):
                 f"The log-likelihood's noise is ± {self.noise:.3g}, so lucky estimates trap the sampler. "
                 f"Raise particles to about {self._enough():,}.",
             )
+        result.doubts[:0] = self.mismatches
         if result.effective is None:
             noisy = self.noise > 1.5 * BEST_NOISE
             result.advice = f"Raise particles to about {self._enough():,}." if noisy else "Raise sweeps."
@@ -136,7 +139,7 @@ def _estimate(theta: Floats, data: Floats, stream: Stream) -> float:
     length, (kept, keys), own = int(source[LENGTH]), _keys(data), local_words(STATE_WORDS)
     if not data[RENEWED]:
         return run_filter(source, data, theta, stream, block, room, 0, length)
-    copy(kept, keys)
+    copy(kept.view(np.float64), keys.view(np.float64))
     first, result = integer(stream, length), 0.0
     for later in range(int(data[RENEWED]) if data[KEYED] else length):
         t = (first + later) % length
@@ -156,7 +159,7 @@ def _log_likelihood(theta: Floats, data: Floats, stream: Stream) -> float:
 @kernel
 def _keep_keys(data: Floats) -> None:
     kept, keys = _keys(data)
-    copy(keys, kept)
+    copy(keys.view(np.float64), kept.view(np.float64))
     data[KEYED] = 1
 
 

@@ -73,7 +73,7 @@ class StateSpaceProblem(PriorProblem):
     def counted(self) -> np.ndarray:
         """The times whose observations enter the likelihood."""
         values = self.observed_data()
-        return ~np.isnan(values.reshape(len(values), -1)).all(axis=1)
+        return np.isfinite(values.reshape(len(values), -1)).sum(axis=1) > 0
 
     def value_settings(self) -> list[str]:
         """The setting for each number of theta."""

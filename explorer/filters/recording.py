@@ -27,11 +27,11 @@ class Record(NamedTuple):
     @classmethod
     def blank(cls, length: int, particles: int, width: int, history: bool) -> "Record":
         kept = length * history, particles
-        figures = *np.zeros((3, length)), *np.full((2, length, width), np.nan)
-        return cls(*figures, np.empty((*kept, width)), np.empty(kept), np.empty(kept, np.int64))  # type: ignore[call-arg]
+        (totals, ess, resampled), (means, sds) = np.zeros((3, length)), np.full((2, length, width), np.nan)
+        return cls(totals, ess, resampled, means, sds, np.empty((*kept, width)), np.empty(kept), np.empty(kept, int))
 
     def until(self, count: int) -> "Record":
-        return Record(*(each[:count] for each in self))
+        return Record._make(each[:count] for each in self)
 
 
 @kernel_reduction

@@ -45,7 +45,7 @@ def resample(scheme: int, weights: Floats, total: float, stream: Stream, spare: 
         offset = uniform(stream)
         for parent in range(last):
             reached += weights[parent]
-            ancestors[np.uint64(min(np.int64(reached * scale + offset), count))] = parent + 1
+            ancestors[np.uint64(min(int(reached * scale + offset), count))] = parent + 1
     elif scheme == STRATIFIED:
         fill_uniform(stream, spare[: count + 1])
         for parent in range(last):

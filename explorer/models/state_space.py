@@ -1,5 +1,6 @@
 """`ex.StateSpaceModel`: a user's own hidden state."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
@@ -25,11 +26,11 @@ from explorer.models.knobs import ANY_NUMBER
 from explorer.models.simulating import trial
 from explorer.numerics.generator import PythonGenerator
 from explorer.numerics.jit import Floats
-from explorer.numerics.random import streams
+from explorer.numerics.random import Stream, streams
 from explorer.priors.named import Theta
 from explorer.priors.prior import Prior
 
-MOST_WIDTH = 1000
+MOST_WIDTH, TRIAL_MOVES = 1000, 20
 
 
 class StateSpaceModel(Custom, StateSpaceProblem):
@@ -42,7 +43,8 @@ class StateSpaceModel(Custom, StateSpaceProblem):
     initial, transition, log_observation
         ``a(theta, rng)`` gives the state at the first observation, a number or a 1-d array. ``b(theta, state, t, rng)``
         gives it at observation t, which counts from 0. ``c(theta, state, y, t)`` gives the log density of y. Like
-        all the functions, they may take `data` and then `settings` last.
+        all the functions, they may take `data` and then `settings` last. States that start and stay as integers are
+        handed over as integers.
     data, observed
         The observations, with NaN for a missing one. Of a table or a dict, `observed` names their column or columns.
     times
@@ -59,6 +61,8 @@ class StateSpaceModel(Custom, StateSpaceProblem):
     functions: ClassVar[list[Function]]
     observer: ClassVar[Function | None]
     series: ClassVar[Floats]
+    #: A setting may change the form of a state, and each form is compiled apart.
+    by_form: ClassVar[dict[stepping.Form, Definition]]
 
     def __init__(
         self,
@@ -96,6 +100,7 @@ class StateSpaceModel(Custom, StateSpaceProblem):
             observer=simulate_observation
             and Function.of("simulate_observation", simulate_observation, stepping.ROLES["transition"], 0),
             series=series,
+            by_form={},
             value_names=names,
             abilities=frozenset([HIDDEN_STATE, DENSITY, GUIDE][: 1 + min(len(optional), 2)]),
             **_value_knobs(prior, names),
@@ -120,23 +125,47 @@ class StateSpaceModel(Custom, StateSpaceProblem):
     def _as_theta(self, values: Floats) -> Theta:
         return Theta.of(np.array(values, float), self.prior.layout)
 
-    def _state_shape(self) -> tuple[int, ...]:
-        theta, initial = self.usual_theta(), self._calling(self.functions[0], in_python(self.functions[0].code, False))
+    def _as_written(self, function: Function) -> Callable:
+        return self._calling(function, in_python(function.code, False))
+
+    def _state_form(self) -> stepping.Form:
+        theta, initial = self.usual_theta(), self._as_written(self.functions[0])
         if isinstance(state := trial(initial, self._as_theta(theta), streams(0, "examples", 1)[0]), Exception):
             raise ModelError(f"At {self.prior.describe(theta)}, initial raised {described(state)}") from state
         if np.asarray(state).dtype.kind not in "biuf" or np.ndim(state) > 1 or not 0 < np.size(state) <= MOST_WIDTH:
             raise InputError(
                 f"initial must return a number, or a 1-d array of up to {MOST_WIDTH:,}, not {state!r:.60}."
             )
-        return np.shape(state)
+        return stepping.Form(np.shape(state), np.asarray(state).dtype.kind != "f" and self._stays_whole(theta, state))
+
+    def _stays_whole(self, theta: Floats, state: Any) -> bool:
+        """Someone may start a real state at 0. Integers must then neither be handed over nor truncate a move."""
+        transition, forms = self._as_written(self.functions[1]), [stepping.Form((), whole) for whole in (True, False)]
+
+        def move(before: Any, t: int, stream: Stream) -> Any:
+            return trial(lambda at, rng: transition(at, before, t, rng), self._as_theta(theta), stream)
+
+        for t, stream in zip(range(1, len(self.series)), streams(0, "examples", TRIAL_MOVES), strict=False):
+            state, real = [move(form.seen(state), t, stream) for form in forms]
+            if isinstance(state, Exception):
+                return isinstance(real, Exception)
+            if np.asarray(state).dtype.kind not in "biu" or not (
+                isinstance(real, Exception) or np.array_equal(state, real)
+            ):
+                return False
+        return True
 
     def dynamics(self) -> Dynamics:
-        shape, codes = self._state_shape(), [each.code for each in self.functions]
+        form, codes = self._state_form(), [each.code for each in self.functions]
+        shape, definition = (
+            form.shape,
+            self.by_form.setdefault(form, dataclasses.replace(self.definition, _compiled={})),
+        )
         header = Header([self.series, *self._arguments(max(each.extras for each in self.functions))])
 
         def made(compiled: Any, codes: Sequence[Callable], notice: str = "") -> Dynamics:
             python = stepping.in_python(
-                list(map(self._calling, self.functions, codes)), self._as_theta, self.series, shape
+                list(map(self._calling, self.functions, codes)), self._as_theta, self.series, form
             )
             width, cost = math.prod(shape), 60.0 + 10 * math.prod(shape) if shape else 10.0
             remarks = (notice,) * bool(notice)
@@ -153,28 +182,37 @@ class StateSpaceModel(Custom, StateSpaceProblem):
         slow = [in_python(code, fast_helpers=False) for code in codes]
 
         def compile() -> Any:
-            function = stepping.compile_dynamics(self.functions, self.prior, header, shape)
+            function = stepping.compile_dynamics(self.functions, self.prior, header, form)
             if difference := first_difference(self, made(function, slow), made(None, slow)):
                 raise Declined(difference)
             return function
 
-        compiled = self.definition.compiled("model", codes, compile) if self.compile else Compiled(None)
+        compiled = definition.compiled("model", codes, compile) if self.compile else Compiled(None)
         return made(compiled.function, compiled.fallbacks or slow, compiled.notice)
 
     def simulate(self, theta: Any = None, seed: int = 0) -> tuple[Floats, Floats]:
-        """States and observations at the data's times. By default theta is where `filter` would run."""
+        """States and observations at the data's times. Whatever theta leaves out is as `filter` would have it."""
         if self.observer is None:
             raise InputError("Simulating a series needs simulate_observation.")
-        at = self._as_theta(self.fixed_theta() if theta is None else theta)
-        initial, transition, observe = (
-            self._calling(each, in_python(each.code, False)) for each in (*self.functions[:2], self.observer)
-        )
-        states, observations = [], []
+        at, form = self._as_theta(self._theta_from(theta)), self._state_form()
+        initial, transition, observe = map(self._as_written, (*self.functions[:2], self.observer))
+        states, observations = list[Any](), list[Any]()
         with PythonGenerator().drawing_from(streams(seed, "series", 1)[0]) as rng:
             for t in range(len(self.series)):
-                states.append(np.array(transition(at, states[-1].copy()[()], t, rng) if t else initial(at, rng), float))
-                observations.append(observe(at, states[-1].copy()[()], t, rng))
+                states.append(form.seen(transition(at, form.seen(states[-1]), t, rng) if t else initial(at, rng)))
+                observations.append(observe(at, form.seen(states[-1]), t, rng))
         return np.array(states), np.array(observations)
+
+    def _theta_from(self, given: Any) -> Floats:
+        theta, names = self.fixed_theta(), self.prior.names
+        if isinstance(given, Mapping):
+            for name, value in given.items():
+                theta[names.index(find_name("parameter", name, names))] = value
+        elif given is not None:
+            if np.size(given) != len(names):
+                raise InputError(f"theta must be a dict, or one number for each of {', '.join(names)}.")
+            theta[:] = np.ravel(given)
+        return theta
 
     def provenance(self) -> list[str]:
         table, missing = self.definition.table, len(self.series) - self.observations

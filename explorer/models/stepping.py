@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -31,14 +31,27 @@ ROLES = {
 }
 
 
-def in_python(functions: Sequence[Callable], as_theta: Callable, y: Floats, shape: tuple[int, ...]) -> Callable:
-    """`functions` take their own arguments only. `shape` is a state's."""
-    named = dict(zip(ROLES, functions, strict=False))
+class Form(NamedTuple):
+    """Of a state. All are stored as floats, but a `whole` one is handed over as integers, so that it can index."""
+
+    shape: tuple[int, ...]
+    whole: bool
+
+    def seen(self, states: Any) -> Any:
+        """A copy of one state or many, as the user's functions take them."""
+        return np.array(states, np.int64 if self.whole else float)[()]
+
+
+def in_python(functions: Sequence[Callable], as_theta: Callable, y: Floats, form: Form) -> Callable:
+    """`functions` take their own arguments only."""
+    named, shape = dict(zip(ROLES, functions, strict=False)), form.shape
 
     def state(role: str, *given: Any) -> Any:
         if np.shape(value := named[role](*given)) != shape or value is None:
             wanted = f"an array of {shape[0]} numbers" if shape else "one number"
             raise Misshapen(f"{role} must return {wanted}, as initial did at first, not {value!r:.60}.")
+        if form.whole and np.any(np.mod(value, 1)):
+            raise Misshapen(f"{role} gave {value!r:.60}, but states began as integers. Let initial return floats.")
         return value
 
     def density(role: str, *given: Any) -> float:
@@ -49,7 +62,7 @@ def in_python(functions: Sequence[Callable], as_theta: Callable, y: Floats, shap
         return value
 
     def batch(task: int, t: int, values: Floats, rng: Any, old: Floats, new: Floats, out: Floats) -> None:
-        theta, (olds, news) = as_theta(values), (each.copy() if shape else each[:, 0].copy() for each in (old, new))
+        theta, (olds, news) = as_theta(values), (form.seen(each if shape else each[:, 0]) for each in (old, new))
         for i in range(len(out)):
             if task == START:
                 new[i] = state("initial", theta, rng)
@@ -60,26 +73,30 @@ def in_python(functions: Sequence[Callable], as_theta: Callable, y: Floats, shap
             elif task == BRIDGE:
                 out[i] += density("log_transition", theta, olds[i], news[0], t)
             else:
-                new[i] = made = state("propose", theta, olds[i].copy(), y[t], t, rng)
+                new[i] = made = form.seen(state("propose", theta, olds[i].copy(), y[t], t, rng))
                 out[i] += density("log_transition", theta, olds[i], made, t)
                 out[i] -= density("log_proposal", theta, olds[i], made, y[t], t)
 
     return batch
 
 
-def _put(value: Any, states: Floats, row: int) -> None:
+def _put(value: Any, states: Floats, row: int, whole: bool) -> None:
     raise NotImplementedError
 
 
 @overload(_put, jit_options=INLINED, strict=False)
-def _compiled_put(value: Any, states: Any, row: Any) -> Any:
-    def number(value: Any, states: Floats, row: int) -> None:
+def _compiled_put(value: Any, states: Any, row: Any, whole: Any) -> Any:
+    def number(value: Any, states: Floats, row: int, whole: bool) -> None:
+        if whole and value != np.int64(value):
+            raise ValueError("a state is no longer whole")
         states[row] = value
 
-    def vector(value: Any, states: Floats, row: int) -> None:
+    def vector(value: Any, states: Floats, row: int, whole: bool) -> None:
         if len(value) != states.shape[1]:
             raise ValueError("a state has changed its length")
         for column in range(len(value)):
+            if whole and value[column] != np.int64(value[column]):
+                raise ValueError("a state is no longer whole")
             states[row, column] = value[column]
 
     return number if isinstance(value, types.Number | types.Boolean) and states.ndim == 1 else vector
@@ -93,20 +110,23 @@ def _bound(function: Function | None, absent: Callable) -> Any:
     return numba.njit(**INLINED, no_cpython_wrapper=True)(lambda given, own: code(*((given[0],) + own + given[2:end])))  # noqa: RUF005
 
 
-def compile_dynamics(functions: Sequence[Function], prior: Prior, header: Header, shape: tuple[int, ...]) -> Any:
+def compile_dynamics(functions: Sequence[Function], prior: Prior, header: Header, form: Form) -> Any:
     """The header holds the observations, and then the data and the settings."""
     padded = [*functions, None, None, None][: len(ROLES)]
     absent = [(lambda given, own: own[0]) if role == "propose" else (lambda given, own: 0.0) for role in ROLES]
     initial, transition, log_observation, log_transition, propose, log_proposal = map(_bound, padded, absent)
     arguments, dimension, words = unpacker(prior.layout, header.kinds), prior.dimension, len(header.words)
     guided, bridged = padded[4] is not None, padded[3] is not None
+    shape, whole = form
     if shape:
         (width,) = shape
         shaped = numba.njit(**INLINED)(lambda address, count: carray(address, (count, width)))
         spare = numba.njit(**INLINED)(lambda state: state.copy())
+        seen = numba.njit(**INLINED)((lambda state: state.astype(np.int64)) if whole else (lambda state: state))
     else:
         shaped = numba.njit(**INLINED)(lambda address, count: carray(address, count))
         spare = numba.njit(**INLINED)(lambda state: state)
+        seen = numba.njit(**INLINED)((lambda state: np.int64(state)) if whole else (lambda state: state))
 
     def guarded(
         task: int, t: int, count: int, values: Any, data: Any, lent: Any, olds: Any, news: Any, out: Any
@@ -124,20 +144,21 @@ def compile_dynamics(functions: Sequence[Function], prior: Prior, header: Header
         try:
             if task == OBSERVE:
                 for i in range(count):
-                    out[i] += log_observation(given, (new[i], y, t))
+                    out[i] += log_observation(given, (seen(new[i]), y, t))
             elif task == MOVE:
                 for i in range(count):
-                    _put(transition(given, (old[i], t, rng)), new, i)
+                    _put(transition(given, (seen(old[i]), t, rng)), new, i, whole)
             elif task == START:
                 for i in range(count):
-                    _put(initial(given, (rng,)), new, i)
+                    _put(initial(given, (rng,)), new, i, whole)
             elif task == BRIDGE and bridged:
                 for i in range(count):
-                    out[i] += log_transition(given, (old[i], new[0], t))
+                    out[i] += log_transition(given, (seen(old[i]), seen(new[0]), t))
             elif task == GUIDE and guided:
                 for i in range(count):
-                    _put(propose(given, (spare(old[i]), y, t, rng)), new, i)
-                    out[i] += log_transition(given, (old[i], new[i], t)) - log_proposal(given, (old[i], new[i], y, t))
+                    _put(propose(given, (spare(seen(old[i])), y, t, rng)), new, i, whole)
+                    before, after = seen(old[i]), seen(new[i])
+                    out[i] += log_transition(given, (before, after, t)) - log_proposal(given, (before, after, y, t))
         except Exception:
             return 1.0
         for place in range(STATE_WORDS):

@@ -37,10 +37,14 @@ class BuiltIn(OneColumn, StateSpaceProblem):
     def response_values(self) -> Floats:
         return self.observed_data()[self.counted()]
 
-    def observation_times(self) -> Floats:
+    def clock(self) -> str | None:
+        """The column of times."""
         series = self.series
-        clocks = [times for name in series.clocks if not np.isnan(times := self.data[name][series.rows]).any()]
-        return clocks[0] if clocks else np.arange(1.0, len(series.values) + 1)
+        return next((name for name in series.clocks if not np.isnan(self.data[name][series.rows]).any()), None)
+
+    def observation_times(self) -> Floats:
+        clock = self.clock()
+        return self.data[clock][self.series.rows] if clock else np.arange(1.0, len(self.series.values) + 1)
 
     def check_theta(self, theta: Floats) -> None:
         """The settings' own bounds are enough."""
@@ -63,7 +67,7 @@ class Linear(BuiltIn, LikelihoodProblem):
     def grid(self) -> Grid:
         blank = dict.fromkeys(self.value_settings())
         if any(getattr(self, name) is not None for name in blank):  # they do not change the posterior
-            return self.replace(**blank).grid
+            return self.remember("shared grid", lambda: self.replace(**blank).grid)
         return self.remember("grid", lambda: Grid(self.target(0, 1)))
 
     def exact(self) -> Exact:

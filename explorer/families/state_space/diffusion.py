@@ -28,6 +28,7 @@ from explorer.priors.prior import Prior
 
 #: The data: these, and then an observation and the gap before it for each time. CUBIC is 0 for a linear pull.
 STEPS, LEVEL, SPREAD, CUBIC, SERIES = range(5)
+WELLS = "By default ±1 for the bundled series, and otherwise the centres of its low and high values."
 FARTHEST = 1e6  # in spreads; Euler steps that are too long can explode
 
 
@@ -36,12 +37,10 @@ def _linear_law(rate: float, volatility: float, gap: float, steps: int) -> tuple
     """The slope and variance of the Ornstein-Uhlenbeck process over a gap, by Euler steps, or exactly with none."""
     if not steps:
         return math.exp(-rate * gap), -(volatility**2) * math.expm1(-2 * rate * gap) / (2 * rate)
-    slope, variance, each = 1.0, 0.0, 1 - rate * gap / steps
+    # A step stops at the level. Overshooting would let a huge rate mimic a small one, and make a false mode.
+    slope, variance, each = 1.0, 0.0, max(1 - rate * gap / steps, 0.0)
     for _ in range(steps):
-        slope, variance = (
-            min(max(slope * each, -1e50), 1e50),
-            min(variance * each**2 + volatility**2 * gap / steps, 1e100),
-        )
+        slope, variance = slope * each, variance * each**2 + volatility**2 * gap / steps
     return slope, variance
 
 
@@ -58,7 +57,7 @@ def _dynamics(task: int, t: int, count: int, theta: Any, data: Any, stream: Any,
         add_log_normal(carray(new, count * width)[width - 1 :], width, 1.0, y, noise, count, out)
         return 0.0
     linear, variance = _linear_law(rate, volatility, gap / width, min(int(data[STEPS]), 1))
-    linear, cubic = 2 - linear if data[CUBIC] else linear, data[CUBIC] * rate * gap / width
+    linear, cubic = 1 + rate * gap / width if data[CUBIC] else linear, data[CUBIC] * rate * gap / width
     if task == BRIDGE:
         common = -width * (HALF_LOG_2PI + math.log(variance) / 2)
         for step in range(1, width):
@@ -95,20 +94,20 @@ def _log_likelihood(theta: Floats, data: Floats, _: Stream) -> float:
         if data[place + 1] != last_gap and place > SERIES:
             last_gap = data[place + 1]
             slope, added = _linear_law(theta[0], theta[1], last_gap, int(data[STEPS]))
-        ahead = min(slope**2 * variance + added, 1e200)
+        ahead = slope**2 * variance + added
         mean, variance, log_density = kalman.update(slope * mean, ahead, data[place] - data[LEVEL], theta[2] ** 2)
         result += log_density
     return result if result < np.inf else -np.inf
 
 
 class Diffusing(BuiltIn):
-    """The level is the series' mean, and the first state is normal with the series' mean and variance."""
+    """The first state is normal about a level, with some spread. Neither is estimated."""
 
     seen_directly = True
     shown = -1
     state_label = "position"
     shortest = 5
-    #: The pull's cubic term, in units of the series' spread.
+    #: The pull's cubic term, in units of that spread.
     cubic = 0.0
 
     time = param.String(None, doc="The column of times. By default, one that plainly is, or else steps of 1.")
@@ -122,19 +121,36 @@ class Diffusing(BuiltIn):
     def _usual_columns(self, names: list[str]) -> list[str]:
         return [name for name in names if self.time is None or name != find_name("column", self.time, self.data)]
 
-    def observation_times(self) -> Floats:
+    def clock(self) -> str | None:
         if self.time is None:
-            return super().observation_times()
-        self.data.select([self.time])
-        if not np.all(np.diff(times := self.data[self.time][self.series.rows]) > 0):
-            raise InputError(f"The times in {self.time!r} must rise from each row to the next, with none missing.")
-        return times
+            return super().clock()
+        (name,) = self.data.select([self.time]).columns
+        if not np.all(np.diff(self.data[name][self.series.rows]) > 0):
+            raise InputError(f"The times in {name!r} must rise from each row to the next, with none missing.")
+        return name
+
+    def provenance(self) -> list[str]:
+        clock = self.clock()
+        timing = f"Times are from {clock}." if clock else "Rows are 1 apart in time, unless time names a column."
+        return [*super().provenance(), timing]
+
+    def notes(self) -> list[str]:
+        gaps = np.diff(self.observation_times())
+        needed = math.ceil(gaps.max() / np.median(gaps) - 0.25)
+        coarse = (
+            f"The longest gap is about {needed:,} times the usual one, so its Euler steps are too coarse to trust. "
+            "Raise euler_steps, or put rows with no value in it."
+        )
+        return super().notes() + [coarse] * (0 < self.euler_steps < needed)
+
+    def level_and_spread(self) -> tuple[float, float]:
+        return float(np.nanmean(self.series.values)), float(np.nanstd(self.series.values))
 
     def _data(self) -> Floats:
         y, gaps = self.series.values, np.diff(self.observation_times())
-        spread = float(np.nanstd(y))
+        level, spread = self.level_and_spread()
         series = np.column_stack([y, np.r_[gaps[0], gaps]]).ravel()
-        return np.r_[self.euler_steps, np.nanmean(y), spread, self.cubic / spread**2, series]
+        return np.r_[self.euler_steps, level, spread, self.cubic / spread**2, series]
 
     def make_prior(self) -> Prior:
         gap, step = float(np.median(np.diff(self.observation_times()))), self.step_spread
@@ -167,10 +183,46 @@ class Diffusion(Diffusing, Linear):
 
 
 class DoubleWell(Diffusing):
-    """A diffusion that hops between two wells, one standard deviation either side of the series' mean."""
+    """A diffusion that hops between two wells, whose places are given rather than estimated."""
 
     key = "double-well"
     datasets = ("double-well-series",)
     cubic = 1.0
 
     data = Data("double-well-series", doc="A series, with or without its times: a bundled name, a file or numbers.")
+    lower_well = param.Number(None, bounds=(-1e100, 1e100), softbounds=(-2, 0), doc=f"One well's place. {WELLS}")
+    upper_well = param.Number(None, bounds=(-1e100, 1e100), softbounds=(0, 2), doc=f"The other's. {WELLS}")
+
+    def wells(self) -> tuple[float, float]:
+        usual = (-1.0, 1.0) if self.data.name in self.datasets else _two_means(self.response_values())
+        lower = usual[0] if self.lower_well is None else self.lower_well
+        upper = usual[1] if self.upper_well is None else self.upper_well
+        if not lower < upper:
+            raise InputError(f"lower_well must be below upper_well, but they are {lower:g} and {upper:g}.")
+        return lower, upper
+
+    def level_and_spread(self) -> tuple[float, float]:
+        lower, upper = self.wells()
+        return (lower + upper) / 2, (upper - lower) / 2
+
+    def check(self) -> None:
+        super().check()
+        self.wells()
+
+    def usual_theta(self) -> Floats:
+        """With little noise, few particles would land near each observation."""
+        return self.prior.from_normal(np.array([0.0, 0.0, 0.5]))
+
+    def notes(self) -> list[str]:
+        guessed = None in (self.lower_well, self.upper_well) and self.data.name not in self.datasets
+        lower, upper = self.wells()
+        guess = f"The wells were guessed to be at {lower:.4g} and {upper:.4g}. Set lower_well and upper_well if not."
+        return super().notes() + [guess] * guessed
+
+
+def _two_means(values: Floats) -> tuple[float, float]:
+    """The means either side of the cut that leaves the least variance, however unequal the time spent in each well."""
+    ordered, below = np.sort(values - values.mean()), np.arange(1, len(values))
+    sums, above = np.cumsum(ordered)[:-1], len(values) - below
+    cut = np.argmax(sums**2 / (below * above))
+    return float(values.mean() + sums[cut] / below[cut]), float(values.mean() - sums[cut] / above[cut])

@@ -72,6 +72,14 @@ class LocalLevel(Linear):
     def counted(self) -> np.ndarray:
         return super().counted() & (np.arange(len(self.series.values)) > 0)
 
+    def notes(self) -> list[str]:
+        gaps = np.diff(self.observation_times())
+        uneven = (
+            f"The times in {self.clock()!r} are uneven, but each row counts as one step. "
+            "Give missing times rows with no value, or use diffusion."
+        )
+        return super().notes() + [uneven] * bool(gaps.max() > 1.5 * gaps.min())
+
     def dynamics(self) -> Dynamics:
         return self._dynamics(_dynamics, self.series.values, cost=5.0)
 

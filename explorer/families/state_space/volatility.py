@@ -19,7 +19,8 @@ from explorer.numerics.random import STATE_WORDS, fill_normal
 from explorer.numerics.vector import exp
 from explorer.priors.prior import Prior
 
-GRID_REACH, MOST_POINTS, MOST_WORK = 7.0, 600, 1e9
+GRID_REACH, MOST_POINTS, MOST_WORK, MOST_AT_EDGE = 7.0, 600, 1e9, 1e-6
+MOST_ZEROS, MOST_DRIFT = 0.05, 0.4
 
 
 @kernel_inline
@@ -90,6 +91,21 @@ class StochasticVolatility(BuiltIn):
         mu = stats.norm(self._log_variance if self.prior_mean is None else self.prior_mean, math.sqrt(10))
         return Prior({"mu": mu, "rho": stats.beta(20, 1.5, -1, 2), "sigma": stats.gengamma(2.5, -2, scale=0.025**0.5)})
 
+    def notes(self) -> list[str]:
+        y, notes = self.response_values(), super().notes()
+        # It is the squared mean plus the autocovariance, and for returns both are nearly nothing.
+        if np.mean(y[1:] * y[:-1]) / np.mean(y**2) > MOST_DRIFT + 1 / math.sqrt(len(y)):
+            notes.append(
+                f"{self.series.column!r} does not look like returns, which have a mean near 0 and do not follow one "
+                "another. If these are log prices, give their changes."
+            )
+        if (zeros := np.mean(y == 0)) > MOST_ZEROS:
+            notes.append(
+                f"{zeros:.0%} of the returns are exactly 0, which the model can only explain by a vanishing variance, "
+                "so sigma will be too high. Mark days without trade as missing."
+            )
+        return notes
+
     def usual_theta(self) -> Floats:
         return np.array([round(self._log_variance - 0.2, 2), 0.95, 0.2])
 
@@ -97,7 +113,7 @@ class StochasticVolatility(BuiltIn):
         return self._dynamics(_dynamics, self.series.values)
 
     def exact_states(self, theta: Floats) -> ExactStates | None:
-        """By filtering on a grid finer than a step, which converges very fast. None if that would be too large."""
+        """By filtering on a grid finer than a step, which converges very fast. None if no such grid will do."""
         (mu, rho, sigma), y = theta, self.series.values
         spread = sigma / math.sqrt(1 - rho**2)
         low, high = mu - GRID_REACH * spread, max(mu + GRID_REACH * spread, math.log(np.nanmax(y**2)))
@@ -116,6 +132,8 @@ class StochasticVolatility(BuiltIn):
             ahead = filtered[t] @ moves
         for t in reversed(range(len(y))):
             smoothed[t], behind = filtered[t] * behind, moves @ (behind * chances[t] / totals[t])
+        if smoothed[:, [0, -1]].max() > MOST_AT_EDGE:  # the data pull the state off the grid
+            return None
         moments = [
             (each @ x, np.sqrt(np.maximum(each @ (x - mu) ** 2 - (each @ x - mu) ** 2, 0)))
             for each in (filtered, smoothed)

@@ -26,7 +26,9 @@ from explorer.samplers.particle.paths import PathMethod, Paths
 NUDGE, LONGEST_STEP, FARTHEST = 1e-3, 0.5, 5.0  # in z
 STEADY_SHARE, DECAY_TIME, MOST_SHOWN, MOST_PARAMETERS = 0.25, 200, 500, 12
 FIRST_TRY = 2000
-#: Runs should agree to this share of the prior's spread.
+#: Whole steps wander as widely as the answer is uncertain, and can stray to another peak.
+FIRST_SHARE = 0.5
+#: Runs should agree to this share of the prior's spread, and to within the spread that a known path would leave.
 AGREEMENT = 0.05
 
 
@@ -91,7 +93,7 @@ class ParticleEMRun(Run):
             raise InputError("particle-em needs densities that change smoothly with the parameters. Use pmmh.")
         scores, curvatures = self._derivatives(rises)
         late = max(0.0, self.steps - self.steady)
-        share = (1 + late / DECAY_TIME) ** -self.method.decay
+        share = FIRST_SHARE * (1 + late / DECAY_TIME) ** -self.method.decay
         # A curvature from this path would be correlated with its score, and bias the answer.
         known = curvatures if self.curvatures is None else self.curvatures
         moves = np.linalg.solve(known, scores[..., None])[..., 0] * share
@@ -101,16 +103,27 @@ class ParticleEMRun(Run):
         self.course.append(self.states[:, 1:].copy())
         self.steps += 1
         if self.steps == self.planned and not self.method.iterations and self.steps < 8 * FIRST_TRY:
-            self.planned *= 2 if self._gaps().max() > AGREEMENT and self.method.decay else 1
+            self.planned *= 2 if self._gaps().max() > 1 and self.method.decay else 1
         self.finished = self.steps == self.planned
 
     def _ends(self) -> Floats:
         return np.mean(self.course[len(self.course) // 2 :], axis=0)
 
     def _gaps(self) -> Floats:
-        """In z: the error from the runs' scatter, or how far they are still drifting."""
+        """The error from the runs' scatter, or how far they are still drifting, as a multiple of what is allowed."""
+        assert self.curvatures is not None
+        allowed = np.minimum(AGREEMENT, np.diag(np.linalg.inv(self.curvatures.mean(axis=0))) ** 0.5)
         third, last = (np.mean(part, axis=(0, 1)) for part in np.array_split(self.course[len(self.course) // 2 :], 2))
-        return np.maximum(self._ends().std(axis=0) / math.sqrt(len(self.states)), np.abs(last - third) / 2)
+        return np.maximum(self._ends().std(axis=0) / math.sqrt(len(self.states)), np.abs(last - third) / 2) / allowed
+
+    def _errors(self) -> Floats:
+        """A few runs often agree by luck, so the halves of each are compared too."""
+        chains, late = len(self.states), self.course[len(self.course) // 2 :]
+        if chains < 2 or len(late) < 2:
+            return np.full(self.paths.target.dimension, np.nan)
+        halves = self.paths.target.points(np.concatenate([part.mean(axis=0) for part in np.array_split(late, 2)]))
+        spreads = (each.var(axis=0, ddof=1) / len(each) for each in (halves, self.paths.target.points(self._ends())))
+        return np.maximum(*spreads) ** 0.5
 
     def _derivatives(self, rises: Floats) -> tuple[Floats, Floats]:
         """Each chain's score, and its curvature made positive."""
@@ -133,8 +146,8 @@ class ParticleEMRun(Run):
         prior, target = self.problem.prior, self.paths.target
         z = self._ends()
         ends, skip = target.points(z), -(-len(self.course) // MOST_SHOWN)
-        errors = ends.std(axis=0, ddof=1) / math.sqrt(len(ends)) if len(ends) > 1 else np.full(ends.shape[1], np.nan)
-        found = dict(zip(prior.names, map(Estimate, ends.mean(axis=0).tolist(), errors.tolist()), strict=True))
+        found = dict(zip(prior.names, map(Estimate, ends.mean(axis=0).tolist(), self._errors().tolist()), strict=True))
+        said = ", ".join(f"{name} = {value}" for name, value in found.items())
         result = Result(
             problem=self.problem,
             method=self.method,
@@ -149,14 +162,14 @@ class ParticleEMRun(Run):
             extras={"maximum": found},
             remarks=list(self.paths.filtering.dynamics.remarks),
             targeted="nothing: EM gives one point, where the likelihood is highest",
-            assurance=f"The runs agree on {', '.join(f'{name} = {value}' for name, value in found.items())}.",
+            assurance=f"The runs agree on {said}." if len(ends) > 1 else f"One run, so no error bar: {said}.",
         )
         course = target.points(np.array(self.course[::skip]).swapaxes(0, 1))
         result.traces.update(course=(skip * np.arange(course.shape[1]), course))
         result.traces["paths"] = np.array([path_in(lane.data)[0] for lane in self.paths.lanes])
         if (exact := self.problem.remember("maximum", self.problem.exact_maximum)) is not None:
             result.extras["exact_maximum"] = dict(zip(prior.names, exact.tolist(), strict=True))
-        result.doubts += self._doubts(z)
+        result.doubts += self.paths.doubts + self._doubts(z)
         return result
 
     def _doubts(self, z: Floats) -> list[str]:
@@ -168,7 +181,7 @@ class ParticleEMRun(Run):
             return [f"The likelihood is highest with {name} at the edge of its prior, where the search ends."]
         if not self.method.conditional:
             return ["Paths from an ordinary filter are biased, and so is the answer. Turn conditional on."]
-        if (gaps := self._gaps()).max() > AGREEMENT:
+        if (gaps := self._gaps()).max() > 1:
             return [f"The runs have not settled on {names[gaps.argmax()]}. Raise iterations or particles."]
         return []
 

@@ -12,6 +12,7 @@ from explorer.core.result import Estimate, Result, Work
 from explorer.core.run import Run
 from explorer.core.settings import Count
 from explorer.errors import InputError
+from explorer.filters.coherence import density_doubts, guide_doubts
 from explorer.filters.filtering import Filtering, Resampling
 from explorer.filters.forward import run_filter
 from explorer.filters.likelihood import particles_setting
@@ -75,6 +76,8 @@ class FilterRun(Run):
         #: The first is the recorded filter's. The others are made when a thread needs them.
         self.blocks = {-1: filtering.blocks(method.particles)}
         self.others: list[float] = []
+        self.mismatches = guide_doubts(filtering) if method.proposal == "guided" else []
+        self.mismatches += density_doubts(filtering) if method.smoothing == "backward" else []
         repeats = int(np.clip(USUAL_COST / filtering.cost(method.particles), FEWEST_REPEATS, MOST_REPEATS))
         self.planned = length + len(self.paths) + (method.repeats or repeats) - 1
 
@@ -171,7 +174,7 @@ class FilterRun(Run):
         result.extras.update(theta=self.problem.prior.named(self.theta), log_likelihood=result.log_evidence)
         result.extras.update(log_likelihoods=estimates, log_likelihood_sd=noise, ess=record.ess)
         result.extras.update(resamplings=int(record.resampled.sum()), **_moments("filtered", record.means, record.sds))
-        result.doubts += self._doubts(record, noise)
+        result.doubts += self.mismatches + self._doubts(record, noise)
         paths = self.paths[: max(self.steps - length, 0)]
         if len(paths) > 1 and record.ess[-1]:
             result.traces["paths"] = paths

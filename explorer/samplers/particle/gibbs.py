@@ -16,8 +16,9 @@ from explorer.numerics.history import History, Tape, record
 from explorer.numerics.jit import Floats, kernel, local
 from explorer.numerics.random import normal, uniform
 from explorer.numerics.vector import copy
-from explorer.samplers.chains import ChainMethod, ChainRun, doubling_rounds
+from explorer.samplers.chains import ChainMethod, doubling_rounds
 from explorer.samplers.particle.paths import PathMethod, Paths, renew, take_density
+from explorer.samplers.particle.patience import Patient
 from explorer.samplers.population import report_on_target
 
 PASSES, BEST_ACCEPTANCE, FIRST_SPREAD, FROZEN = 2, 0.44, 0.5, 0.02
@@ -34,7 +35,7 @@ class ParticleGibbs(PathMethod, ChainMethod):
         return ParticleGibbsRun(problem, self, seed, threads)
 
 
-class ParticleGibbsRun(ChainRun):
+class ParticleGibbsRun(Patient):
     def __init__(self, problem: Any, method: ParticleGibbs, seed: int, threads: int) -> None:
         self.paths = paths = Paths(problem, method, seed, threads, method.chains)
         self.target, dimension = paths.target, paths.target.dimension
@@ -77,6 +78,7 @@ class ParticleGibbsRun(ChainRun):
         result.advice = "Raise sweeps, or use pmmh, which does not let the path hold the parameters back."
         result.remarks += self.paths.filtering.dynamics.remarks + unused_values(self.problem)
         result.traces["paths"] = np.array([path_in(lane.data)[0] for lane in lanes])
+        result.doubts[:0] = self.paths.doubts
         report_on_target(result, self.target, self.history.draws(200)[0])
         if not (sweeps := sum(lane.data[SWEEPS] for lane in lanes)):
             return
@@ -99,7 +101,6 @@ def _sweeps(
     """Given a path the parameters are far narrower than their posterior, so each has a random walk of its own."""
     proposed = local(len(state))
     for step in range(count):
-        renew(lane, state, True, places)
         for turn in range(PASSES * len(lengths)):
             j = 1 + turn % len(lengths)
             copy(state, proposed)
@@ -108,4 +109,5 @@ def _sweeps(
             if accept(lane.stream, proposed[0] - state[0] + (state[j] ** 2 - proposed[j] ** 2) / 2):
                 copy(proposed, state)
                 taken[j - 1] += 1
+        renew(lane, state, True, places)  # last, so that the path's first state is that of the parameters kept
         record(tape, step, state[1:], state[0], state[:0])

@@ -8,6 +8,7 @@ import param
 from explorer.core.method import Method
 from explorer.core.settings import Count
 from explorer.errors import InputError
+from explorer.filters.coherence import density_doubts
 from explorer.filters.conditional import path_target, renew_path
 from explorer.filters.filtering import Filtering
 from explorer.filters.problem import DENSITY, HIDDEN_STATE
@@ -36,7 +37,7 @@ class Paths:
         self.lanes = self.target.lanes("paths", count)
         #: Which coordinate to tally, and how far from the end of a lane's data a fault is noted.
         self.places = problem.shown % filtering.width, HEADER + filtering.length + len(filtering.dynamics.data) - FAULT
-        self.cost = 2.5 * filtering.cost(method.particles)
+        self.cost, self.doubts = 2.5 * filtering.cost(method.particles), density_doubts(filtering)
 
     def renew(self, lane: Lane, state: Floats, conditional: bool) -> None:
         """Draw a new path. `state` is the log density, which is brought up to date, and then z."""

@@ -11,7 +11,16 @@ from explorer.filters.likelihood import ParticleFilter, after_correlated_move
 from explorer.samplers.carrying import CarryingRun
 from explorer.samplers.estimated import Driven, EstimatedRun, short_warmup
 from explorer.samplers.metropolis import Metropolis, MetropolisRun
+from explorer.samplers.particle.patience import Patient
 from explorer.samplers.smc import SMCRun
+
+
+class PlainRun(Patient, MetropolisRun):
+    pass
+
+
+class CorrelatedRun(Patient, CarryingRun):
+    pass
 
 
 class PMMH(Driven, ParticleFilter, Metropolis):
@@ -35,7 +44,7 @@ class PMMH(Driven, ParticleFilter, Metropolis):
         return EstimatedRun(problem, self, seed, threads, estimates)
 
     def after(self, pilot: SMCRun) -> MetropolisRun:
-        return CarryingRun(self, pilot, after_correlated_move) if self.correlation else super().after(pilot)
+        return CorrelatedRun(self, pilot, after_correlated_move) if self.correlation else PlainRun(self, pilot)
 
 
 class NoisyMCMC(Driven, ParticleFilter, Metropolis):

@@ -8,6 +8,7 @@ import numpy as np
 from explorer.core.method import Method
 from explorer.core.result import Estimate, Result, Work
 from explorer.core.settings import Count
+from explorer.filters.coherence import guide_doubts
 from explorer.filters.filtering import MOST_NUMBERS, Filtering, Resampling
 from explorer.filters.forward import LOG_LIKELIHOOD, run_filter, swarm_size
 from explorer.filters.likelihood import particles_setting, unused_values
@@ -16,7 +17,7 @@ from explorer.likelihoods.target import LANES, WORTH_SHARING
 from explorer.numerics.acceptance import accepted
 from explorer.numerics.batch_means import RunningEstimate
 from explorer.numerics.gaussian import log_densities, normals, uniforms
-from explorer.numerics.jit import Floats, kernel
+from explorer.numerics.jit import Floats, Integers, kernel
 from explorer.numerics.random import Stream, streams
 from explorer.numerics.threads import for_each
 from explorer.numerics.weights import effective_size, log_mean, normalised, resample
@@ -67,9 +68,11 @@ class SMC2Run(PopulationRun):
         self.filtering = filtering = Filtering(problem, seed, threads)
         super().__init__(problem, method, Cloud(filtering))  # type: ignore[arg-type]
         self.streams, self.sources = streams(seed, "filters", LANES), [filtering.source() for _ in range(LANES)]
-        self.size, self.restarts = method.parameter_particles, 0
+        self.size: int = self.method.parameter_particles
+        self.restarts = 0
         self.first = method.particles or max(50, filtering.length // 8)
         self._start(self.first)
+        self.mismatches = guide_doubts(filtering) if method.proposal == "guided" else []
 
     def _start(self, particles: int) -> None:
         filtering, stream = self.filtering, self.target.stream
@@ -79,7 +82,8 @@ class SMC2Run(PopulationRun):
         self.z = normals(stream, self.size, filtering.prior.dimension)
         self.thetas = filtering.prior.from_normal(self.z)
         #: Log-likelihoods at the last resampling, and a label that copies of one value share.
-        self.banked, self.families = np.zeros(self.size), np.arange(self.size)
+        self.banked = np.zeros(self.size)
+        self.families: Integers = np.arange(self.size)
         self.t = self.rounds = self.cursor = 0
         self.log_evidence = self.variance = self.most_unmoved = 0.0
         self.moving, self.dead = False, False
@@ -102,7 +106,8 @@ class SMC2Run(PopulationRun):
         def take(lane: int) -> None:
             rows, source = slice(*edges[lane : lane + 2]), self.sources[lane]
             given = source, self.options, thetas[rows], self.streams[lane], swarms[rows], self.rooms[lane]
-            self.filtering.check(source, thetas[rows][row]) if (row := _filter_rows(*given, first, last)) >= 0 else None
+            if (row := _filter_rows(*given, first, last)) >= 0:
+                self.filtering.fail(thetas[rows][row])
 
         cost = len(thetas) * self.filtering.cost(self.particles) * (last - first) / self.filtering.length
         for_each(take, LANES, self.threads if cost > WORTH_SHARING else 1)
@@ -134,9 +139,8 @@ class SMC2Run(PopulationRun):
             self.log_evidence, self.variance = estimate.value, estimate.se**2
             self.proposals = fitted(self.z, log_weights).widened(1.1)
             chosen = resample(log_weights, self.size, uniforms(self.target.stream, 1)[0])
-            self.z, self.thetas, self.swarms, self.families = (
-                each[chosen] for each in (self.z, self.thetas, swarms, self.families)
-            )
+            self.z, self.thetas = self.z[chosen], self.thetas[chosen]
+            self.swarms, self.families = swarms[chosen], self.families[chosen]
             self.moving, self.rounds, self.taken, self.unmoved = True, 0, 0, np.ones(self.size, bool)
 
     def _move_batch(self) -> None:
@@ -211,6 +215,7 @@ class SMC2Run(PopulationRun):
         }
         result.extras.update(particles=self.particles, restarts=self.restarts, running_log_evidence=values)
         result.extras["acceptance"] = self.acceptances[-1][1] if self.acceptances else math.nan
+        result.doubts[:0] = self.mismatches
         if self.dead:
             result.doubts.insert(0, f"No filter could have made the observation at step {self.t}. Raise particles.")
         elif not self.finished:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import param
 
+from explorer.core.registry import METHODS
 from explorer.core.settings import Settings
 from explorer.datasets import Table
 from explorer.datasets.table import find_name
@@ -31,6 +32,8 @@ from explorer.priors.named import Theta
 from explorer.priors.prior import Prior
 
 MOST_WIDTH, TRIAL_MOVES = 1000, 20
+#: A parameter may have the name of one of their settings, such as decay. Its own setting is then theta.decay.
+NEIGHBOURS = "filter", "pmmh", "particle-gibbs", "particle-em", "smc2", "smc", "nested", "importance", "tempering"
 
 
 class StateSpaceModel(Custom, StateSpaceProblem):
@@ -92,7 +95,8 @@ class StateSpaceModel(Custom, StateSpaceProblem):
         definition = Definition(prior, None, None, None, None, tuple(settings), None)
         series = _arrange(definition, snapshot(data), observed, times)
         knobs = own_knobs(type(self), prior, settings)
-        taken = [name for name in prior.names if name in knobs or not is_free(name, StateSpaceModel)]
+        others = {*knobs, *(name for key in NEIGHBOURS for name in METHODS[key].declared())}
+        taken = [name for name in prior.names if name in others or not is_free(name, StateSpaceModel)]
         names = [f"theta.{name}" if name in taken else name for name in prior.names]
         self._become(
             definition=definition,
@@ -242,6 +246,8 @@ def _arrange(definition: Definition, data: Any, observed: str | Sequence[str] | 
         if definition.table:
             definition.table.select(definition.imitated[:1])
         times = data[clock] if clock else times
+    elif observed is not None:
+        raise InputError("observed names a column, so data must be a table or a dict.")
     definition.data = data
     try:
         series = np.array(definition.observed, float)

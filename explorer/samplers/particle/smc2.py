@@ -215,7 +215,6 @@ class SMC2Run(PopulationRun):
         }
         result.extras.update(particles=self.particles, restarts=self.restarts, running_log_evidence=values)
         result.extras["acceptance"] = self.acceptances[-1][1] if self.acceptances else math.nan
-        result.doubts[:0] = self.mismatches
         if self.dead:
             result.doubts.insert(0, f"No filter could have made the observation at step {self.t}. Raise particles.")
         elif not self.finished:
@@ -227,6 +226,7 @@ class SMC2Run(PopulationRun):
         elif len(worth) and worth.min() * self.size < 10:
             step = int(times[worth.argmin()])
             result.doubts.append(f"The observation at step {step} left almost none of the cloud. {advice}")
+        result.doubts[:0] = self.mismatches
         return result
 
 

@@ -194,7 +194,7 @@ def test_a_vector_of_counts_stays_whole():
     model = ex.StateSpaceModel(
         {"beta": stats.expon()}, lambda theta, rng: np.array([48, 2]), transition, log_observation, [2, 3, 6, 9, 8]
     )
-    assert_same_in_python(model, ex.PMMH(particles=8, pilot=50, warmup=0, sweeps=20))
+    assert_same_in_python(model, ex.Filter(particles=50, repeats=10))
 
 
 @pytest.mark.long

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import explorer as ex
+from explorer.filters.likelihood import RENEWED
+from explorer.likelihoods.lanes import evaluate
 from tests.filters.cases import (
     assert_matches_quadrature,
     assert_moments,
@@ -30,6 +32,19 @@ def test_pmmh_is_exact_with_five_particles(settings):
     result = run(compiled_autoregression(), ex.PMMH(particles=5, sweeps=15_000, **settings), threads=1)
     assert_moments(result, *autoregression_posterior()[1:3])
     assert result.summary()["ess"].min() > 1000
+
+
+def test_a_correlated_chain_keeps_the_random_numbers_that_made_its_estimate():
+    """Keeping those of a rejected proposal would give a bias too small for the test above."""
+    current = ex.start(
+        short_nile(), ex.PMMH(particles=4, correlation=0.8, chains=12, pilot=100, warmup=0, sweeps=30), seed=1
+    )
+    current.advance(10**6)
+    chains, again = current.piloted.main, np.empty(1)
+    for lane, chain in zip(chains.walkers.lanes, chains.replicas, strict=True):
+        lane.data[RENEWED] = 0.5  # still keyed, but no whole key is renewed
+        evaluate(lane, chain.states[:, 1:].copy(), again)
+        assert again[0] == chain.states[0, 0]
 
 
 def test_pmmh_chooses_enough_particles():

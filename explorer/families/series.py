@@ -10,7 +10,10 @@ from explorer.errors import InputError
 from explorer.likelihoods.problem import PriorProblem
 from explorer.numerics.jit import Floats
 
+#: Some series are simulated on the stack.
 LONGEST = 100_000
+#: A step in time this many times the usual one has skipped an observation.
+SKIP = 1.5
 
 
 class Series(NamedTuple):
@@ -75,11 +78,22 @@ class OneColumn(PriorProblem):
         return list(self.series.notes)
 
 
+def breaks(table: Table, series: Series) -> list[str]:
+    """A note on any sign of a gap that left no empty cell. It may be mere layout, so it is not refused."""
+    for name, times in ({name: table[name] for name in series.clocks} or {"": table.lines}).items():
+        steps = np.diff(times := times[series.rows])
+        if (skips := np.flatnonzero(steps > SKIP * np.median(steps))).size:
+            before, after = times[skips[0] :][:2]
+            sign = f"{name!r} jumps from {before:.10g} to {after:.10g}" if name else f"Line {before + 1} has no value"
+            return [f"{sign}, but {series.column!r} is fitted as an unbroken series."]
+    return []
+
+
 def is_clock(name: str, values: Floats) -> bool:
-    """Times only rise, and either say what they are or rise in steps that are nearly equal."""
+    """Times only rise, and either say what they are or rise in steps that are nearly equal but for a few."""
     steps = np.diff(values[~np.isnan(values)])
     named = name.strip().lower().split(" ")[0].split("_")[0].removesuffix("s") in _CLOCKS
-    return len(steps) > 1 and bool(steps.min() > (0 if named else 0.5 * steps.max()) >= 0)
+    return len(steps) > 1 and bool(steps.min() > (0 if named else 0.5 * np.quantile(steps, 0.8)) >= 0)
 
 
 _CLOCKS = "t", "time", "year", "month", "week", "day", "hour", "minute", "second", "date", "age"

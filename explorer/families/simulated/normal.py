@@ -9,7 +9,8 @@ from scipy import special, stats
 
 from explorer.core.problem import Exact
 from explorer.core.settings import Count, Positive
-from explorer.families.simulated.base import LONGEST, BuiltIn
+from explorer.families.series import LONGEST
+from explorer.families.simulated.base import BuiltIn
 from explorer.likelihoods.lanes import built_in
 from explorer.likelihoods.problem import LikelihoodProblem
 from explorer.likelihoods.target import Likelihood

@@ -93,7 +93,7 @@ class Ricker(FromColumn):
 
     def make_prior(self) -> Prior:
         """In the long run the mean count is phi × log r, which sets the range of phi."""
-        column, counts, _ = self.series
+        column, counts = self.series[:2]
         if (wrong := counts[(counts < 0) | (counts != np.round(counts)) | (counts > 1e12)]).size:
             raise InputError(f"ricker needs counts, but {column!r} has the value {wrong[0]:g}.")
         phi = stats.loguniform(1, 100, scale=counts.mean() / 10)

@@ -8,7 +8,7 @@ import numpy as np
 from explorer.core.problem import Exact
 from explorer.core.settings import Positive
 from explorer.families.quadrature import Grid
-from explorer.families.series import OneColumn
+from explorer.families.series import OneColumn, breaks
 from explorer.filters.problem import DENSITY, GUIDE, HIDDEN_STATE, Dynamics, StateSpaceProblem
 from explorer.filters.source import SIGNATURE
 from explorer.likelihoods.lanes import built_in
@@ -45,6 +45,10 @@ class BuiltIn(OneColumn, StateSpaceProblem):
     def observation_times(self) -> Floats:
         clock = self.clock()
         return self.data[clock][self.series.rows] if clock else np.arange(1.0, len(self.series.values) + 1)
+
+    def notes(self) -> list[str]:
+        skipped = [] if self.series.clocks else breaks(self.data, self.series)
+        return super().notes() + [f"{note} Write NA for a missing observation." for note in skipped]
 
     def check_theta(self, theta: Floats) -> None:
         """The settings' own bounds are enough."""

@@ -29,8 +29,14 @@ def tab(browser):
     assert opened.problems == []
 
 
-@pytest.fixture(scope="module")
-def server(browser):
+@pytest.fixture(scope="session")
+def shared_server():
     with browsing.gallery_server() as started:
         yield started
-        assert "Traceback" not in started.log()
+
+
+@pytest.fixture(scope="module")
+def server(browser, shared_server):
+    seen = len(shared_server.log())
+    yield shared_server
+    assert "Traceback" not in shared_server.log()[seen:]

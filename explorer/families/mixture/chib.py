@@ -25,17 +25,22 @@ from explorer.numerics.jit import Floats, kernel, local_matrix
 from explorer.numerics.permutations import log_permanent
 from explorer.numerics.random import Stream
 from explorer.numerics.relabel import by_pivot
+from explorer.numerics.weights import log_mean
 
 MOST_COMPONENTS = 10
 LARGEST_ERROR = 0.5  # the error of a log mean cannot exceed 1, however wrong the mean is
+#: An anchor that the chains no longer reach makes the evidence too high. It shows as this much above a fresh one's.
+LOST_ANCHOR = 4.0
 CORRECTED, PLAIN = 0, 1
 CANDIDATES, PILOT_DRAWS = 32, 64
 
 
 def choose_anchors(
     thetas: Floats, log_likelihood: Floats, model: Model, data: Floats, stream: Stream
-) -> tuple[Floats, float]:
-    """Choose θ* from warm-up draws (chains, draws, K, width). Give it in each chain's labelling, with log L(θ*) π(θ*).
+) -> tuple[Floats, float, float]:
+    """Choose θ* from draws (chains, draws, K, width).
+
+    Give it in each chain's labelling, with log L(θ*) π(θ*) and a rough log evidence from those draws.
 
     Every θ* gives the same answer in the long run. The highest draw can be a poor choice, a spike that few updates
     reach, so high and typical draws compete on how steady their terms are over some pilot draws.
@@ -53,11 +58,13 @@ def choose_anchors(
     terms = ordinates[..., CORRECTED]
     terms[pilots[:, None] == candidates] = -np.inf
     # Terms have the same mean for every candidate, so the steadiest has the largest mean fourth root.
-    best = candidates[np.logaddexp.reduce((terms - pooled_heights[candidates]) / 4).argmax()]
+    terms = terms - pooled_heights[candidates]
+    best = candidates[steadiest := np.logaddexp.reduce(terms / 4).argmax()]
 
     highest = thetas[np.arange(len(thetas)), heights.argmax(axis=1)]
     described = features(np.concatenate([highest, pooled[best, None]]), model)
-    return pooled[best][np.argsort(by_pivot(described[:-1], described[-1]))], float(pooled_heights[best])
+    anchors = pooled[best][np.argsort(by_pivot(described[:-1], described[-1]))]
+    return anchors, float(pooled_heights[best]), -log_mean(terms[:, steadiest])
 
 
 @kernel

@@ -57,6 +57,7 @@ class MixtureGibbs(ChainRun):
         self.thetas = [self._start(stream, method.search) for stream in self.streams]
         self.modes = self._stacked([])
         self.anchors, self.anchor_height = np.array(self.thetas), np.nan
+        self.rough_evidence = math.inf
         super().__init__(problem, method, seed, threads, [method.warmup // 10, method.warmup])
 
     def _start(self, stream: Stream, searched: bool) -> Floats:
@@ -90,10 +91,15 @@ class MixtureGibbs(ChainRun):
             )
             self.trials = []
         if not self.warming_up and self.model.components <= chib.MOST_COMPONENTS:
-            points, log_likelihood = self.history.draws()
-            self.anchors, self.anchor_height = chib.choose_anchors(
-                self.model.thetas(points), log_likelihood, self.model, self.data, self.shared_stream
-            )
+            self.anchors, self.anchor_height, _ = self._choose_anchors()
+
+    def _choose_anchors(self) -> tuple[Floats, float, float]:
+        points, log_likelihood = self.history.draws()
+        return chib.choose_anchors(self.model.thetas(points), log_likelihood, self.model, self.data, self.shared_stream)
+
+    def _swept(self) -> None:
+        if self.steps == self.planned and not np.isnan(self.anchor_height):
+            self.rough_evidence = self._choose_anchors()[2]
 
     def _sweep_cost(self) -> tuple[int, float]:
         permanent = 2**self.model.components * self.model.components * (self.model.components <= chib.MOST_COMPONENTS)
@@ -119,7 +125,9 @@ class MixtureGibbs(ChainRun):
             )
         elif not self.method.warmup:
             result.remarks.append("No evidence: Chib's estimate needs some warm-up to choose its anchor.")
-        elif result.log_evidence and result.log_evidence.se > chib.LARGEST_ERROR:
+        elif (found := result.log_evidence) and (
+            found.se > chib.LARGEST_ERROR or found.value > self.rough_evidence + chib.LOST_ANCHOR
+        ):
             result.log_evidence = result.extras["plain_chib"] = None
             result.traces["evidence"] = {}
-            result.remarks.append("No evidence: a few sweeps carry all of Chib's average. Use tempering.")
+            result.remarks.append("No evidence: too few sweeps come near the point that Chib's average needs. Use tempering.")

@@ -55,7 +55,7 @@ def test_wide_gaps_do_not_make_the_default_prior_blur_tight_groups(data, compone
 
 def test_an_average_that_a_few_sweeps_carry_is_never_passed_off_as_the_evidence():
     problem = ex.Mixture(data=np.random.default_rng(5).normal(size=(12, 5)))
-    for seed in range(4):
+    for seed in range(8):
         result = run(problem, ex.Gibbs(sweeps=10_000), seed=seed)
         if result.log_evidence is None:
             assert any("Use tempering" in warning for warning in result.warnings)

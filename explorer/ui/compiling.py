@@ -85,8 +85,12 @@ def _rehearse(problem: Problem, method: Method, seconds: float = 0.05) -> None:
 
 
 def _rehearse_everything() -> None:
+    seen = set()
     while pair := _next_pair():
-        _rehearse(*pair, seconds=0.6)  # long enough for what follows a pilot or a warm-up
+        # A method's first run must be long enough for what follows a pilot or a warm-up.
+        kind = pair[1].key, pair[0].abilities
+        _rehearse(*pair, seconds=0.02 if kind in seen else 0.6)
+        seen.add(kind)
         _marker(pair, "ready").touch()
     for lab in (LABS[name] for name in LABS):
         for experiment in lab.experiments:

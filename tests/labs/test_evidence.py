@@ -49,6 +49,7 @@ def test_eighteen_peaks_defeat_only_laplace_and_the_harmonic_mean():
     assert repeats["harmonic-mean"][0].value > result.exact.log_evidence + 2
 
 
+@pytest.mark.long
 def test_thirty_dimensions_cost_nested_sampling_most():
     result, repeats = outcome("Thirty dimensions")
     growth = {name: finals[0].se / outcome()[1][name][0].se for name, finals in repeats.items()}

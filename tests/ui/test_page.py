@@ -151,6 +151,7 @@ def test_pasted_text_is_refused_with_its_cause_until_it_can_be_used(lab):
     shows_evidence_of(lab, {"data": [1, 2, 0.5, 7]})
 
 
+@pytest.mark.long
 def test_closed_tabs_stop_their_runs(browser, server):
     process = psutil.Process(server.process.pid)
     for _ in range(3):

@@ -51,11 +51,10 @@ def methods():
         ex.run("local-level", name, seed=0, progress=False)
         result = ex.run(ex.StochasticVolatility(data=data), name, seed=1, progress=False)
         worth = result.summary()["ess"].min()
-        yield Figure(f"`{name}` on `{data}`, by default, for {worth:.0f} effective draws", result.seconds, "s")
-        if (name, data) == ("pmmh", "gbp-usd"):
-            fewer = ex.run("stochastic-volatility", ex.PMMH(sweeps=1000), seed=1, progress=False)
-            worth = fewer.summary()["ess"].min()
-            yield Figure(f"… with 1,000 sweeps, for {worth:.0f}", fewer.seconds, "s", most=30)
+        most = 30 if (name, data) == ("pmmh", "gbp-usd") else np.inf
+        yield Figure(
+            f"`{name}` on `{data}`, by default, for {worth:.0f} effective draws", result.seconds, "s", most=most
+        )
 
 
 def memory():

@@ -98,8 +98,8 @@ def abc(model):
     )
     rejection, elfi = ex.ABCRejection(tolerance=TOLERANCE, simulations=110_000), peer("elfi_rejection", 10)
     yield from race("`abc-rejection`", own := ours(model, rejection, 20), "ELFI's rejection", elfi, None)
+    alone = simulator_seconds()  # straight after, since the machine's speed drifts
     yield from race("`abc-rejection` on `ma2`", ours("ma2", rejection, 20), "ELFI's rejection", elfi, 2)
-    alone = simulator_seconds()
     yield Figure("The simulator alone, in a compiled loop", 1e9 * alone, "ns")
     whole = 1e-6 * own.cost * own.effective / own.simulations
     yield Figure("`abc-rejection`'s time outside it", 100 * (1 - alone / whole), "%", most=10)

@@ -4,6 +4,7 @@ import math
 from functools import cache
 
 import numpy as np
+import pytest
 
 from explorer.core.registry import PLOTS
 from explorer.core.running import start

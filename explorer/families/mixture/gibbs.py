@@ -130,4 +130,4 @@ class MixtureGibbs(ChainRun):
         ):
             result.log_evidence = result.extras["plain_chib"] = None
             result.traces["evidence"] = {}
-            result.remarks.append("No evidence: too few sweeps come near the point that Chib's average needs. Use tempering.")
+            result.remarks.append("No evidence: too few sweeps come near Chib's anchor. Use tempering.")

@@ -64,9 +64,7 @@ class FromColumn(OneColumn, BuiltIn):
         if self.data_kind == "series":
             if gaps.any():
                 line = self.data.lines[series.rows][gaps.argmax()]
-                raise InputError(
-                    f"{series.column!r} has a gap on line {line}. {self.key} needs an unbroken series."
-                )
+                raise InputError(f"{series.column!r} has a gap on line {line}. {self.key} needs an unbroken series.")
             notes = (*breaks(self.data, series), *notes)
         return series._replace(values=series.values[~gaps], notes=(*notes, *series.notes))
 

@@ -13,9 +13,9 @@ from explorer.likelihoods.lanes import built_in
 from explorer.likelihoods.problem import LikelihoodProblem
 from explorer.likelihoods.target import Likelihood
 from explorer.numerics.gaussian import HALF_LOG_2PI
-from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part, local
+from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part, kernel_reduction, local
 from explorer.numerics.random import Stream, fill_normal
-from explorer.numerics.vector import copy, dot, total
+from explorer.numerics.vector import copy, total
 from explorer.numerics.weights import log_total
 from explorer.priors.prior import Prior
 from explorer.simulators.problem import summaries_setting
@@ -34,15 +34,28 @@ def _second(theta1: float, place: float) -> float:
     return 1 - (2 - abs(theta1)) * (1 - place)
 
 
+@kernel_reduction
+def _products(y: Floats) -> tuple[float, ...]:
+    lag0 = lag1 = lag2 = lag3 = lag4 = 0.0
+    for t in range(len(y) - 4):
+        lag0, lag1, lag2 = lag0 + y[t] * y[t], lag1 + y[t] * y[t + 1], lag2 + y[t] * y[t + 2]
+        lag3, lag4 = lag3 + y[t] * y[t + 3], lag4 + y[t] * y[t + 4]
+    return lag0, lag1, lag2, lag3, lag4
+
+
 @kernel
-def _autocovariances(y: Floats, out: Floats) -> None:
-    for lag in range(len(NAMES)):
-        out[lag] = dot(y[lag:], y) / (len(y) - lag)
+def _autocovariances(padded: Floats, length: int, out: Floats) -> None:
+    """Of a series that is followed by at least four zeros, so that one pass gives every lag."""
+    for lag, total_product in enumerate(_products(padded)):
+        out[lag] = total_product / (length - lag)
 
 
 def _simulate(theta: Floats, data: Floats, stream: Stream, out: Floats) -> float:
     length, noise = int(data[0]), data[1] or theta[2]
-    e, y, theta1, theta2 = local(length + 2), local(length), theta[0], _second(theta[0], theta[1])
+    e, padded = local(length + 2), local((length + 15) // 16 * 16 + 4)  # whole vectors
+    y, zeros, theta1, theta2 = padded[:length], padded[length:], theta[0], _second(theta[0], theta[1])
+    for t in range(len(zeros)):
+        zeros[t] = 0.0
     fill_normal(stream, e)
     now, before = e[2:], e[1:]
     for t in range(length):
@@ -51,7 +64,7 @@ def _simulate(theta: Floats, data: Floats, stream: Stream, out: Floats) -> float
         mean = total(y) / length
         for t in range(length):
             y[t] -= mean
-    _autocovariances(y, out)
+    _autocovariances(padded, length, out)
     copy(y[: len(out) - len(NAMES)], out[len(NAMES) :])
     return DONE
 
@@ -160,7 +173,7 @@ class MA2(LikelihoodProblem, FromColumn):
         return points
 
     def observed_summaries(self) -> Floats:
-        _autocovariances(self.observed_data(), out := np.empty(len(NAMES)))
+        _autocovariances(np.r_[self.observed_data(), 0, 0, 0, 0], len(self.series.values), out := np.empty(len(NAMES)))
         return out
 
     def simulator_data(self) -> Floats:

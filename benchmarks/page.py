@@ -41,8 +41,10 @@ def paints_since_input(tab):
 def slider_at_rest(tab, name, repeats=REPEATS, keys=("ArrowRight", "ArrowLeft")):
     """Milliseconds until every plot that changes has been painted anew, with no run under way."""
     for repeat in range(repeats):
-        tab.finish()
-        tab.page.wait_for_timeout(500)
+        tab.page.wait_for_timeout(700)
+        # A long run is not waited for. It may end at any moment, and then there is no such button.
+        tab.page.get_by_role("button", name="Pause").evaluate_all("(found) => found.forEach((each) => each.click())")
+        tab.page.wait_for_timeout(700)
         tab.slider(name).press(keys[repeat % 2])
         tab.page.wait_for_timeout(800)
         yield max(paints[0][0] for paints in paints_since_input(tab) if paints)

@@ -84,3 +84,8 @@ def test_a_series_that_no_moving_average_could_make_is_doubted():
     result = solve(ex.MA2(data=np.random.default_rng(0).normal(size=2000).cumsum()), BRIEF)
     assert not result.verdict.trusted
     assert says(result, "variance of") or says(result, "cannot produce")
+
+
+def test_a_column_of_years_alone_is_not_fitted():
+    with pytest.raises(ex.InputError, match="times in 'year', but no column of values"):
+        ex.MA2(data={"year": np.arange(1990, 2020)}).check()

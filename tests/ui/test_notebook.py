@@ -13,9 +13,12 @@ from tests.browsing import Server, Tab
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 MODEL = NOTEBOOKS.parent / "assets" / "models" / "counts.py"
-#: Further cells, each with a slider that only it has.
+#: Further cells, each with one of its sliders.
 OWN_MODEL = {f"explore(ex.load_model({str(MODEL)!r}))": "rate.scale"}
 OTHER_LABS = {'lab("first-steps")': "Step size", 'lab("evidence")': "Prior width", 'lab("temperatures")': "Thickness"}
+SIMULATION_LABS = {'lab("tolerance")': "Tolerance", 'lab("synthetic-likelihood")': "Sample sd"}
+PARTICLE_LABS = {f'lab("{name}")': "Particles" for name in ("particle-filter", "particle-mcmc", "diffusions")}
+SLOW = OTHER_LABS, SIMULATION_LABS | {'lab("yeast")': "Effect size"}, PARTICLE_LABS
 
 
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
@@ -25,7 +28,11 @@ def test_notebook_runs_and_each_cell_shows_something(path):
 
 
 @pytest.mark.browser
-@pytest.mark.parametrize("others", [OWN_MODEL, pytest.param(OTHER_LABS, marks=pytest.mark.long)], ids=["model", "labs"])
+@pytest.mark.parametrize(
+    "others",
+    [OWN_MODEL, *(pytest.param(labs, marks=pytest.mark.long) for labs in SLOW)],
+    ids=["model", "general", "simulation", "particle"],
+)
 def test_lab_is_live_in_jupyterlab(browser, tmp_path, others):
     notebook = nbformat.read(NOTEBOOKS / "label-switching.ipynb", as_version=4)
     first = next(cell for cell in notebook.cells if cell.cell_type == "code")
@@ -59,7 +66,7 @@ def test_lab_is_live_in_jupyterlab(browser, tmp_path, others):
             tab.page.keyboard.press("Control+Enter")
             tab.wait_for_plots(4 * (cell + 1))
             lead = tab.pixels()[-4]
-            tab.slider(knob).press("Home")
+            tab.slider(knob).last.press("Home")
             tab.until(lambda lead=lead: tab.pixels()[-4] != lead)
         tab.page.close()
     assert tab.problems == []

@@ -45,7 +45,7 @@ def draw():
     figures = {}
 
     def draw(result, still=False):
-        for name in set(result.method.plots) - {"evidence"}:
+        for name in result.method.plots:
             live = figures[name] = figures.get(name) or LiveFigure(PLOTS[name]())
             for moment in (0, 1):
                 live.show(live.plot.frame(result if moment else replace(result, moment=moment)))

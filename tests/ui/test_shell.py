@@ -102,6 +102,7 @@ def test_choosing_a_problem_scrubbing_and_clicking(tab):
         tab.page.mouse.click(1200, 300)
         tab.until(lambda: "components=3" in tab.page.url and lead_label() == "moment 1.0")
         expect(tab.slider("Moment")).to_have_value("1")
+        tab.page.wait_for_timeout(400)  # Bokeh takes any two clicks within 300 ms for a double click
         tab.page.mouse.click(500, 300)
         tab.until(lambda: len(tab.pixels()) == 1)
         tab.choose("Problem", "Mixture")

@@ -36,7 +36,7 @@ class SMC2(Resampling, Method):
     key = "smc2"
     label = "SMC²"
     needs = frozenset({HIDDEN_STATE})
-    plots = ("evidence", "arrivals")
+    plots = ("arrivals",)
 
     particles = particles_setting(None, "By default it starts again with more whenever too few moves are accepted.")
     parameter_particles = Count(
@@ -207,12 +207,8 @@ class SMC2Run(PopulationRun):
         advice = "Raise parameter_particles."
         result = self._weighted_result(states, log_weights, evidence, most_draws, advice, 1 / float(shares @ shares))
         times, values, errors, worth = np.reshape(self.arrivals, (-1, 4)).T
-        result.traces |= {"evidence axis": "observations", "arrivals": RunningEstimate(times, values, errors)}
-        result.traces |= {
-            "evidence": {"smc2": result.traces["arrivals"]},
-            "ess": worth,
-            "moves": list(self.acceptances),
-        }
+        result.traces |= {"arrivals": RunningEstimate(times, values, errors), "ess": worth}
+        result.traces["moves"] = list(self.acceptances)
         result.extras.update(particles=self.particles, restarts=self.restarts, running_log_evidence=values)
         result.extras["acceptance"] = self.acceptances[-1][1] if self.acceptances else math.nan
         if self.dead:

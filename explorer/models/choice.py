@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import stats
@@ -116,11 +116,6 @@ class ModelChoice(Choice):
         summaries = summaries_setting(copies[0].declared()["summaries"].objects, copies[0].summaries)
         self.__class__ = type("ModelChoice", (type(self),), {"__doc__": self.__doc__, "summaries": summaries, **own})
         Settings.__init__(self, **values)
-
-    def replace(self, **changes: Any) -> Self:
-        changed = object.__new__(type(self))
-        Settings.__init__(changed, **(self.values() | changes))
-        return changed
 
     def _places(self) -> list[slice]:
         ends = np.cumsum([1, *(model.prior.dimension for model in self.models)]).tolist()

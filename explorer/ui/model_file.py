@@ -17,7 +17,8 @@ from explorer.models.files import models_among, names_defined_by
 from explorer.ui.compiling import is_compiling
 from explorer.ui.keeper import Keeper, visitor_of
 from explorer.ui.labs import lab_for
-from explorer.ui.pages import error_page, lab_page, page_query
+from explorer.ui.pages import lab_page
+from explorer.ui.shell import error_page, page_query
 from explorer.ui.stage import Stage
 
 POLL_SECONDS = 0.3

@@ -14,7 +14,8 @@ from tornado.websocket import WebSocketClosedError
 
 from explorer.core.registry import LABS
 from explorer.errors import InputError
-from explorer.ui.pages import gallery_page, lab_page
+from explorer.ui.gallery import gallery_page
+from explorer.ui.pages import lab_page
 from explorer.ui.stage import Stage
 
 USUAL_PORT = 5006

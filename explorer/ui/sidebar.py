@@ -9,10 +9,10 @@ import panel as pn
 import panel_material_ui as pmui
 import param
 
-from explorer.core.lab import Experiment
 from explorer.core.settings import to_text
 from explorer.ui import style
 from explorer.ui.data_panel import DataPanel
+from explorer.ui.experiments import Experiments
 from explorer.ui.own_data import takes_data
 from explorer.ui.session import Session
 from explorer.ui.sharing import SEED, title_of
@@ -56,18 +56,18 @@ class Sidebar:
             self.others,
             sizing_mode="stretch_width",
         )
-        self.experiments = pn.Column(sizing_mode="stretch_width", visible=False)
+        self.experiments = Experiments(session, attempt)
 
         def turn_to(name: str) -> None:
-            self.experiments.objects = self.experiments.objects or [self._card(each) for each in lab.experiments]
-            settings.visible, self.experiments.visible = name == "Settings", name != "Settings"
+            settings.visible = name == "Settings"
+            self.experiments.show(name != "Settings")
 
         tabs = (
             [tab_menu(["Settings", "Try this"], turn_to, variant="fullWidth", margin=(0, 0, 6, 0))]
             if lab.experiments
             else []
         )
-        parts = [_facts(session)] if session.stage.frozen else [*tabs, settings, self.experiments]
+        parts = [_facts(session)] if session.stage.frozen else [*tabs, settings, self.experiments.panel]
         self.panel = pn.Column(*parts, sizing_mode="stretch_width", margin=(0, 14, 10, 14))
 
     def show(self, resync: bool = False) -> None:
@@ -129,26 +129,6 @@ class Sidebar:
         self._unfolded = not self._unfolded
         self.more.icon = "expand_less" if self._unfolded else "expand_more"
         self.show()
-
-    def _card(self, experiment: Experiment) -> pn.Column:
-        question = style.html(
-            f"<b>{escape(experiment.title)}</b>{style.paragraphs(experiment.prediction, css='muted')}"
-        )
-        answer = style.html(style.paragraphs(experiment.explanation), visible=False)
-
-        def run() -> None:
-            self._attempt(lambda: self.session.try_settings(experiment.settings))
-            answer.visible = True
-
-        go = button("Run it", run, icon="play_arrow", align="start", margin=0)
-        return pn.Column(
-            question,
-            go,
-            answer,
-            sizing_mode="stretch_width",
-            margin=(4, 0),
-            styles=style.CARD | {"padding": "8px 10px 4px"},
-        )
 
 
 def _model_menu(stage: Stage, go_to: Callable[[str], None]) -> pmui.Select:

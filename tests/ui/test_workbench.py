@@ -19,9 +19,9 @@ from explorer.ui.dashboard import Dashboard
 from explorer.ui.exports import RunFiles
 from explorer.ui.model_file import ModelFile
 from explorer.ui.pace import Pace
-from explorer.ui.pages import error_page
 from explorer.ui.plans import TIME, WORK, Planner
 from explorer.ui.session import Session
+from explorer.ui.shell import error_page
 from explorer.ui.status import status
 from explorer.ui.studies import Entry
 from explorer.ui.study_forms import forms_for

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 import panel as pn
 
+from explorer.core.plotting import plot_name
 from explorer.core.result import Result
 from explorer.errors import InputError
 from explorer.plots.plot import Plot
@@ -16,6 +17,7 @@ from explorer.ui.board import Board
 from explorer.ui.frames import Frames
 from explorer.ui.job import Snapshot
 from explorer.ui.lesson import lesson_pane
+from explorer.ui.scene import Pin, Scene
 from explorer.ui.scripts import run_script
 from explorer.ui.scrubber import Scrubber
 from explorer.ui.session import Session
@@ -103,6 +105,18 @@ class Dashboard:
         except InputError as error:
             self._refusal = str(error)
         self._show_settings()
+
+    def scene(self) -> Scene:
+        """What is on show now."""
+        session, board, lab = self.session, self.board, self.session.lab
+        pinned, plot = board.pinned, board.enlarged or board.tab
+        return Scene(
+            lab.name,
+            sharing.as_texts(lab, session.problem, session.method, session.seed),
+            pinned and Pin(sharing.as_texts(lab, pinned.problem, pinned.method, pinned.seed), pinned.steps),
+            "" if plot == lab.plots[0] else plot_name(plot),
+            board.enlarged is not None,
+        )
 
     def follow_theme(self, container: Any) -> None:
         self.board.set_theme(container.dark_theme)

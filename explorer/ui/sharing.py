@@ -54,16 +54,25 @@ def _names_a_column(value: Any, table: Table) -> bool:
     return any(isinstance(item, str) and item in table.columns for item in items)
 
 
-def to_query(lab: Lab, problem: Problem, method: Method, seed: int) -> str:
-    """A user's own data stay out of the URL, and so do the columns chosen from them."""
-    changes, table = changes_from(lab, problem, method) | {"seed": seed}, table_of(problem)
+def private_settings(lab: Lab, problem: Problem, method: Method) -> list[str]:
+    """A user's own data stay out of a URL, and so do the columns chosen from them."""
+    changes, table = changes_from(lab, problem, method), table_of(problem)
     private = ["data", *column_settings(problem)] if "data" in changes and table and not table.credit else []
-    private += [
+    return private + [
         name
         for name, parameter in problem.declared().items()
         if isinstance(parameter, Data) and changes.get(name) and not parameter.names_no_file(str(changes[name]))
     ]
-    return urlencode({name: to_text(value) for name, value in changes.items() if name not in private}, safe=",")
+
+
+def as_texts(lab: Lab, problem: Problem, method: Method, seed: int) -> dict[str, str]:
+    """The seed and the changes that may be shared, as `from_query` reads them."""
+    changes, private = changes_from(lab, problem, method) | {"seed": seed}, private_settings(lab, problem, method)
+    return {name: to_text(value) for name, value in changes.items() if name not in private}
+
+
+def to_query(lab: Lab, problem: Problem, method: Method, seed: int) -> str:
+    return urlencode(as_texts(lab, problem, method, seed), safe=",")
 
 
 def from_browser(parameter: param.Parameter, text: str) -> Any:

@@ -36,7 +36,7 @@ class Card:
         self.plot = plot = plot_class(name)()
         self._enlarge, self._on_click = enlarge, on_click
         title = f"<b>{escape(plot.title)}</b>" if titled else ""
-        caption = f'<div class="muted small line" title="{escape(plot.caption)}">{escape(plot.caption)}</div>'
+        caption = f'<div class="muted small">{escape(plot.caption)}</div>'
         self.enlarge = pmui.IconButton(
             icon="open_in_full",
             description=f"Enlarge or restore: {plot.title}",
@@ -49,7 +49,7 @@ class Card:
         )
         self._holder = pn.Column(sizing_mode="stretch_both", margin=(0, 2, 4, 2), styles={"min-height": "0"})
         self.panel = pn.Column(
-            style.html(title + caption, height=38 if titled else 20, margin=(6, 12, 0, 12)),
+            style.html(title + caption, margin=(6, 12 if titled else 30, 0, 12)),
             self._holder,
             self.enlarge,
             sizing_mode="stretch_both",
@@ -93,7 +93,7 @@ class Board:
         self.summary = style.html(
             sizing_mode="stretch_both", margin=(8, 14), visible=False, styles={"overflow": "auto", "flex": "1 1 0"}
         )
-        self.menu = tab_menu([], self._turn_to, margin=(0, 8))
+        self.menu = tab_menu([], self._turn_to, variant="scrollable", margin=(0, 8), styles={"min-width": "0"})
         self.lead = pn.Column(
             self.menu,
             self.summary,

@@ -12,7 +12,7 @@ from explorer.core.plotting import plot_name
 from explorer.core.result import Result
 from explorer.errors import InputError
 from explorer.plots.plot import Plot
-from explorer.ui import sharing, style
+from explorer.ui import fitting, sharing, style
 from explorer.ui.board import Board
 from explorer.ui.frames import Frames
 from explorer.ui.job import Snapshot
@@ -48,7 +48,7 @@ class Dashboard:
         self.board = Board(lab, session.worker.order, self._clicked, [self.scrubber.panel] if self.scrubber else [])
         self.sidebar = Sidebar(session, self.attempt, self.frames.errand, self._go_to, self._open_study)
         self.toolbar = Toolbar(session, self.attempt, self._toggle_pin)
-        self.status = style.html(height=32, margin=(0, 4), styles={"overflow": "auto", "align-content": "center"})
+        self.status = style.html("", fitting.STATUS, margin=(0, 4))
         self.code, copy = script_box()
         self.script = dialog("Repeat this run in Python", self.code, copy)
         self.study, self.share = empty_dialog("Study", "xl"), empty_dialog("Share this run", "sm")

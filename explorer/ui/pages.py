@@ -7,7 +7,7 @@ import panel as pn
 import panel_material_ui as pmui
 
 from explorer.errors import InputError
-from explorer.ui import saved, style
+from explorer.ui import fitting, saved, style
 from explorer.ui.dashboard import Dashboard
 from explorer.ui.keeper import COOKIE, Keeper, visitor_of
 from explorer.ui.offline import offline_paper
@@ -41,7 +41,7 @@ def _stage_page(stage: Stage, gallery: bool, keeper: Keeper | None) -> pmui.Page
         pn.state.on_session_destroyed(lambda _: dashboard.session.close())
     pn.state.on_session_destroyed(lambda _: dashboard.frames.close())
     for link in dashboard.links:
-        link.sx = {"color": "#fff", "fontSize": "0.85rem"}
+        link.sx = fitting.HEADER_LINK
     page = page_shell(
         title=stage.lab.question,
         site="bayes-explorer" if gallery else "",

@@ -11,7 +11,7 @@ import panel_material_ui as pmui
 from explorer.core.lab import Lab
 from explorer.core.progress import duration
 from explorer.core.result import Result
-from explorer.ui import style
+from explorer.ui import fitting, style
 from explorer.ui.job import Job, Snapshot
 from explorer.ui.pace import Pace
 from explorer.ui.session import Session
@@ -57,14 +57,14 @@ class Toolbar:
             label="History", size="small", variant="text", margin=(0, 2), align="center", disabled=True,
             on_click=lambda item: attempt(lambda: session.restore(self._listed[item["place"]])),
         )  # fmt: skip
-        self.readouts = style.html(height=38, margin=(0, 6), align="center")
+        self.readouts = style.html("", fitting.READOUTS, height=38, margin=(0, 6), align="center")
         steps = action("Step", "skip_next", session.step), action("Restart", "replay", session.restart)
         controls = self.play, *steps, self.pace, self.pin, self.history, self.apply
         self.panel = pn.Row(
             *(() if session.stage.frozen else controls),
             self.readouts,
             sizing_mode="stretch_width",
-            height=50,
+            stylesheets=[fitting.TOOLBAR],
         )
 
     def show(self, pinned: bool) -> None:

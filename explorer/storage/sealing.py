@@ -36,14 +36,15 @@ def _key() -> bytes:
     return fresh
 
 
-def _mark(checksum: str) -> str:
-    return hmac.new(_key(), checksum.encode(), "sha256").hexdigest()
+def mark(text: str) -> str:
+    """A signature of any text, which only this user's installation can make."""
+    return hmac.new(_key(), text.encode(), "sha256").hexdigest()
 
 
 def seal(body: bytes | memoryview, vouched: bool) -> bytes:
     """Only a state that we `vouched` for, because it comes from a run here, gets the mark."""
     checksum = hashlib.sha256(body).hexdigest()
-    return f"\n{MAKER}, format {FORMAT}, sha256 {checksum}, mark {_mark(checksum) if vouched else 'none'}\n".encode()
+    return f"\n{MAKER}, format {FORMAT}, sha256 {checksum}, mark {mark(checksum) if vouched else 'none'}\n".encode()
 
 
 def check(content: bytes, name: str) -> bool:
@@ -55,7 +56,7 @@ def check(content: bytes, name: str) -> bool:
     if int(found[1]) > FORMAT:
         raise InputError(f"{name} has format {int(found[1])}, from a newer bayes-explorer. Upgrade to open it.")
     checksum = hashlib.sha256(memoryview(content)[: -len(found[0])]).hexdigest()
-    stated, _, mark = found[2].partition(b", mark ")
+    stated, _, signature = found[2].partition(b", mark ")
     if stated != f"sha256 {checksum}".encode():
         raise InputError(f"{name} is damaged: its content does not match its checksum.")
-    return hmac.compare_digest(mark, _mark(checksum).encode())
+    return hmac.compare_digest(signature, mark(checksum).encode())

@@ -1,0 +1,141 @@
+"""How much a page may ask of the machine. Links, controls, pins and studies all pass through here."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import param
+
+from explorer.core.lab import Lab
+from explorer.core.method import Method
+from explorer.core.problem import Problem
+from explorer.core.running import resolve
+from explorer.core.settings import Settings
+from explorer.errors import InputError
+from explorer.numerics.memory import Allowance
+
+MB = 10**6
+ELSEWHERE = "For more, run bayes-explorer on your own computer."
+
+
+@dataclass(frozen=True)
+class Limits:
+    """
+    Attributes
+    ----------
+    shared
+        Whether others use the server too. Settings then keep to their `reach`.
+    run_bytes, run_seconds
+        For the arrays of one run with its plots, and for the time that it computes, Extend included.
+    items, characters
+        For a setting that is a list, and for one that is text.
+    """
+
+    shared: bool
+    run_bytes: int
+    run_seconds: float
+    items: int
+    characters: int
+
+
+def _machine_bytes() -> int:
+    """Windows has no `sysconf`, and counts as a usual laptop."""
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8000 * MB
+
+
+ALONE = Limits(False, _machine_bytes() // 2, math.inf, items=100_000, characters=100_000)
+CLASSROOM = Limits(True, 400 * MB, 300, items=200, characters=600)
+
+#: On a shared server, the most for settings whose cost no slider bounds.
+CEILINGS = {
+    "sweeps": 10**6,
+    "warmup": 10**5,
+    "updates": 10**5,
+    "keep": 10**4,
+    "pilot": 10**4,
+    "iterations": 10**4,
+    "most_events": 10**5,
+    "most_components": 100,
+    "restarts": 300,
+    "width": 160,
+}
+
+_current = ALONE
+
+
+def use(limits: Limits) -> None:
+    """For every page of this process."""
+    global _current
+    _current = limits
+
+
+def current() -> Limits:
+    return _current
+
+
+def allowance() -> Allowance:
+    """The memory of one run or study."""
+    most, advice = _current.run_bytes, ELSEWHERE if _current.shared else "That is half of this computer's memory."
+    refusal = f"This needs more than the {most // MB:,} MB that one run may hold. Make a setting or the data smaller."
+    return Allowance(most, f"{refusal} {advice}")
+
+
+def check_work(seconds: float) -> None:
+    """Before a run that has computed for this long goes on."""
+    if seconds >= _current.run_seconds:
+        raise InputError(f"A run on this server ends after {_current.run_seconds:g} seconds of work. {ELSEWHERE}")
+
+
+def admitted(lab: Lab, problem: Problem, method: Method) -> tuple[Problem, Method]:
+    """As `resolve`, for settings that came from a browser."""
+    check(lab, problem, method)
+    with allowance().charged():  # a problem checks itself by making its data
+        return resolve(problem, method)
+
+
+def check(lab: Lab, *owners: Settings) -> None:
+    """Raise `InputError` for a setting beyond the limits. Nothing is computed."""
+    for owner in owners:
+        for name, parameter in owner.declared().items():
+            value = getattr(owner, name)
+            _check_length(name, value)
+            if _current.shared and isinstance(parameter, param.Number) and value is not None:
+                low, high = reach(lab, owner, name)
+                if not low <= value <= high and value not in _off_the_scale(parameter):
+                    raise InputError(
+                        f"On this server, {name} goes from {low:,.10g} to {high:,.10g}, not {value:,.10g}. {ELSEWHERE}"
+                    )
+
+
+def _check_length(name: str, value: Any) -> None:
+    if isinstance(value, list) and len(value) > _current.items:
+        raise InputError(f"{name} can list at most {_current.items:,} items, not {len(value):,}.")
+    for text in value if isinstance(value, list) else [value]:
+        if isinstance(text, str) and len(text) > _current.characters:
+            raise InputError(f"{name} can have at most {_current.characters:,} characters, not {len(text):,}.")
+
+
+def _off_the_scale(parameter: param.Number) -> tuple[int, ...]:
+    """A logarithmic slider starts with 0, if that is allowed at all."""
+    return (0,) if parameter.bounds and parameter.bounds[0] == 0 else ()
+
+
+def reach(lab: Lab, owner: Settings, name: str) -> tuple[float, float]:
+    """A number's range on a shared server: its slider's, widened to take in whatever the lab itself uses."""
+    parameter = owner.declared()[name]
+    low, high = parameter.bounds or (None, None)
+    low, high = -math.inf if low is None else low, math.inf if high is None else high
+    if parameter.softbounds and not name.endswith("seed"):
+        low, high = parameter.softbounds
+    elif isinstance(parameter, param.Integer):
+        high = min(high, CEILINGS.get(name, high))
+    used = [value for value in (parameter.default, *_used_by(lab, owner, name)) if value is not None]
+    return min([low, *used]), max([high, *used])
+
+
+def _used_by(lab: Lab, owner: Settings, name: str) -> Iterator[Any]:
+    offered = [*lab.problems, *lab.methods, *(method for methods in lab.own_methods.values() for method in methods)]
+    yield from (getattr(each, name, None) for each in offered if each.key == owner.key)
+    yield from (experiment.settings.get(name) for experiment in lab.experiments)

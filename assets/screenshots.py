@@ -1,27 +1,127 @@
-"""Redraw the README's picture and each lab's thumbnail: `make screenshots`. Arguments name the labs to redraw."""
+"""Photograph the labs: `make screenshots`, or `python -m assets.screenshots [--into FOLDER] [LAB]...`.
 
+Each lab is loaded once, and shown in both themes on a projector and a tablet, with each of its tabs. Whatever does not
+fit is printed. The gallery's thumbnails and the README's picture are redrawn too.
+"""
+
+import argparse
+import shutil
 import sys
+from io import BytesIO
 from pathlib import Path
 
+from PIL import Image, ImageColor
+from playwright.sync_api import TimeoutError as TimedOut
+from playwright.sync_api import expect
+
 from explorer.core.registry import LABS
-from tests.browsing import Tab, chromium, gallery_server, plots_on_show
+from explorer.plots.theme import INK, palette
+from tests.browsing import FIGURES, PATIENCE, Tab, chromium, plots_on_show, serving
+from tests.ui.screens import SCREENS, misfits, resize, settle
 
 HERE = Path(__file__).parent
-PLOTS = {"x": 290, "y": 134, "width": 1076, "height": 634}
+LONGEST_RUN = 30_000  # milliseconds
+THUMBNAIL = 640, 320
+
+IN_PALETTE = f"""(first) => {FIGURES}.every((view) => view.model.renderers.every((renderer) =>
+    [...renderer.references()].every((model) => !model.palette || model.palette[0].startsWith(first))))"""
+ALONE = f"""([width, height]) => {{
+  const [lead] = {FIGURES}
+  lead.el.style.cssText = `position: fixed; left: 0; top: 100px; width: ${{width}}px; height: ${{height}}px;
+    z-index: 9999; background: var(--mui-palette-background-paper)`
+  lead.invalidate_layout()
+}}"""
+
+
+def run_out(tab: Tab, name: str) -> None:
+    tab.choose("Pace", "Full speed")
+    try:
+        tab.button("Extend").wait_for(timeout=LONGEST_RUN)
+        tab.finish()
+    except TimedOut:
+        tab.button("Pause").click()
+    tab.choose("Pace", LABS[name].pace)
+    tab.page.get_by_role("listbox").wait_for(state="hidden")
+    rest(tab)
+
+
+def rest(tab: Tab) -> None:
+    """Leave no tooltip or focus ring in the picture."""
+    tab.page.mouse.move(0, 0)
+    tab.page.evaluate("document.activeElement.blur()")
+    settle(tab.page)
+
+
+def change_theme(tab: Tab, dark: bool) -> None:
+    tab.button("Toggle theme").dispatch_event("click")
+    tab.page.wait_for_function(IN_PALETTE, arg=palette(dark)[0], polling=200)
+    ink = f"rgb{ImageColor.getrgb(palette(dark)[INK])}"
+    expect(tab.page.get_by_role("combobox", name="Pace")).to_have_css("color", ink, timeout=PATIENCE)
+    settle(tab.page)
+
+
+def photograph_tabs(tab: Tab, stem: Path) -> None:
+    tabs = tab.page.locator("main").get_by_role("tab")
+    for place in [*range(1, tabs.count() - 1), 0]:  # the last is the summary
+        lead = tab.page.evaluate(f"{FIGURES}[0].model.id")
+        if tabs.nth(place).get_attribute("aria-selected") != "true":
+            tabs.nth(place).dispatch_event("click")
+            tab.page.wait_for_function(f"([lead, count]) => {FIGURES}.length == count && {FIGURES}[0].model.id != lead",
+                                       arg=[lead, plots_on_show(stem.name)], polling=200)  # fmt: skip
+            settle(tab.page)
+        if place:
+            tab.page.screenshot(path=f"{stem}-tab-{place}.png")
+
+
+def photograph_thumbnail(tab: Tab, path: Path) -> None:
+    clip = {"x": 0, "y": 100, "width": THUMBNAIL[0], "height": THUMBNAIL[1]}
+    picture = Image.open(BytesIO(tab.page.screenshot(clip=clip))).convert("RGB")
+    picture.quantize(method=Image.Quantize.FASTOCTREE).save(path, optimize=True)
+
+
+def photograph(tab: Tab, name: str, folder: Path) -> list[str]:
+    """Returns what does not fit."""
+    faults = []
+
+    def on_each(screens: list[str], theme: str) -> None:
+        for screen in screens:
+            resize(tab.page, SCREENS[screen])
+            tab.page.screenshot(path=folder / f"{name}-{screen}-{theme}.png")
+            faults.extend(f"{screen}: {fault}" for fault in misfits(tab.page))
+
+    run_out(tab, name)
+    photograph_tabs(tab, folder / name)
+    on_each(list(SCREENS), "light")
+    change_theme(tab, dark=True)
+    on_each(["tablet-upright", "projector"], "dark")
+    tab.page.evaluate(ALONE, THUMBNAIL)
+    settle(tab.page)
+    photograph_thumbnail(tab, LABS[name].thumbnail.with_stem("thumbnail-dark"))
+    change_theme(tab, dark=False)
+    photograph_thumbnail(tab, LABS[name].thumbnail)
+    return [*dict.fromkeys(faults), *tab.problems]
 
 
 def main() -> None:
-    with gallery_server() as server, chromium() as browser:
-        for name in sys.argv[1:] or LABS:
-            tab = Tab(browser).open_lab(server.url + name, plots_on_show(name))
-            tab.choose("Pace", "Full speed")
-            tab.finish()
-            tab.choose("Pace", LABS[name].pace)
-            tab.page.wait_for_timeout(2500)
-            tab.page.screenshot(path=LABS[name].thumbnail, clip=PLOTS)
-            if name == "label-switching":
-                tab.page.screenshot(path=HERE / f"{name}.png")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("labs", nargs="*", default=list(LABS), metavar="LAB")
+    parser.add_argument("--into", type=Path, default=HERE.parent / "screenshots", metavar="FOLDER")
+    arguments = parser.parse_args()
+    arguments.into.mkdir(parents=True, exist_ok=True)
+    faulty = False
+    with serving() as server, chromium() as browser:
+        for name in arguments.labs:
+            tab = Tab(browser)
+            try:
+                faults = photograph(tab.open_lab(server.url + name, plots_on_show(name)), name, arguments.into)
+            except TimedOut as error:
+                faults = [str(error)]
             tab.page.close()
+            print(name, *faults, sep="\n    ", flush=True)
+            faulty |= bool(faults)
+    if "label-switching" in arguments.labs:
+        shutil.copy(arguments.into / "label-switching-projector-light.png", HERE / "label-switching.png")
+    sys.exit(faulty)
 
 
 if __name__ == "__main__":

@@ -11,12 +11,14 @@ PAGE = {
     NARROW: {
         "--readouts-width": "100%",
         "--readouts-side": "flex-start",
+        "--toolbar-padding": "8px",
         "--status-height": "48px",
         "& .title": {"fontSize": "1.05rem"},
         "& .site": {"fontSize": "0.9rem", "whiteSpace": "nowrap"},
     },
     UPRIGHT: {
         "--settings-display": "block",
+        "--settings-padding": "6px",
         "flexDirection": "column-reverse",
         "& > nav, & .MuiDrawer-root": {"width": "100%", "height": "auto"},
         "& .MuiDrawer-root .sidebar": {"width": "100%", "height": "auto", "maxHeight": "30vh", "borderRight": 0},
@@ -30,11 +32,23 @@ HEADER_LINK = {
     "color": "#fff",
     "fontSize": "0.85rem",
     "whiteSpace": "nowrap",
-    NARROW: {"fontSize": 0, "minWidth": "36px", "minHeight": "36px", "& .MuiButton-startIcon": {"margin": 0}},
+    NARROW: {
+        "fontSize": 0,
+        "minWidth": "36px",
+        "& .MuiButton-startIcon": {"margin": 0},
+        "& .MuiIcon-root": {"fontSize": "20px !important"},
+    },
 }
 
-TOOLBAR = ":host { flex-wrap: wrap; min-height: 50px; flex-shrink: 0 !important; }"
+TOOLBAR = """
+:host { flex: none !important; flex-wrap: wrap; row-gap: 4px; min-height: 50px; padding-top: var(--toolbar-padding); }
+"""
 READOUTS = ":host { flex: 1 1 var(--readouts-width, 0%) !important; }"
-STATUS = ":host { height: var(--status-height, 32px); flex: none !important; overflow: auto; align-content: center; }"
-SETTINGS = ":host { display: var(--settings-display, flex); columns: 3; column-gap: 28px; }"
+STATUS = """
+:host { height: calc(var(--status-height, 32px) * var(--type-scale, 1)); flex: none !important; overflow: auto;
+        align-content: center; }
+"""
+SETTINGS = """
+:host { display: var(--settings-display, flex); columns: 3; column-gap: 28px; padding-top: var(--settings-padding); }
+"""
 KNOBS = ":host { display: var(--settings-display, flex); } :host > * { break-inside: avoid; }"

@@ -5,6 +5,8 @@ from typing import Any
 
 import panel as pn
 
+from explorer.ui import fitting
+
 
 def _theme(primary: str, page: str, paper: str, ink: str, muted: str) -> dict[str, Any]:
     return {
@@ -31,7 +33,7 @@ PAGE = {
     "& .site": {"fontSize": "1rem", "fontWeight": 400, "opacity": 0.8},
     "& .separator": {"fontSize": "1rem"},
     "& main": {"backgroundColor": "background.default"},
-}
+} | fitting.PAGE
 
 CARD = {
     "background": "var(--mui-palette-background-paper)",
@@ -43,12 +45,14 @@ CARD = {
 
 SHEET = """
 :host { color: var(--mui-palette-text-primary); font: 13px/1.4 Roboto, sans-serif; min-width: 0; }
+:host > div { zoom: var(--type-scale, 1); }
 a { color: var(--mui-palette-primary-main); }
 p { margin: 0 0 6px; }
 .muted { color: var(--mui-palette-text-secondary); }
 .small { font-size: 12px; }
 .line { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
-.readouts { display: flex; flex-wrap: wrap; gap: 20px 18px; height: 38px; justify-content: flex-end; overflow: hidden; }
+.readouts { display: flex; flex-wrap: wrap; gap: 20px 18px; height: 38px; overflow: hidden;
+            justify-content: var(--readouts-side, flex-end); }
 .readouts b { display: block; font-size: 16px; line-height: 1.2; font-variant-numeric: tabular-nums; }
 .status { display: flex; gap: 8px; align-items: baseline; line-height: 1.2; }
 .status::before { content: "●"; flex: none; width: 14px; text-align: center; color: var(--mui-palette-text-secondary); }

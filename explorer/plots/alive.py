@@ -26,6 +26,7 @@ class AliveSimulations(Plot):
         "key": Key(baseline="top"),
     }
     ghost = "stems"
+    exact_layers = ("needs", "beyond")
 
     def frame(self, result: Any) -> Frame:
         tallies, counts = result.traces["alive"], result.problem.observed_data()

@@ -47,6 +47,7 @@ class Scores(Plot):
         "key": Key(baseline="top"),
     }
     ghost = "curves"
+    exact_parts: ClassVar = {"dots": INK, "best": INK, "key": INK}
 
     def frame(self, result: Any) -> Frame:
         criteria, chosen = result.extras["criteria"], result.extras["chosen"]
@@ -75,6 +76,7 @@ class SizeChances(Plot):
     title = "The chance of each size"
     caption = "BIC and sBIC imply a posterior, as the evidence does."
     layers: ClassVar = {"bars": Shapes(alpha=0.85), "key": Key(baseline="top", size=11)}
+    exact_parts: ClassVar = {"bars": INK, "key": INK}
 
     def frame(self, result: Any) -> Frame:
         criteria = result.extras["criteria"]
@@ -101,6 +103,7 @@ class EstimatedCoefficients(Plot):
         "key": Key(baseline="top", size=11),
     }
     ghost = "dots"
+    exact_parts: ClassVar = {"key": INK}
 
     def frame(self, result: Any) -> Frame:
         criteria, sizes = result.extras["criteria"], result.extras["criteria"]["sizes"]

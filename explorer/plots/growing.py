@@ -53,6 +53,7 @@ class Errors(Plot):
         "names": Text(baseline="middle", size=13),
     }
     ghost = "curves"
+    exact_layers = ()  # its dashes are only a guide
 
     def frame(self, result: Any) -> Frame:
         places, found = _places(result), [errors(sample["scores"]) for sample in result.extras["growth"]]
@@ -119,6 +120,7 @@ class BestTemperature(Plot):
         "below": Text(baseline="top", size=11),
     }
     ghost = "curve"
+    exact_layers = ()  # its dashes are only a guide
 
     def frame(self, result: Any) -> Frame:
         whole, best = result.extras["growth"][-1], result.extras["best temperature"]
@@ -159,6 +161,7 @@ class LearningCoefficient(Plot):
         "names": Text(baseline="middle", size=11),
     }
     ghost = "dots"
+    exact_parts: ClassVar = {"names": INK}
 
     def frame(self, result: Any) -> Frame:
         extras, places = result.extras, _places(result)

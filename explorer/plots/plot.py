@@ -87,6 +87,10 @@ class Plot:
     layers: ClassVar[Mapping[str, Layer]]
     #: The layer that stays behind in grey when a result is pinned.
     ghost: ClassVar[str | None] = None
+    #: The layers that would give away an exact answer, or a simulation's truth, while the page hides it.
+    exact_layers: ClassVar[tuple[str, ...]] = ("exact", "truth")
+    #: For other layers, which of their marks would: those of one colour, or a slice of them.
+    exact_parts: ClassVar[Mapping[str, int | slice]] = {}
     #: For a diagram whose frames are `square` and measured in pixels. Its words then grow and shrink with it.
     to_scale: ClassVar[bool] = False
 

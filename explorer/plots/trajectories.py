@@ -67,6 +67,7 @@ class Trajectories(Plot):
         "key": Key(baseline="top"),
     }
     ghost = "draws"
+    exact_layers = ("exact", "mass")
 
     def frame(self, result: Any) -> Frame:
         problem, width, trails = result.problem, result.problem.prior.dimension, result.traces.get("trails")

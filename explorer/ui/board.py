@@ -26,7 +26,7 @@ Picture = dict[Listed, Frame]
 #: Offers a plot a click at (x, y), and says whether the plot had a use for it.
 OnClick = Callable[[Plot, float, float], bool]
 
-_renderer = ThreadPoolExecutor(1, thread_name_prefix="explorer-renderer")
+RENDERER = ThreadPoolExecutor(1, thread_name_prefix="explorer-renderer")
 
 
 class Card:
@@ -58,7 +58,7 @@ class Card:
 
     @cached_property
     def rendering(self) -> Future[LiveFigure]:
-        return _renderer.submit(LiveFigure, self.plot)
+        return RENDERER.submit(LiveFigure, self.plot)
 
     def show(self, frame: Frame, pinned: Frame | None, hold_axes: bool, dark: bool) -> None:
         live = self.rendering.result()

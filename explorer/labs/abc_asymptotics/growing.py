@@ -18,6 +18,7 @@ class BySize(Plot):
         "own": Dots(size=12, alpha=0.9),
     }
     ghost = "ladder"
+    exact_layers = ()  # its dashes are only a guide
 
     def _parts(self, result: Any, figure: str, right: float) -> tuple[Axis, dict[str, Marks], list[float]]:
         """The axis of sizes, the marks, and the figures that are known."""

@@ -27,6 +27,7 @@ class ScanLimits(Plot):
         "under": Text(align="center", baseline="top"),
         "upright": Text(align="center", angle=90),
     }
+    exact_parts: ClassVar = {"maps": slice(len(ORDERS))}
 
     def frame(self, result: Any) -> Frame:
         problem, visits, scan = result.problem, result.traces["visits"], result.method.scan

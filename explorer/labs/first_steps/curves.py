@@ -44,6 +44,8 @@ class Flips(Plot):
         "names": Text(baseline="top"),
     }
     ghost = "posterior"
+    exact_layers = ("posterior", "between")
+    exact_parts: ClassVar = {"names": INK}
 
     def frame(self, result: Any) -> Frame:
         coin = result.problem

@@ -40,6 +40,7 @@ class Walk(Plot):
         "verdict": Text(baseline="top", size=15),
     }
     ghost = "exact"
+    exact_layers = ("exact", "hill")
 
     def frame(self, result: Any) -> Frame:
         grid, density = curve(result.problem)

@@ -43,6 +43,7 @@ class Marginals(Plot):
         "names": Text(baseline="top"),
         "note": Text(align="right", size=11),
     }
+    exact_layers = ("exact", "reference")
 
     def frame(self, result: Any) -> Frame:
         if not result.steps:

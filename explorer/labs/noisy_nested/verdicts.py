@@ -23,9 +23,10 @@ class WeightsBias(Plot):
         "key": Key(baseline="top", size=11),
     }
     ghost = "means"
+    exact_layers = ()  # its dashes are only a guide
 
     def frame(self, result: Any) -> Frame:
-        labels = "runs averaged", "evidence ÷ " + ("exact" if result.exact else "long run's")
+        labels = "runs averaged", "evidence ÷ " + ("exact" if result.view.exact() else "long run's")
         if len(ratios := result.traces["ratios"]) <= FEWEST_RUNS:
             return message(*labels, "The small runs are under way")
         counts = np.arange(1.0, len(ratios) + 1)

@@ -37,6 +37,8 @@ class Fits(Plot):
         "key": Key(baseline="top", size=13),
     }
     ghost = "limit"
+    exact_layers = ("limit",)
+    exact_parts: ClassVar = {"key": INK}
 
     def frame(self, result: Any) -> Frame:
         problem, fits = result.problem, result.traces["fits"]
@@ -77,6 +79,7 @@ class Spread(Plot):
     caption = "It is only if blue follows orange."
     layers: ClassVar = {"posterior": Lines(width=3), "networks": Lines(), "limit": EXACT}
     ghost = "networks"
+    exact_layers = ("limit",)
 
     def frame(self, result: Any) -> Frame:
         examples, fits = result.problem.examples, result.traces["fits"]
@@ -154,6 +157,7 @@ class TrainingError(Plot):
     caption = "Theory gives it for every step."
     layers: ClassVar = {"networks": Lines(width=2.5), "limit": EXACT}
     ghost = "networks"
+    exact_layers = ("limit",)
 
     def frame(self, result: Any) -> Frame:
         if len(errors := result.traces["errors"]) < 2:
@@ -169,6 +173,7 @@ class ModesLearnt(Plot):
     caption = "Large eigenvalues, the smooth shapes, come first."
     layers: ClassVar = {"limit": EXACT, "networks": Dots(size=8, alpha=0.9)}
     ghost = "networks"
+    exact_layers = ("limit",)
 
     def frame(self, result: Any) -> Frame:
         modes = result.traces["modes"]

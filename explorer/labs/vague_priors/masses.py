@@ -29,6 +29,7 @@ class PriorMass(Plot):
     caption = "A jump is a point mass. A flat stretch holds nothing."
     layers: ClassVar = {"prior": Lines(width=2.5), "limit": EXACT}
     ghost = "prior"
+    exact_layers = ("limit",)
 
     def frame(self, result: Any) -> Frame:
         problem = result.problem
@@ -44,6 +45,7 @@ class PosteriorMass(Plot):
     caption = "Dashed: its limit as the prior grows vague."
     layers: ClassVar = {"posterior": Lines(width=2.5), "limit": EXACT}
     ghost = "posterior"
+    exact_layers = ("limit",)
 
     def frame(self, result: Any) -> Frame:
         problem, laws = result.problem, result.problem.laws()

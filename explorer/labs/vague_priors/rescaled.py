@@ -24,6 +24,8 @@ class Rescaled(Plot):
         "key": Key(baseline="top"),
     }
     ghost = "rescaled"
+    exact_layers = ("limit",)
+    exact_parts: ClassVar = {"key": INK}
 
     def frame(self, result: Any) -> Frame:
         family, n = result.problem.family, result.problem.n

@@ -88,6 +88,7 @@ class Approximation(Plot):
         "ends": Text(align="right", baseline="top", size=11),
     }
     ghost = "posteriors"
+    exact_layers = ("exact", "targets")
 
     def frame(self, result: Any) -> Frame:
         draws = posterior_then(result)

@@ -18,6 +18,7 @@ class Coverage(Plot):
     caption = "Below the dashes, intervals are too narrow."
     layers: ClassVar = {"exact": EXACT, "curves": Lines(width=2.2), "key": Key(baseline="top")}
     ghost = "curves"
+    exact_layers = ()  # its dashes are only a guide
 
     def frame(self, result: Any) -> Frame:
         tested = result.traces["coverage"]

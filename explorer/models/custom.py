@@ -152,4 +152,5 @@ class Custom(PriorProblem):
         return list(self.definition.notes)
 
     def as_source(self) -> str:
-        return self.definition.source + (f".replace({written_changes(self)})" if self.changes() else "")
+        changes = written_changes(self, *(self.definition.original or self.definition).preset)
+        return self.definition.source + (f".replace({changes})" if changes else "")

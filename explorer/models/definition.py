@@ -51,7 +51,9 @@ class Definition:
     imitated: list[str] | None = None
     table: Table | None = None
     notes: tuple[str, ...] = ()
+    #: Python that gives the model, and the settings in which the one that it gives differs from their defaults.
     source: str = "model"
+    preset: tuple[str, ...] = ()
     predict: Function | None = None
     gradient: Function | None = None
     derived: dict[str | None, Function] = field(default_factory=dict)

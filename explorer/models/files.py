@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from explorer.core.lab import Lab
 from explorer.core.problem import Problem
 from explorer.datasets.table import find_name
 from explorer.errors import InputError, is_users
@@ -24,7 +25,7 @@ def load_model(path: str | Path, name: str | None = None) -> Problem:
 
 
 def load_models(path: str | Path) -> dict[str, Problem]:
-    """Run a Python file, and give its `models`, or else its `model`."""
+    """Run a Python file, and give its `models`, or else its `model`, or else the problem of its `lab`."""
     return models_among(names_defined_by(path), path)
 
 
@@ -59,6 +60,8 @@ def models_among(defined: dict[str, Any], path: str | Path) -> dict[str, Problem
         models = {str(name): model for name, model in rivals.items()}
     elif isinstance(defined.get("model"), Problem):
         models = {"model": defined["model"]}
+    elif isinstance(defined.get("lab"), Lab):
+        models = {"model": defined["lab"].problem}
     else:
         found = "models" if "models" in defined and "model" not in defined else "model"
         raise InputError(
@@ -68,4 +71,5 @@ def models_among(defined: dict[str, Any], path: str | Path) -> dict[str, Problem
     for name, model in models.items():
         if isinstance(model, Custom):
             model.definition.source = f"ex.load_model({str(path)!r}{f', {name!r}' * (len(models) > 1)})"
+            model.definition.preset = tuple(model.changes())
     return models

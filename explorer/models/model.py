@@ -30,6 +30,7 @@ from explorer.models.custom import EXAMPLES, Custom, own_knobs
 from explorer.models.data import Columns, Named, check_cells, columns_of, sizes, snapshot
 from explorer.models.definition import Definition, Function
 from explorer.models.gradients import gradient_of
+from explorer.models.known import EVIDENCE, density_of, known_answer
 from explorer.models.other_data import left_behind
 from explorer.models.predicting import Pairing, Prediction
 from explorer.models.reading import explained_by, note_what_is_read
@@ -81,7 +82,9 @@ class Model(Custom, LikelihoodProblem, SimulatorProblem):
     settings
         Named numbers, each with a slider, as every argument of the prior has.
     exact
-        The log evidence as defined, if you know it, or a function from the model to it.
+        What you know without Monte Carlo: a dict from parameters' names to their posteriors, as frozen SciPy
+        distributions, with any ``"log_evidence"``; or that number alone. It lapses when a setting changes, unless it
+        is given by a function, ``exact(data, settings)`` or ``exact(model)``.
     """
 
     nan: str
@@ -108,7 +111,7 @@ class Model(Custom, LikelihoodProblem, SimulatorProblem):
         derived: Callable | Mapping[str, Callable] | None = None,
         labels: Mapping[str, Any] | None = None,
         settings: Mapping[str, Any] | None = None,
-        exact: float | Callable[["Model"], float] | None = None,
+        exact: float | Mapping[str, Any] | Callable | None = None,
         **values: Any,
     ) -> None:
         prior, settings = prior if isinstance(prior, Prior) else Prior(prior), dict(settings or {})
@@ -168,6 +171,7 @@ class Model(Custom, LikelihoodProblem, SimulatorProblem):
             self._become(summaries=summaries_setting(names))
         Settings.__init__(self, **values)
         self.declared_parts()  # so that a mistake in a block is found now
+        self._known()  # likewise
 
     def _examples(self) -> list[Any]:
         assert self.definition.simulate
@@ -340,10 +344,15 @@ class Model(Custom, LikelihoodProblem, SimulatorProblem):
         return explained_by(self)
 
     def exact(self) -> Exact | None:
-        given = self.definition.exact
-        if given is None or (not callable(given) and set(self.changes()) - {"nan", "errors", "compile", "summaries"}):
-            return None
-        return Exact(float(given(self) if callable(given) else given), "as given")
+        known = self._known()
+        return Exact(float(known[EVIDENCE]), "as given") if EVIDENCE in known else None
+
+    def exact_density(self, index: int, values: Floats) -> Floats | None:
+        law = self._known().get(self.prior.names[index])
+        return None if law is None else density_of(law, values)
+
+    def _known(self) -> dict[str, Any]:
+        return {} if self.definition.exact is None else self.remember("known", partial(known_answer, self))
 
     def provenance(self) -> list[str]:
         table, imitated = self.definition.table, self.definition.imitated

@@ -31,7 +31,7 @@ h1 { font-size: 34px; line-height: 1.2; margin: 0 0 10px; }
 """
 
 
-def gallery_page(workers: Any = None) -> pmui.Page:
+def gallery_page(workers: Any = None, own: dict[str, Lab] | None = None) -> pmui.Page:
     if page := uploaded_run_page(gallery=True):
         return page
     frames = Frames(lambda: False, lambda: None)
@@ -39,7 +39,8 @@ def gallery_page(workers: Any = None) -> pmui.Page:
     heading = """<div class="gallery top"><h1>Watch Bayesian computation work</h1>
     <p class="muted lede">Each lab asks one question. Move a slider and see the answer respond, beside the exact one
     where it is known. Then bring your own data.</p></div>"""
-    labs = f'<div class="gallery labs">{"".join(_card(LABS[name]) for name in LABS)}</div>'
+    cards = map(_card, [*(own or {}).values(), *(LABS[name] for name in LABS)])
+    labs = f'<div class="gallery labs">{"".join(cards)}</div>'
     parts = (
         style.html(heading, GALLERY),
         Opener(frames, workers, new_tab=False, margin=(0, 24)).panel,

@@ -1,19 +1,17 @@
 """A lab for any problem, made from what the problem and its methods declare."""
 
-from explorer.core.lab import Lab
+from explorer.core.lab import MOST_KNOBS, Lab, sliders_of
 from explorer.core.method import Method, method_named, methods_for
 from explorer.core.problem import Problem
 from explorer.core.running import resolve
 from explorer.ui import simulating
 from explorer.ui.board import SUPPORTS
 
-MOST_KNOBS = 6
-
 
 def lab_for(problem: Problem | str, method: Method | str | None = None) -> Lab:
     problem, method = resolve(problem, method)
     methods = [method, *(method_named(name, problem)() for name in methods_for(problem) if name != method.key)]
-    knobs = [name for name, setting in problem.declared().items() if getattr(setting, "softbounds", None)][:MOST_KNOBS]
+    knobs = sliders_of(problem)
     plots = [*problem.plots[:3], *(name for each in methods for name in each.plots), *problem.plots[3:]]
     if simulating.simulates(method):
         knobs, plots = simulating.knobs(problem) + knobs[: MOST_KNOBS // 2], simulating.first_plots(problem) + plots
@@ -28,7 +26,7 @@ def lab_for(problem: Problem | str, method: Method | str | None = None) -> Lab:
         question=problem.description() or problem.key,
         problem=problem,
         methods=methods,
-        knobs=knobs,
+        knobs=[name for name in knobs if any(name in each.declared() for each in (problem, *methods))],
         readouts=simulating.READOUTS,
         scrubber=[each.key for each in methods if "generations" in each.plots],
         plots=list(dict.fromkeys(plots)),

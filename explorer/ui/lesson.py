@@ -5,6 +5,7 @@ from typing import Any
 
 import panel as pn
 
+from explorer.errors import InputError
 from explorer.ui import style
 
 SHEET = """
@@ -17,12 +18,19 @@ math { font-size: 1.1em; }
 
 
 def lesson_pane(markdown: str) -> pn.pane.HTML:
+    return style.html(lesson_html(markdown), SHEET)
+
+
+def lesson_html(markdown: str) -> str:
     from latex2mathml.converter import convert
     from markdown_it import MarkdownIt
     from mdit_py_plugins.dollarmath import dollarmath_plugin
 
     def formula(tex: str, options: dict[str, Any]) -> str:
         spaced = re.sub(r"\\(log|exp)\b(?!\s*(\(|\\left))", r"\g<0>\\,", tex)  # browsers would run "log p" together
-        return convert(spaced, display="block" if options["display_mode"] else "inline")
+        try:
+            return convert(spaced, display="block" if options["display_mode"] else "inline")
+        except Exception as error:  # its errors have no common class
+            raise InputError(f"The lesson's formula ${tex}$ cannot be read: {type(error).__name__}.") from None
 
-    return style.html(MarkdownIt().use(dollarmath_plugin, renderer=formula).render(markdown), SHEET)
+    return MarkdownIt().enable("table").use(dollarmath_plugin, renderer=formula).render(markdown)

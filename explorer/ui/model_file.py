@@ -1,5 +1,6 @@
 """Serving a user's model file, with pages that reload whenever it is saved."""
 
+import re
 import threading
 import time
 from dataclasses import replace
@@ -13,16 +14,21 @@ from panel.custom import JSComponent
 
 from explorer.core.lab import Lab
 from explorer.core.workers import Workers
+from explorer.errors import InputError
 from explorer.models.files import models_among, names_defined_by
 from explorer.ui.compiling import is_compiling
 from explorer.ui.keeper import Keeper, visitor_of
 from explorer.ui.labs import lab_for
+from explorer.ui.lesson import lesson_html
+from explorer.ui.pace import Pace
 from explorer.ui.pages import lab_page
 from explorer.ui.shell import error_page, page_query
 from explorer.ui.stage import Stage
 
 POLL_SECONDS = 0.3
 ADVICE = "Save the file again, and this page will reload."
+#: Running one changes which modules are loaded, and several files may be watched.
+_running_a_file = threading.Lock()
 
 
 class Reloader(JSComponent):
@@ -65,7 +71,7 @@ class ModelFile:
             except Exception as error:  # timing a model may raise whatever the model does
                 self.stage = replace(self.stage, fault=str(error) or repr(error))
 
-    def page(self) -> pmui.Page:
+    def page(self, gallery: bool = False) -> pmui.Page:
         """The lab for the file as it is now. If that is broken, a visitor with no run sees only what is wrong."""
         stage, reloader = self.stage, Reloader(width=0, height=0, margin=0)
 
@@ -79,7 +85,7 @@ class ModelFile:
             name = wanted if (wanted := page_query().get("problem", "")) in stage.models else stage.name
             address = {"problem": name} if len(stage.models) > 1 else {}
             lab = stage.models.get(name, stage.lab)
-            page = lab_page(replace(stage, name=name, lab=lab, address=address), keeper=self._keeper)
+            page = lab_page(replace(stage, name=name, lab=lab, address=address), gallery, keeper=self._keeper)
         page.header = [*page.header, reloader]
         return page
 
@@ -91,11 +97,18 @@ class ModelFile:
         return status.st_mtime_ns, status.st_size
 
     def _load(self) -> Stage:
-        defined, name, labs = names_defined_by(self.path), "", {}
-        if not isinstance(lab := defined.get("lab"), Lab):
+        with _running_a_file:
+            defined, name, labs = names_defined_by(self.path), "", {}
+        address = re.sub(r"[^a-z0-9]+", "-", self.path.stem.lower()).strip("-") or "lab"
+        if isinstance(lab := defined.get("lab"), Lab):
+            lab = self._completed(lab, address)
+            models_among(defined, self.path)  # which tells them their file, for Copy as Python
+        elif "lab" in defined and not {"model", "models"} & defined.keys():
+            raise InputError(f"{self.path.name} must define lab = ex.Lab(...), with a capital L, not {lab!r:.80}.")
+        else:
             models = models_among(defined, self.path)
             labs = {
-                name: replace(lab_for(model), question=self.path.name + f": {name}" * (len(models) > 1))
+                name: replace(lab_for(model), name=address, question=self.path.name + f": {name}" * (len(models) > 1))
                 for name, model in models.items()
             }
             name, lab = next(iter(labs.items()))
@@ -105,3 +118,15 @@ class ModelFile:
         self._versions += 1
         version = f"no. {self._versions}, loaded at {time.strftime('%H:%M')}"
         return Stage(lab, workers=self._workers, version=version, name=name, models=labs)
+
+    def _completed(self, lab: Lab, address: str) -> Lab:
+        """A file's own lab, once all that a page would meet later has been tried."""
+        name = address if lab.name == lab.problem.key else lab.name
+        if not re.fullmatch(r"[\w-]+", name, re.ASCII):
+            raise InputError(f"A lab's name is its address, so it can hold only letters, digits and -, not {name!r}.")
+        lab.check()  # even if it is one of ours, adapted
+        Pace.named(lab.pace)
+        lesson_html(lab.lesson)
+        for settings in ({}, *(experiment.settings for experiment in lab.experiments)):
+            lab.setup(settings)
+        return replace(lab, name=name, thumbnail=lab.thumbnail or self.path.with_suffix(".png"))

@@ -10,7 +10,7 @@ import panel_material_ui as pmui
 import param
 
 from explorer.core.settings import to_text
-from explorer.ui import style
+from explorer.ui import fitting, style
 from explorer.ui.data_panel import DataPanel
 from explorer.ui.experiments import Experiments
 from explorer.ui.own_data import takes_data
@@ -43,7 +43,9 @@ class Sidebar:
         self.data = DataPanel(lambda: session.problem, session.use, attempt, errand) if with_data else None
         self.problem = Chooser("Problem", False, partial(self._chosen, "problem"))
         self.method = Chooser("Method", len(lab.methods) <= MOST_BUTTONS, partial(self._chosen, "method"))
-        self.knobs, self.others = pn.Column(sizing_mode="stretch_width"), pn.Column(sizing_mode="stretch_width")
+        self.knobs, self.others = (
+            pn.Column(sizing_mode="stretch_width", stylesheets=[fitting.KNOBS]) for _ in range(2)
+        )
         self._unfolded = False
         self.more = button("More settings", self._fold, icon="expand_more", align="start", margin=(2, 0))
         settings = pn.Column(
@@ -55,6 +57,7 @@ class Sidebar:
             self.more,
             self.others,
             sizing_mode="stretch_width",
+            stylesheets=[fitting.SETTINGS],
         )
         self.experiments = Experiments(session, attempt)
 

@@ -181,7 +181,8 @@ class Control(Listener):
 def _sweep_icon(label: str, sweep: Callable[[], None]) -> pmui.IconButton:
     return pmui.IconButton(
         icon="stacked_line_chart", description=f"Sweep this: {label}", icon_size="15px", size="small", color="default",
-        on_click=lambda _: sweep(), align="end", height=0, width=22, margin=0, styles={"z-index": "1"}, sx=FAINT,
+        on_click=lambda _: sweep(), align="end", height=0, width=22, margin=0, sx=FAINT,
+        styles={"z-index": "1", "margin-left": "auto", "break-after": "avoid"},
     )  # fmt: skip
 
 

@@ -14,6 +14,8 @@ from explorer.datasets.images import as_image
 from explorer.datasets.orders import padded
 from explorer.errors import InputError, unknown
 
+MOST_CHARACTERS = 100_000
+
 
 class Positive(param.Number):
     """A number that matters by its order of magnitude, so its slider is logarithmic."""
@@ -180,6 +182,8 @@ def share_out(values: Mapping[str, Any], *owners: type[Settings]) -> list[dict[s
 
 def from_text(parameter: param.Parameter, text: str) -> Any:
     """Read a value as typed in a flag, a URL or a text box. Bounds are checked when it is assigned."""
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"{parameter.name} can have at most {MOST_CHARACTERS:,} characters, not {len(text):,}.")
     text = text.strip()
     if parameter.allow_None and text.lower() in ("", "none", "auto"):
         return None
@@ -192,7 +196,7 @@ def from_text(parameter: param.Parameter, text: str) -> Any:
         if isinstance(parameter, param.Boolean):
             return {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}[text.lower()]
         if isinstance(parameter, param.Integer):
-            return int(float(text)) if float(text).is_integer() else int(text)  # so that 1e5 is a count
+            return _whole(text)
         if isinstance(parameter, param.Number):
             return float(text)
         if isinstance(parameter, param.List):
@@ -200,6 +204,11 @@ def from_text(parameter: param.Parameter, text: str) -> Any:
     except (KeyError, ValueError):
         raise _refusal(parameter, text) from None
     return text.lower() if isinstance(parameter, param.Selector) else text
+
+
+def _whole(text: str) -> int:
+    """1e5 is a count too. Plain digits avoid a float, which would round a long seed."""
+    return int(text) if text.isdecimal() or not float(text).is_integer() else int(float(text))
 
 
 def to_text(value: Any) -> str:

@@ -4,7 +4,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from explorer.core import tables
@@ -54,6 +54,8 @@ class Study(Answer):
         How long the study has worked, by the wall clock.
     error
         What ended a study in the background, such as the loss of its workers.
+    guard
+        Surrounds each part that is done in this process. An `InputError` from it fails the part.
     """
 
     key: ClassVar[str]
@@ -70,6 +72,7 @@ class Study(Answer):
         #: For each run. Parts share out the cores better than a run's threads do.
         self.threads = 1 if threads is None else checked_integer("threads", threads, 1)
         self.error: Exception | None = None
+        self.guard: Callable[[], AbstractContextManager] = nullcontext
         self._seed_is_free = seed is None
         self._records: dict[int, Record] = {}
         self._failures: dict[int, str] = {}
@@ -233,13 +236,14 @@ class Study(Answer):
 
     def _attempt(self, number: int) -> Record | str:
         try:
-            return self.perform(number)
+            with self.guard():
+                return self.perform(number)
         except Exception as error:
             return str(error) if isinstance(error, InputError) else described(error)
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers need only the definition, and they know it again if it is the same."""
-        idle = dict.fromkeys(("_sharing", "_thread", "error"))
+        idle = dict.fromkeys(("_sharing", "_thread", "error")) | {"guard": nullcontext}
         return vars(self) | idle | {"_records": {}, "_failures": {}, "_caches": {}, "seconds": 0.0}
 
     # Looking.

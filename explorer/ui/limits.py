@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,8 @@ from explorer.core.lab import Lab
 from explorer.core.method import Method
 from explorer.core.problem import Problem
 from explorer.core.running import resolve
-from explorer.core.settings import Settings
+from explorer.core.settings import MOST_CHARACTERS, Settings
+from explorer.core.stopping import OVERDUE, holding
 from explorer.errors import InputError
 from explorer.numerics.memory import Allowance
 
@@ -29,6 +31,8 @@ class Limits:
         Whether others use the server too. Settings then keep to their `reach`.
     run_bytes, run_seconds
         For the arrays of one run with its plots, and for the time that it computes, Extend included.
+    study_seconds
+        By the clock, for all of a study's runs. They share one run's memory.
     items, characters
         For a setting that is a list, and for one that is text.
     """
@@ -36,6 +40,7 @@ class Limits:
     shared: bool
     run_bytes: int
     run_seconds: float
+    study_seconds: float
     items: int
     characters: int
 
@@ -45,8 +50,8 @@ def _machine_bytes() -> int:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8000 * MB
 
 
-ALONE = Limits(False, _machine_bytes() // 2, math.inf, items=100_000, characters=100_000)
-CLASSROOM = Limits(True, 400 * MB, 300, items=200, characters=600)
+ALONE = Limits(False, _machine_bytes() // 2, math.inf, math.inf, items=100_000, characters=MOST_CHARACTERS)
+CLASSROOM = Limits(True, 400 * MB, 300, 900, items=200, characters=600)
 
 #: On a shared server, the most for settings whose cost no slider bounds.
 CEILINGS = {
@@ -60,6 +65,7 @@ CEILINGS = {
     "most_components": 100,
     "restarts": 300,
     "width": 160,
+    "condition": 100,
 }
 
 _current = ALONE
@@ -88,6 +94,21 @@ def check_work(seconds: float) -> None:
         raise InputError(f"A run on this server ends after {_current.run_seconds:g} seconds of work. {ELSEWHERE}")
 
 
+@contextmanager
+def studying(memory: Allowance, seconds: Callable[[], float]) -> Iterator[None]:
+    """Around each run of a study that has lasted for `seconds`."""
+    stopped, most = OVERDUE.get(), _current.study_seconds
+
+    def overdue() -> bool:
+        if seconds() >= most:
+            raise InputError(f"A study on this server ends after {most:g} seconds. {ELSEWHERE}")
+        return stopped()
+
+    overdue()
+    with memory.charged(), holding(OVERDUE, overdue):
+        yield
+
+
 def admitted(lab: Lab, problem: Problem, method: Method) -> tuple[Problem, Method]:
     """As `resolve`, for settings that came from a browser."""
     check(lab, problem, method)
@@ -95,8 +116,8 @@ def admitted(lab: Lab, problem: Problem, method: Method) -> tuple[Problem, Metho
         return resolve(problem, method)
 
 
-def check(lab: Lab, *owners: Settings) -> None:
-    """Raise `InputError` for a setting beyond the limits. Nothing is computed."""
+def check(lab: Lab | None, *owners: Settings) -> None:
+    """Raise `InputError` for a setting beyond the limits. `lab` vouches for its own values. Nothing is computed."""
     for owner in owners:
         for name, parameter in owner.declared().items():
             value = getattr(owner, name)
@@ -122,7 +143,7 @@ def _off_the_scale(parameter: param.Number) -> tuple[int, ...]:
     return (0,) if parameter.bounds and parameter.bounds[0] == 0 else ()
 
 
-def reach(lab: Lab, owner: Settings, name: str) -> tuple[float, float]:
+def reach(lab: Lab | None, owner: Settings, name: str) -> tuple[float, float]:
     """A number's range on a shared server: its slider's, widened to take in whatever the lab itself uses."""
     parameter = owner.declared()[name]
     low, high = parameter.bounds or (None, None)
@@ -131,7 +152,7 @@ def reach(lab: Lab, owner: Settings, name: str) -> tuple[float, float]:
         low, high = parameter.softbounds
     elif isinstance(parameter, param.Integer):
         high = min(high, CEILINGS.get(name, high))
-    used = [value for value in (parameter.default, *_used_by(lab, owner, name)) if value is not None]
+    used = [value for value in (parameter.default, *(_used_by(lab, owner, name) if lab else ())) if value is not None]
     return min([low, *used]), max([high, *used])
 
 

@@ -1,19 +1,24 @@
 """From what a visitor typed to a study of their present settings, within limits that suit a shared server."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from itertools import product
+from typing import Any, TypeVar
+from weakref import proxy
 
 import param
 
 from explorer.core.method import Method
 from explorer.core.problem import Problem
 from explorer.core.result import Result
-from explorer.core.settings import Data, from_text, to_text
-from explorer.errors import InputError
+from explorer.core.settings import Data, from_text, share_out, to_text
+from explorer.errors import InputError, unknown
 from explorer.studies.calibration import FEWEST_REPEATS, Calibration
 from explorer.studies.compare import Comparison
+from explorer.studies.study import Study
 from explorer.studies.sweep import Sweep, values_for
+from explorer.ui import limits
 from explorer.ui.own_data import takes_data, with_data
 from explorer.ui.session import Session
 from explorer.ui.weighing import Weighing
@@ -21,6 +26,8 @@ from explorer.ui.weighing import Weighing
 MOST_VALUES, MOST_REPEATS, MOST_DATA_SETS, MOST_RUNS = 30, 100, 2000, 2000
 MOST_SECONDS, MOST_WORK = 86_400, 10**12
 TIME, WORK = "Equal time", "Equal work"
+
+Planned = TypeVar("Planned", bound=Study)
 
 
 def _number(name: str, text: str, least: float, most: float, kind: type = param.Integer) -> Any:
@@ -38,6 +45,17 @@ class Planner:
     def __init__(self, session: Session) -> None:
         self._session, self.problem, self.method, self.seed = session, session.problem, session.method, session.seed
         self.declared = self.problem.declared() | self.method.declared()
+        self._lab = None if session.stage.stored else session.lab  # a saved run's lab is made from the file
+
+    def _limited(self, make: Callable[[], Planned], *methods: Method) -> Planned:
+        """A slow model is its owner's choice, so a study of one may take as long as it needs."""
+        limits.check(self._lab, self.problem, *methods)
+        memory, slow = limits.allowance(), self._session.slow
+        with memory.charged():
+            study = make()
+        watched = proxy(study)  # so that a dropped study is freed at once
+        study.guard = partial(limits.studying, memory, lambda: 0.0 if slow else watched.seconds)
+        return study
 
     def compare(self, methods: Sequence[str], repeats: str, budget: str, amount: str) -> Comparison:
         if len(methods) < 2:
@@ -49,7 +67,7 @@ class Planner:
             limit["seconds"] = _number("The seconds for each run", amount, 0.01, MOST_SECONDS, param.Number)
         chosen = [self._session.method_named(key) for key in methods]
         count = _number("Repeats", repeats, 1, MOST_REPEATS)
-        return Comparison(self.problem, chosen, repeats=count, seed=self.seed, **limit)
+        return self._limited(partial(Comparison, self.problem, chosen, repeats=count, seed=self.seed, **limit), *chosen)
 
     def sweepable(self) -> dict[str, param.Parameter]:
         """Those with one value each. Lists could not be told apart in a box of values."""
@@ -72,17 +90,22 @@ class Planner:
         for name, text in typed.items():
             if len(items := text.replace(",", " ").split()) > MOST_VALUES:
                 raise InputError(f"A sweep on the page takes at most {MOST_VALUES} values of a setting.")
-            setting = self.declared[name]
+            if (setting := self.sweepable().get(name)) is None:
+                raise unknown("setting to sweep", name, self.sweepable())
             items = text.split(",") if isinstance(setting, param.Selector) else items  # an option may hold a space
             over[name] = [from_text(setting, item) for item in items]
             runs *= len(items)
         if runs > MOST_RUNS:
             raise InputError(f"That is {runs:,} runs, and the page allows {MOST_RUNS:,}. For more, use ex.sweep.")
-        return Sweep(self.problem, self.method, over, repeats=count, seed=self.seed)
+        for values in product(*over.values()):
+            changes = share_out(dict(zip(over, values, strict=True)), type(self.problem), type(self.method))
+            limits.check(self._lab, self.problem.replace(**changes[0]), self.method.replace(**changes[1]))
+        return self._limited(partial(Sweep, self.problem, self.method, over, repeats=count, seed=self.seed))
 
     def calibrate(self, repeats: str) -> Calibration:
         count = _number("Data sets", repeats, FEWEST_REPEATS, MOST_DATA_SETS)
-        return Calibration(self.problem, self.method, repeats=count, seed=self.seed)
+        make = partial(Calibration, self.problem, self.method, repeats=count, seed=self.seed)
+        return self._limited(make, self.method)
 
     def bayes_factor(self, rivals: Sequence[str]) -> Weighing:
         if not rivals:

@@ -1,6 +1,6 @@
 import pytest
 
-from explorer.ui import model_file, worker
+from explorer.ui import limits, model_file, worker
 from tests import browsing
 from tests.support import wait_for
 from tests.ui import visits
@@ -19,6 +19,13 @@ def closing_visits():
     while visits.OPEN:
         visits.OPEN.pop().close()
     wait_for(lambda: not visits.workers())
+
+
+@pytest.fixture
+def classroom():
+    limits.use(limits.CLASSROOM)
+    yield
+    limits.use(limits.ALONE)
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,8 @@
 
 import time
 import warnings
+from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ import param
 from explorer.core.plotting import plot_class
 from explorer.core.running import start
 from explorer.core.settings import Data, to_text
+from explorer.core.stopping import OVERDUE, CutShort, holding
 from explorer.errors import InputError, ModelError
 from explorer.ui import limits
 from explorer.ui.toolbar import readouts
@@ -17,6 +20,8 @@ from explorer.ui.widgets import stops
 
 #: A run goes on for about this long, in steps that double, so that the quick ones finish.
 RUN_SECONDS = 0.03
+#: Work that can be interrupted is given up after this long.
+ABANDON_SECONDS = 2.0
 
 
 def ends(lab, owner, name):
@@ -93,39 +98,57 @@ def _visible(marks):
     return any((np.isfinite(x) & np.isfinite(y)).any() for x, y in lines)
 
 
-def drive(lab, settings, seconds=RUN_SECONDS):
-    """Start, take some steps, and make all that a page shows. A fault raises, and so does any warning."""
-    memory, times, messages, run, refusal = limits.allowance(), [], [], None, ""
+class Stopwatch:
+    """Times each piece of work between the moments at which it offers to stop, and takes up the offer in the end."""
 
-    def timed(what, work, *arguments, **options):
-        began = time.thread_time()
+    def __init__(self):
+        self.longest, self.spent = (0.0, ""), Counter()
+
+    def __call__(self, what, work, *arguments, **options):
+        began = last = time.thread_time()
+
+        def overdue():
+            nonlocal last
+            before, last = last, time.thread_time()
+            self.longest = max(self.longest, (last - before, what))
+            return last - began > ABANDON_SECONDS
+
         try:
-            return work(*arguments, **options)
+            with holding(OVERDUE, overdue):
+                return work(*arguments, **options)
         finally:
-            times.append((time.thread_time() - began, what))
+            overdue()
+            self.spent[what] += last - began
 
-    def show():
-        result = timed("result", run.result, max(8, problem.live_draws // (getattr(method, "chains", 1) or 4)))
-        timed("readouts", readouts, lab, result)
-        messages.clear()
-        for plot in (plot_class(name)() for name in lab.drawable(problem, method)):
-            frame = timed(plot.title, plot.frame, result)
-            check_frame(plot.title, frame, plot.all_layers)
-            messages.extend(frame.marks["message"]["text"] if frame.blank else [])
 
-    with warnings.catch_warnings():
+def _show(lab, run, timed):
+    """Make all that a page shows, and give the words of any plots that have no picture."""
+    result = timed("result", run.result, max(8, run.problem.live_draws // (getattr(run.method, "chains", 1) or 4)))
+    timed("readouts", readouts, lab, result)
+    messages = []
+    for plot in (plot_class(name)() for name in lab.drawable(run.problem, run.method)):
+        frame = timed(plot.title, plot.frame, result)
+        check_frame(plot.title, frame, plot.all_layers)
+        messages += frame.marks["message"]["text"] if frame.blank else []
+    audit = timed("result", run.result)
+    timed("verdict", lambda: (audit.verdict, audit.remarks, audit.view.notes(), audit._repr_html_()))
+    return messages
+
+
+def drive(lab, settings, seconds=RUN_SECONDS):
+    """Start, take some steps, and show the run. A fault raises, and so does any of NumPy's warnings."""
+    memory, timed, messages, run, refusal = limits.allowance(), Stopwatch(), [], None, ""
+    with warnings.catch_warnings(), suppress(CutShort):
         warnings.simplefilter("error", RuntimeWarning)
         try:
             problem, method = timed("check", lambda: limits.admitted(lab, *lab.changed(settings, None)))
             with memory.charged():
                 run = timed("start", start, problem, method, seed=1, threads=1)
-                while not run.finished and (run.steps < 2 or sum(spent for spent, _ in times[2:]) < seconds):
+                while not run.finished and (run.steps < 2 or timed.spent["step"] < seconds):
                     timed("step", run.advance, min(run.chunk(), run.steps or 1))
-                show()
-                audit = timed("result", run.result)
-                timed("verdict", lambda: (audit.verdict, audit.remarks, audit.view.notes(), audit._repr_html_()))
+                messages = _show(lab, run, timed)
         except ModelError:
             raise
         except InputError as error:
             refusal = str(error)
-    return Outcome(refusal, messages, run.steps if run else 0, *max(times), memory.peak)
+    return Outcome(refusal, messages, run.steps if run else 0, *timed.longest, memory.peak)

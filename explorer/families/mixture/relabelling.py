@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from explorer.core.stopping import stop_if_overdue
 from explorer.families.mixture.conditionals import log_priors
 from explorer.families.mixture.layout import LOG_WEIGHT, MEAN, Model
 from explorer.families.mixture.likelihood import allocate_draws, classify_draws
@@ -29,6 +30,7 @@ def permutations(
     probes = probes_for(data, thetas[best])
 
     def probabilities(draws: slice) -> Floats:
+        stop_if_overdue()
         out = np.empty((len(thetas[draws]), model.components, probes.shape[1]))
         classify_draws(thetas[draws], model, probes, out)
         return out

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.core.tables import has_index
 from explorer.core.writing import Destination, format_of, write_whole
+from explorer.datasets.display import NO_MATHS
+from explorer.datasets.phrases import for_terminal
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,14 +51,14 @@ class Answer:
         shown = self._printout()
         tables = [_text(table) for table in shown.tables if len(table)]
         asides = [f"{title}\n{_text(table)}\n{end}".strip() for title, table, end in shown.asides]
-        return "\n\n".join(["\n".join(shown.heading), *tables, *asides, "\n".join(shown.closing)])
+        return for_terminal("\n\n".join(["\n".join(shown.heading), *tables, *asides, "\n".join(shown.closing)]))
 
     def _repr_html_(self) -> str:
         shown = self._printout()
         above, below = ("<br>".join(map(escape, lines)) for lines in (shown.heading, shown.closing))
         tables = "".join(map(_html, shown.tables))
         asides = "".join(f"<p>{escape(title)}. {escape(end)}</p>{_html(table)}" for title, table, end in shown.asides)
-        return f"<div><p>{above}</p>{tables}<p>{below}</p></div>{asides}"
+        return f'<div class="{NO_MATHS}"><p>{above}</p>{tables}<p>{below}</p>{asides}</div>'
 
 
 def _text(table: "pd.DataFrame") -> str:

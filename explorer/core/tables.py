@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 NUMBER = re.compile(r"([-+−]?\d[\d,]*\.?\d*?)\.?(?:e([-+]\d+))?")
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+#: Where a spreadsheet that divides cells at semicolons or tabs would find the start of one.
+INNER_FORMULA = re.compile(r"(?<=[;\t\r\n])(?=[ \"]*[=+\-@](?![\d.,]+$))")
 
 
 def has_index(table: "pd.DataFrame") -> bool:
@@ -61,7 +63,9 @@ def to_csv(table: "pd.DataFrame", warnings: Sequence[str] = ()) -> str:
 
 def _inert(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) and not NUMBER.fullmatch(cell) else cell
+    if not isinstance(cell, str) or NUMBER.fullmatch(cell):
+        return cell
+    return "'" * bool(FORMULA.match(cell)) + INNER_FORMULA.sub("'", cell)
 
 
 def to_latex(table: "pd.DataFrame", warnings: Sequence[str] = (), notes: Sequence[str] = ()) -> str:

@@ -20,7 +20,7 @@ from explorer.datasets.cells import (
 from explorer.datasets.censoring import has_limit, is_censored
 from explorer.datasets.dates import is_date, is_time, to_time
 from explorer.datasets.moments import coarsest, read_dates, read_times
-from explorer.datasets.phrases import quoted
+from explorer.datasets.phrases import UNPRINTABLE, printable, quoted
 from explorer.datasets.places import Heading, Origin, Place
 from explorer.datasets.table import Column, Table
 from explorer.datasets.units import is_date_format, is_unit, split_quantity, split_unit, stated_day_first
@@ -33,6 +33,7 @@ def build_table(
     """Make a table of equally long columns of numbers, strings or both. An empty name is made up."""
     if not len(origin.lines) or not len(cells):
         raise InputError(f"{origin.name} has no rows of data.")
+    header = [each._replace(name=printable(each.name), unit=printable(each.unit)) for each in header]
     notes, taken = list(notes), {heading.name for heading in header}
     columns: dict[str, Column] = {}
     for number, ((given, position, unit), raw) in enumerate(zip(header, cells, strict=True), start=1):
@@ -80,6 +81,8 @@ def _read_column(cells: np.ndarray, place: Place, unit: str) -> tuple[Column, st
 
 def _read_words(words: np.ndarray, cells: np.ndarray, place: Place) -> tuple[Column, str]:
     distinct = set(words.tolist())
+    if UNPRINTABLE.search("".join(distinct)):
+        words = np.array(list(map(printable, words.tolist())), object)
     # Beside "low" and "high", "none" is a level, and so is "-" beside "+".
     levels = {"none", *("-–−" if "+" in distinct else "")}
     for row in np.flatnonzero(words == "").tolist():

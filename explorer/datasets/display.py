@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from explorer.datasets.table import Table
 
 ROWS, COLUMNS, CHARACTERS = 6, 20, 60
+#: These classes stop a notebook from typesetting the text between two dollar signs.
+NO_MATHS = "tex2jax_ignore mathjax_ignore"
 
 
 def as_html(table: "Table") -> str:
@@ -21,9 +23,8 @@ def as_html(table: "Table") -> str:
     shown = f", of which the first {COLUMNS} are shown" * (len(table.columns) > COLUMNS)
     size = f"{counted(table.rows, 'row')}, {counted(len(table.columns), 'column')}{shown}"
     notes = dict.fromkeys(filter(None, [table.description, table.credit, *table.notes, *map(table.problem, names)]))
-    # These classes stop a notebook from typesetting the text between two dollar signs.
     return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(table.name)}</b>: {size}</p>'
+        f'<div class="{NO_MATHS}"><p><b>{escape(table.name)}</b>: {size}</p>'
         f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
         f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in notes)}</ul></div>"
     )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from explorer.datasets.arrays import as_array
-from explorer.datasets.limits import MAX_PIXELS, check_pixels
+from explorer.datasets.limits import FILE_LIMITS, check_pixels
 from explorer.datasets.table import Column, Table
 from explorer.errors import InputError
 
@@ -30,10 +30,11 @@ def read_image(content: bytes, name: str) -> Table:
             pixels = np.asarray(image if deep else image.convert("RGBA"))
             if deep and "transparency" in image.info:
                 pixels = np.where(pixels == image.info["transparency"], np.nan, pixels)
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Image.DecompressionBombError:
-        raise InputError(f"{name} is too large: the limit is {MAX_PIXELS:,} pixels. Crop it or shrink it.") from None
+        most = FILE_LIMITS.get().pixels
+        raise InputError(f"{name} is too large: the limit is {most:,} pixels. Crop it or shrink it.") from None
     except Exception as error:  # Pillow's decoders raise many kinds on a damaged file
         reason = "it is damaged, or of a rare kind" if isinstance(error, Image.UnidentifiedImageError) else error
         fix = "Save it as a PNG, or in Python pass its pixels as an array."

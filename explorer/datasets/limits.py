@@ -1,43 +1,83 @@
-"""The largest table that is read."""
+"""The largest files that are read."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
 
 from explorer.errors import InputError
 
-MAX_BYTES = 250_000_000
-MAX_UNPACKED_BYTES = 500_000_000
-MAX_LINE_BYTES = 25_000_000
-MAX_ROWS = 5_000_000
-MAX_COLUMNS = 2_000
-MAX_CELLS = 25_000_000
-MAX_PIXELS = 4096 * 4096
+MB = 1_000_000
+
+
+class TooLarge(InputError):
+    """A file past a limit."""
+
+
+@dataclass(frozen=True)
+class FileLimits:
+    file_bytes: int = 250 * MB
+    unpacked_bytes: int = 500 * MB
+    line_bytes: int = 25 * MB
+    pasted_characters: int = 5_000_000  # a longer message would make the server drop the connection
+    rows: int = 5_000_000
+    columns: int = 2_000
+    cells: int = 25_000_000
+    pixels: int = 4096 * 4096
+    #: An uploaded run, and the part of it that is text, which takes some twenty times its size to parse.
+    run_bytes: int = 200 * MB
+    run_text_bytes: int = 50 * MB
+    #: The uploads that a server holds at one time, from all its visitors.
+    held_bytes: int = 1000 * MB
+    #: What a process that reads one file may use, and the size of what it makes.
+    reader_bytes: int = 4000 * MB
+    reader_seconds: int = 300
+    result_bytes: int = 2000 * MB
+
+
+OWN_FILES = FileLimits()
+#: For uploads to a server that a class shares.
+SHARED_FILES = FileLimits(
+    file_bytes=10 * MB,
+    unpacked_bytes=50 * MB,
+    line_bytes=2 * MB,
+    pasted_characters=1_000_000,
+    rows=50_000,
+    cells=500_000,
+    pixels=512 * 512,
+    run_bytes=25 * MB,
+    run_text_bytes=1 * MB,
+    held_bytes=250 * MB,
+    reader_bytes=500 * MB,
+    reader_seconds=15,
+    result_bytes=40 * MB,
+)
+FILE_LIMITS: ContextVar[FileLimits] = ContextVar("file limits", default=OWN_FILES)
 
 
 def check_bytes(name: str, size: int) -> None:
-    _check(name, size, MAX_BYTES, "bytes")
+    _check(name, size, FILE_LIMITS.get().file_bytes, "bytes")
 
 
 def check_unpacked_bytes(name: str, size: int) -> None:
-    _check(name, size, MAX_UNPACKED_BYTES, "bytes once unpacked")
+    _check(name, size, FILE_LIMITS.get().unpacked_bytes, "bytes once unpacked")
 
 
 def check_line_bytes(name: str, size: int) -> None:
-    _check(name, size, MAX_LINE_BYTES, "bytes on one line")
+    _check(name, size, FILE_LIMITS.get().line_bytes, "bytes on one line")
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:
-    _check(name, rows, MAX_ROWS, "rows")
-    _check(name, columns, MAX_COLUMNS, "columns")
-    _check(name, rows * columns, MAX_CELLS, "cells")
+    limits = FILE_LIMITS.get()
+    _check(name, rows, limits.rows, "rows")
+    _check(name, columns, limits.columns, "columns")
+    _check(name, rows * columns, limits.cells, "cells")
 
 
 def check_pixels(name: str, pixels: int) -> None:
-    if pixels > MAX_PIXELS:
-        limit = f"the limit is {MAX_PIXELS:,}"
-        raise InputError(f"{name} is too large: it has {pixels:,} pixels, and {limit}. Crop it or shrink it.")
+    _check(name, pixels, FILE_LIMITS.get().pixels, "pixels", "Crop it or shrink it.")
 
 
-def _check(name: str, amount: int, limit: int, unit: str) -> None:
+def _check(
+    name: str, amount: int, limit: int, unit: str, fix: str = "Keep only the rows and columns that you need."
+) -> None:
     if amount > limit:
-        raise InputError(
-            f"{name} is too large: it spans {amount:,} {unit}, and the limit is {limit:,}. "
-            "Keep only the rows and columns that you need."
-        )
+        raise TooLarge(f"{name} is too large: it spans {amount:,} {unit}, and the limit is {limit:,}. {fix}")

@@ -1,7 +1,28 @@
 """Small pieces of the sentences that the reader writes."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
+from pathlib import PureWindowsPath
+
+#: What a terminal would obey, what would turn the words after it round, and what XML or UTF-8 cannot hold.
+UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
+LONGEST_FILE_NAME = 255
+
+
+def printable(text: str) -> str:
+    """On one line, with a space for any control characters."""
+    return UNPRINTABLE.sub(" ", text).strip()
+
+
+def for_terminal(text: str) -> str:
+    """The same for text of several lines, whose layout is kept."""
+    return "\n".join(UNPRINTABLE.sub(" ", line) for line in text.split("\n"))
+
+
+def file_name(path: str) -> str:
+    """The last part, after either kind of slash."""
+    return printable(PureWindowsPath(path[-LONGEST_FILE_NAME:]).name) or "data"
 
 
 def quoted(cell: object) -> str:

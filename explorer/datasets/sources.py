@@ -4,9 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from pathlib import Path, PureWindowsPath
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from explorer.datasets.apart import apart
 from explorer.datasets.arrays import read_arrays
 from explorer.datasets.bundled import BUNDLED, load_bundled
 from explorer.datasets.catalogues import read_catalogue
@@ -15,6 +17,7 @@ from explorer.datasets.images import is_image, read_image
 from explorer.datasets.limits import check_bytes
 from explorer.datasets.lines import decode
 from explorer.datasets.orders import AS_RANKS, read_orders
+from explorer.datasets.phrases import file_name
 from explorer.datasets.table import Table
 from explorer.datasets.workbook import is_workbook, read_workbook
 from explorer.errors import InputError, unknown
@@ -98,10 +101,10 @@ def parse_table(
     several_columns: bool = False,
 ) -> Table:
     """Read an upload or pasted text, as `read_table` reads a file. `name` is only a label: the disk is not touched."""
-    name = PureWindowsPath(name).name or "data"  # knows both kinds of slash
+    name = file_name(name)
     check_bytes(name, len(content))
     if not isinstance(content, str) and is_workbook(content):
-        table = read_workbook(content, name, sheet, day_first)
+        table = apart(partial(read_workbook, content, name, sheet, day_first), name)
     elif sheet is not None:
         raise InputError(f"{name} is not a workbook, so it has no sheet {sheet!r}.")
     elif not isinstance(content, str) and is_image(content):

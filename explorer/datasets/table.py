@@ -14,7 +14,7 @@ from explorer.datasets.categories import coded, folded
 from explorer.datasets.cells import SPREADSHEET_ERROR, as_text
 from explorer.datasets.censoring import Censored, is_censored, with_limits
 from explorer.datasets.display import as_html
-from explorer.datasets.phrases import counted, first_few, quoted
+from explorer.datasets.phrases import counted, first_few, printable, quoted
 from explorer.datasets.places import Place
 from explorer.datasets.units import split_unit
 from explorer.errors import InputError, unknown
@@ -43,6 +43,10 @@ class Column:
     def __post_init__(self) -> None:
         self.values.flags.writeable = False
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
     @property
     def is_numeric(self) -> bool:
         return self.values.dtype.kind == "f"
@@ -63,7 +67,7 @@ class Column:
         """Write the unusable cells back among the first values, which are given as objects."""
         for row, text in self.strays.items():
             if row < len(cells):
-                cells[row] = text
+                cells[row] = printable(text)
         return cells
 
 
@@ -130,8 +134,8 @@ class Table:
         Empty except for bundled data.
     path
         The path as it was given, if the table was read from disk.
-    sheet
-        The sheet's name, if it was read from a workbook.
+    sheet, sheets
+        If it was read from a workbook: the name of its sheet, and those of all that hold data.
     options
         What else `read_table` must be told to give this table again.
     grid
@@ -152,6 +156,7 @@ class Table:
     options: Mapping[str, Any] = field(default_factory=dict)
     grid: tuple[int, int] | None = None
     preamble: tuple[str, ...] = ()
+    sheets: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:

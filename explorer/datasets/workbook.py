@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from dataclasses import replace
 from typing import TYPE_CHECKING
 from xml.parsers.expat import ExpatError
 
@@ -42,8 +43,9 @@ def read_workbook(content: bytes, name: str, sheet: str | int | None, day_first:
             check_archive(content, name)
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             merges = not (content.startswith(_ZIP) and is_open_document(content))  # which calamine cannot read there
-            chosen, note = _choose_sheet(book, sheet, name, merges)
-            return _read_sheet(chosen, name, note, day_first, chosen.merged_cell_ranges if merges else [])
+            chosen, note, sheets = _choose_sheet(book, sheet, name, merges)
+            table = _read_sheet(chosen, name, note, day_first, chosen.merged_cell_ranges if merges else [])
+            return replace(table, sheets=sheets)
     except InputError:
         raise
     except (CalamineError, *_DAMAGE) as error:
@@ -54,8 +56,8 @@ def read_workbook(content: bytes, name: str, sheet: str | int | None, day_first:
 
 def _choose_sheet(
     book: "CalamineWorkbook", wanted: str | int | None, name: str, merges: bool
-) -> tuple["CalamineSheet", str]:
-    """A sheet, and a note on what the others hold."""
+) -> tuple["CalamineSheet", str, tuple[str, ...]]:
+    """A sheet, a note on what the others hold, and the names of all that hold something."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     entries = [entry for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
@@ -79,7 +81,7 @@ def _choose_sheet(
     also = f" Other sheets with data: {first_few(others, len(others), 10)}." if others else ""
     if chosen is None:
         raise InputError(f"{name} has nothing in {'any visible sheet' if title is None else f'sheet {title!r}'}.{also}")
-    return chosen, f"Read sheet {chosen.name!r}.{also}"
+    return chosen, f"Read sheet {chosen.name!r}.{also}", tuple(holds)
 
 
 def _named_sheet(wanted: str | int, titles: list[str], name: str) -> str:

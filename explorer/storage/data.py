@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Callable, Mapping
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from explorer.datasets import Table, read_table
 from explorer.datasets.images import pixels_of
+from explorer.datasets.limits import check_pixels, check_shape
+from explorer.datasets.phrases import file_name
 from explorer.datasets.places import Origin, Place
 from explorer.datasets.table import Column
 from explorer.errors import InputError
@@ -68,7 +70,12 @@ def store_table(groups: Mapping[str, Group], table: Table) -> dict[str, Any]:
 
 def stored_table(read: Read, entry: Mapping[str, Any], with_path: bool) -> Table:
     """A table from an upload has no path, so that nothing can be led to open one."""
-    lines = read(INTERNALS, entry["lines"]).astype(np.int64)
+    lines = read(INTERNALS, entry["lines"])
+    name, grid = file_name(entry["name"]), entry.get("grid")
+    if not with_path and grid:
+        check_pixels(name, len(lines))
+    check_shape(name, 1 if with_path or grid else len(lines), len(entry["columns"]))
+    lines = lines.astype(np.int64)
 
     def column(own: Mapping[str, Any]) -> Column:
         values, place = read_values(read, own), own["place"]
@@ -89,9 +96,8 @@ def stored_table(read: Read, entry: Mapping[str, Any], with_path: bool) -> Table
     about["options"] = {name: value for name, value in entry["options"].items() if name in _OPTIONS}
     about["preamble"] = tuple(map(str, entry.get("preamble", ())))
     columns = {name: column(own) for name, own in entry["columns"].items()}
-    if grid := entry.get("grid"):
+    if grid:
         about["grid"] = np.empty(len(lines), bool).reshape(int(grid[0]), int(grid[1])).shape  # which checks it
-    name = PureWindowsPath(entry["name"]).name or "data"
     return Table(name, columns, lines, entry["line_word"], path=path, **about)
 
 

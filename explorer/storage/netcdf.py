@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import h5py
@@ -55,26 +55,23 @@ def _write_group(place: Any, group: Group, leading: tuple[str, ...]) -> None:
         variable.attrs.update(attributes)
 
 
-class Reader:
-    """Reads only plain numbers that lie in the file itself, and no more bytes in all than it has."""
+def plain_arrays(content: bytes) -> dict[tuple[str, str], np.ndarray]:
+    """By group and name, the plain numbers that lie in the file itself, up to as many bytes in all as it has."""
+    arrays, left = {}, len(content)
+    with h5py.File(io.BytesIO(content), "r") as file:
+        for title, group in _members(file, h5py.Group):
+            for name, found in _members(group, h5py.Dataset):
+                if found.dtype.kind not in "iuf":
+                    continue
+                if not found.size:
+                    arrays[title, name] = np.empty(found.shape, found.dtype)
+                elif found.id.get_offset() is not None and not found.external and found.nbytes <= left:
+                    arrays[title, name], left = found[...], left - found.nbytes
+    return arrays
 
-    def __init__(self, content: bytes) -> None:
-        self._file, self._left = h5py.File(io.BytesIO(content), "r"), len(content)
 
-    def array(self, group: str, name: str) -> np.ndarray:
-        found = self._file
-        for step in (group, name):
-            if "/" in step or not isinstance(found.get(step, getlink=True), h5py.HardLink):
-                raise ValueError(f"{step!r} is missing, or is a link")
-            found = found[step]
-        if found.dtype.kind not in "iuf":
-            raise ValueError(f"{name!r} does not hold numbers")
-        if not found.size:
-            return np.empty(found.shape, found.dtype)
-        self._left -= found.size * found.dtype.itemsize
-        if self._left < 0 or found.external or found.id.get_create_plist().get_layout() != h5py.h5d.CONTIGUOUS:
-            raise ValueError(f"{name!r} is not stored plainly")
-        return found[...]
-
-    def close(self) -> None:
-        self._file.close()
+def _members(group: Any, kind: type) -> Iterator[tuple[str, Any]]:
+    """A link could lead to another file."""
+    for name in group:
+        if isinstance(group.get(name, getlink=True), h5py.HardLink) and isinstance(member := group[name], kind):
+            yield name, member

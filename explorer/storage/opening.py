@@ -18,16 +18,16 @@ from explorer.core.settings import checked_integer
 from explorer.core.stopping import holding
 from explorer.core.workers import WORKERS, Workers
 from explorer.core.writing import Destination
+from explorer.datasets.apart import apart
+from explorer.datasets.limits import FILE_LIMITS, MB, TooLarge
 from explorer.errors import InputError, StateError
 from explorer.numerics.threads import CORES
 from explorer.storage import data, matching, recipes, sealing
 from explorer.storage.buffers import Buffer
-from explorer.storage.netcdf import Reader
+from explorer.storage.netcdf import plain_arrays
 from explorer.storage.packing import Memory, Unpacker
 from explorer.storage.stand_ins import StoredMethod, StoredProblem
 from explorer.storage.state import AT_THE_START, MALFORMED, MOST_BYTES, State, restored
-
-MOST_UPLOADED_BYTES = 1 << 30
 
 
 class Traces(dict[str, Any]):
@@ -50,16 +50,17 @@ class Saved:
 
     def __init__(self, content: bytes, name: str = "The file", *, on_disk: bool = False) -> None:
         self.name, self._on_disk = name, on_disk
-        self._most_bytes = MOST_BYTES if on_disk else MOST_UPLOADED_BYTES
-        if len(content) > self._most_bytes:
-            raise _too_large(name, self._most_bytes)
+        limits = FILE_LIMITS.get()
+        self._most_bytes = MOST_BYTES if on_disk else limits.reader_bytes
+        _check_size(name, len(content), MOST_BYTES if on_disk else limits.run_bytes)
         self.ours = sealing.check(content, name)
         with self._plainly():
-            reader = Reader(content)
-            try:
-                self._read(reader.array)
-            finally:
-                reader.close()
+            # Anyone can put a right checksum on a file that would crash HDF5.
+            arrays = plain_arrays(content) if self.ours or on_disk else apart(partial(plain_arrays, content), name)
+            if not on_disk:
+                text_bytes = sum(arrays[data.INTERNALS, part].nbytes for part in ("record", "packed"))
+                _check_size(f"The text in {name}", text_bytes, limits.run_text_bytes)
+            self._read(lambda *place: arrays.pop(place))  # each only once, so that a few cannot be made into many
 
     @classmethod
     def at(cls, path: Destination) -> "Saved":
@@ -67,8 +68,7 @@ class Saved:
         try:
             if not file.is_file():
                 raise InputError(f"There is no file {str(path)!r}.")
-            if file.stat().st_size > MOST_BYTES:
-                raise _too_large(file.name, MOST_BYTES)
+            _check_size(file.name, file.stat().st_size, MOST_BYTES)
             content = file.read_bytes()
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from None
@@ -78,6 +78,8 @@ class Saved:
     def _plainly(self) -> Iterator[None]:
         try:
             yield
+        except TooLarge:
+            raise
         except (*MALFORMED, OSError, RuntimeError) as error:
             raise InputError(f"{self.name} is damaged: {type(error).__name__}: {error!s:.200}") from error
 
@@ -218,8 +220,9 @@ class Saved:
         return {name: self.settings[name] for name in self.begun_with if name in free and name in self.settings}
 
 
-def _too_large(name: str, most: int) -> InputError:
-    return InputError(f"{name} is larger than {most >> 30} GB, which is the limit for a run.")
+def _check_size(subject: str, size: int, most: int) -> None:
+    if size > most:
+        raise TooLarge(f"{subject} is too large: it has {size:,} bytes, and the limit for a run is {most // MB:,} MB.")
 
 
 def _built_in(recipe: Mapping[str, Any], kind: type, tables: Mapping[str, Any]) -> Any:

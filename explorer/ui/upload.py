@@ -1,22 +1,26 @@
 """The dialog in which a user uploads or pastes a table, sees how it was read, and chooses columns."""
 
-import io
 from collections.abc import Callable
+from functools import partial
 from html import escape
 
 import panel_material_ui as pmui
 
 from explorer.core.problem import Problem
 from explorer.datasets import Table, parse_table
-from explorer.datasets.limits import MAX_BYTES
+from explorer.datasets.apart import apart
+from explorer.datasets.limits import MB
 from explorer.errors import InputError
-from explorer.ui import style
+from explorer.ui import limits, style
+from explorer.ui.file_button import FileButton, Upload, file_limits, within_limits
 from explorer.ui.own_data import Trial, choosable, first_trial, latest, named_columns, takes_grid, trial
 from explorer.ui.widgets import FEW_CHIPS, SMALL_AND_WIDE, Errand, Listener, button, dialog
 
-HINT = "CSV, TSV, whitespace-separated or Excel. The data stay in the server's memory, and no other visitor sees them."
+HINT = (
+    "CSV, TSV, whitespace-separated or Excel, up to {megabytes:g} MB and {cells:,} cells. "
+    "The data stay in the server's memory, and no other visitor sees them."
+)
 GRID_HINT = "Or a PNG, JPEG or TIFF image, whose transparent pixels are left out. A table has one label in each cell."
-MOST_PASTED = 5_000_000  # characters; a longer message would make the server drop the connection
 PREVIEW_ROWS, PREVIEW_COLUMNS = 5, 10
 
 
@@ -28,13 +32,23 @@ class UploadDialog(Listener):
         self._problem, self._apply, self._errand = problem, use, errand
         self._trial: Trial | None = None
         self._tried_on: Problem | None = None
-        self._workbook: tuple[bytes, str] | None = None
-        self._asked = 0
-        self.file = pmui.FileInput(
-            label="Choose a file", max_file_size=MAX_BYTES, disable_elevation=True, margin=(4, 0)
+        self._workbook: Upload | None = None
+        self._asked, self._waiting = 0, dict[int, Callable[[], Trial]]()
+        self._limits = file_limits()
+        self.file = FileButton(
+            self._limits.file_bytes,
+            self._read,
+            self._refuse,
+            label="Choose a file",
+            disable_elevation=True,
+            margin=(4, 0),
         )
         self.paste = pmui.TextAreaInput(
-            label="Or paste a table", rows=4, max_length=MOST_PASTED, margin=(10, 0), **SMALL_AND_WIDE
+            label="Or paste a table",
+            rows=4,
+            max_length=self._limits.pasted_characters,
+            margin=(10, 0),
+            **SMALL_AND_WIDE,
         )
         self.sheet = pmui.Select(label="Sheet", visible=False, margin=(10, 0), **SMALL_AND_WIDE)
         self.columns = pmui.MultiChoice(
@@ -42,9 +56,8 @@ class UploadDialog(Listener):
         )
         self.hint, self.report = style.html(), style.html()
         self.use = button("Use these data", self._use, variant="contained", disabled=True, margin=(8, 0))
-        self.listen(self.file, self._uploaded)
         self.listen(self.paste, self._pasted, "value_input")
-        self.listen(self.sheet, lambda sheet: self._read(*self._workbook, sheet) if self._workbook else None)
+        self.listen(self.sheet, lambda sheet: self._read(self._workbook, sheet) if self._workbook else None)
         self.listen(self.columns, self._chosen)
         parts = self.hint, self.file, self.paste, self.sheet, self.columns, self.report, self.use
         self.dialog = dialog("Your data", *parts)
@@ -53,76 +66,74 @@ class UploadDialog(Listener):
         problem, last = self._problem(), self._trial
         needed = f"The model reads these columns: {', '.join(names)}." if (names := named_columns(problem)) else ""
         needed = GRID_HINT if takes_grid(problem) else needed
-        self.hint.object = style.paragraphs(HINT, css="muted") + style.paragraphs(needed)
+        hint = HINT.format(megabytes=self._limits.file_bytes / MB, cells=self._limits.cells)
+        self.hint.object = style.paragraphs(hint, css="muted") + style.paragraphs(needed)
         if last and self._tried_on and self._tried_on.key != problem.key:
             self._try(lambda: first_trial(problem, last.table))
         elif last and self._tried_on is not problem:  # what was made then has the settings of then
             self._try(lambda: trial(problem, last.table, last.columns))
         self.dialog.open = True
 
-    def _uploaded(self, content: bytes | None) -> None:
-        if content is not None:
-            self._read(content, self.file.filename)
-            with self.muted():
-                self.file.value = None  # frees the bytes, and lets the same file be chosen again
-
     def _pasted(self, text: str) -> None:
-        if len(text) >= MOST_PASTED:  # the box has cut it short
-            self._asked += 1
-            self._refuse(f"Pasted text is limited to {MOST_PASTED:,} characters. Upload a file instead.")
+        if len(text) >= (most := self._limits.pasted_characters):  # the box has cut it short
+            self._refuse(f"Pasted text is limited to {most:,} characters. Upload a file instead.")
         elif text:
-            self._read(text, "pasted text")
+            self._read(text)
 
-    def _read(self, content: bytes | str, name: str, sheet: str | None = None) -> None:
-        problem, sheets = self._problem(), list[str]()
+    def _read(self, source: Upload | str, sheet: str | None = None) -> None:
+        problem = self._problem()
 
         def read() -> Trial:
+            content, name = (source, "pasted text") if isinstance(source, str) else (bytes(source.content), source.name)
             reading = getattr(problem.declared().get("data"), "reading", {})
-            table = parse_table(content, name, sheet=sheet, **reading)
-            sheets.extend(_sheets(content) if table.sheet and isinstance(content, bytes) else ())
-            return first_trial(problem, table)
-
-        def offer_sheets(tried: Trial) -> None:
-            self._workbook = (content, name) if len(sheets) > 1 and isinstance(content, bytes) else None
-            if self._workbook:
-                with self.muted():
-                    self.sheet.param.update(options=sheets, value=tried.table.sheet, visible=True)
+            parse = partial(parse_table, content, name, sheet=sheet, **reading)
+            # Parsing holds Python's lock, which would stall everyone else's page.
+            return first_trial(problem, apart(parse, name) if limits.current().shared else parse())
 
         if sheet is None:
-            self._workbook, self.sheet.visible = None, False
-        self._try(read, offer_sheets)
+            self._workbook, self.sheet.visible = source if isinstance(source, Upload) else None, False
+        if isinstance(source, Upload):
+            self.report.object = style.status(f"Reading {source.name}…")
+        self._try(read)
 
     def _chosen(self, columns: list[str]) -> None:
         if last := self._trial:
             problem = self._problem()
             self._try(lambda: trial(problem, last.table, latest(problem, columns)))
 
-    def _try(self, work: Callable[[], Trial], also: Callable[[Trial], None] = lambda _: None) -> None:
-        """Only the newest request is worked on, since each key press in the box makes one."""
+    def _try(self, work: Callable[[], Trial]) -> None:
+        """Only the newest request is kept and worked on, since each key press in the box makes one."""
         self._asked += 1
         asked, self._tried_on, self.use.disabled = self._asked, self._problem(), True
+        self._waiting.clear()
+        self._waiting[asked] = work
+
+        def attempt() -> Trial | None:
+            with within_limits():
+                return self._waiting.pop(asked, lambda: None)()
 
         def show(outcome: Callable[[], Trial]) -> None:
-            if asked != self._asked:
-                return
-            try:
-                tried = outcome()
-            except InputError as error:
-                self._refuse(str(error))
-            else:
-                also(tried)
-                self._show(tried)
+            if asked == self._asked:
+                try:
+                    self._show(outcome())
+                except InputError as error:
+                    self._refuse(str(error))
 
-        self._errand(lambda: work() if asked == self._asked else None, show)
+        self._errand(attempt, show)
 
     def _refuse(self, message: str) -> None:
+        self._asked += 1
         self._trial, self.columns.visible, self.use.disabled = None, False, True
+        self._workbook = self._workbook if self.sheet.visible else None
         self.report.object = style.status(message, "error")
 
     def _show(self, tried: Trial) -> None:
-        self._trial, options = tried, choosable(self._problem(), tried.table)
+        self._trial, options, sheets = tried, choosable(self._problem(), tried.table), list(tried.table.sheets)
+        self._workbook = self._workbook if len(sheets) > 1 else None
         with self.muted():
             self.columns.param.update(options=options, value=tried.columns, visible=bool(options))
+            if self._workbook:
+                self.sheet.param.update(options=sheets, value=tried.table.sheet, visible=True)
         if problem := tried.problem:
             unit = "pixels" if takes_grid(problem) else getattr(problem, "observation_unit", "rows")
             ready = " ".join([f"{problem.observations or tried.table.rows:,} {unit} are ready.", *problem.notes()])
@@ -136,14 +147,6 @@ class UploadDialog(Listener):
         if self._trial and self._trial.problem and not self.use.disabled:
             self.dialog.open = False
             self._apply(self._trial.problem)
-
-
-def _sheets(workbook: bytes) -> list[str]:
-    """Of a workbook that has already been read, and so checked."""
-    from python_calamine import CalamineWorkbook
-
-    with CalamineWorkbook.from_filelike(io.BytesIO(workbook)) as book:
-        return book.sheet_names
 
 
 def preview(table: Table) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import explorer.datasets
+from explorer.core.stopping import holding
 from explorer.datasets import BUNDLED, as_table, limits, parse_table, read_table
 from explorer.errors import InputError
 
@@ -49,16 +50,16 @@ def test_bad_paths(file):
 @pytest.mark.parametrize(
     ("limit", "unit"),
     [
-        ("MAX_BYTES", "bytes"),
-        ("MAX_LINE_BYTES", "bytes on one line"),
-        ("MAX_ROWS", "rows"),
-        ("MAX_COLUMNS", "columns"),
-        ("MAX_CELLS", "cells"),
+        ("file_bytes", "bytes"),
+        ("line_bytes", "bytes on one line"),
+        ("rows", "rows"),
+        ("columns", "columns"),
+        ("cells", "cells"),
     ],
 )
-def test_limits(file, monkeypatch, limit, unit):
-    monkeypatch.setattr(limits, limit, 1)
-    with pytest.raises(InputError, match=f"too large.* {unit}, and the limit is 1"):
+def test_limits(file, limit, unit):
+    refused = pytest.raises(InputError, match=f"too large.* {unit}, and the limit is 1")
+    with holding(limits.FILE_LIMITS, limits.FileLimits(**{limit: 1})), refused:
         read_table(file)
 
 

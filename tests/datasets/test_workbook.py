@@ -8,8 +8,15 @@ import numpy as np
 import openpyxl
 import pytest
 
-from explorer.datasets import limits, parse_table, read_table
+from explorer.core.stopping import holding
+from explorer.datasets import apart, limits, parse_table, read_table
 from explorer.errors import InputError
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    """Which is quicker. `test_oversized` reads them as users do."""
+    monkeypatch.setattr(apart, "_is_reader", True)
 
 
 def saved(book):
@@ -160,9 +167,9 @@ def test_broken_workbooks():
         parse_table(archive({"data.csv": "x\n1\n"}), "data.zip")
 
 
-def test_a_workbook_that_unpacks_past_the_limit(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 100_000)
-    with pytest.raises(InputError, match="200,000 bytes once unpacked"):
+def test_a_workbook_that_unpacks_past_the_limit():
+    refused = pytest.raises(InputError, match="200,000 bytes once unpacked")
+    with holding(limits.FILE_LIMITS, limits.FileLimits(unpacked_bytes=100_000)), refused:
         parse_table(archive({"xl/workbook.xml": " " * 200_000}), "book.xlsx")
 
 

@@ -21,6 +21,7 @@ from explorer.ui.toolbar import describe
 from explorer.ui.upload import UploadDialog
 from tests.browsing import Tab, serving
 from tests.support import wait_for
+from tests.ui.uploading import send_file
 from tests.ui.visits import OPEN, SLOW_MODEL, at_once, next_result, watched, workers
 
 TABLE = "x,y\n1,2.2\n2,3.9\n3,6.1\n4,8.3\n"
@@ -173,7 +174,7 @@ def test_columns_and_sheets_that_do_not_fit_are_explained(file, tmp_path):
             sheet.append(row)
     book.save(tmp_path / "two.xlsx")
     dialog = UploadDialog(lambda: file.stage.lab.problem, (used := []).append, at_once)
-    dialog.file.param.update(filename="two.xlsx", value=(tmp_path / "two.xlsx").read_bytes())
+    send_file(dialog.file, "two.xlsx", (tmp_path / "two.xlsx").read_bytes())
     assert dialog.use.disabled
     assert "but two.xlsx has only: a, b. Another sheet may fit." in dialog.report.object
     dialog.sheet.value = "Mine"

@@ -7,7 +7,7 @@ import param
 
 from explorer.core.problem import Explained, Problem
 from explorer.core.settings import Count, Data
-from explorer.datasets.limits import MAX_CELLS
+from explorer.datasets.limits import OWN_FILES
 from explorer.datasets.phrases import counted, first_few
 from explorer.errors import InputError
 from explorer.families.dimension.cloud import FEWEST_ROWS, MOST_ROWS, Cloud, cloud_of
@@ -103,8 +103,8 @@ class IntrinsicDimension(Problem):
         if self.data is None:
             if self.columns:
                 raise InputError("columns names columns of your own data, but no data were given.")
-            if self.sample_size * (self.true_dimension + self.extra_columns) > MAX_CELLS:
-                raise InputError(f"A sample may hold {MAX_CELLS:,} numbers. Lower sample_size or extra_columns.")
+            if self.sample_size * (self.true_dimension + self.extra_columns) > OWN_FILES.cells:
+                raise InputError(f"A sample may hold {OWN_FILES.cells:,} numbers. Lower sample_size or extra_columns.")
             rivals = min(self.sample_size, 2 ** (self.true_dimension + self.extra_columns))
             if self.manifold == "torus" and self.sample_size * rivals > MOST_WRAPPED:
                 raise InputError("So large a torus would take too long. Lower sample_size, or choose the sphere.")

@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run notebook test test-pages test-short test-long lint kernels last-kernels bench screenshots
+.PHONY: run notebook test test-pages test-short test-long lint kernels bench screenshots reference
 
 run: $(VENV)/.run
 	$(BIN)/bayes-explorer $(ARGS)
@@ -13,7 +13,7 @@ notebook: $(VENV)/.dev
 
 # The kernels compile beside the linters, once, rather than in each process of the tests.
 test: $(VENV)/.dev
-	$(MAKE) -j2 kernels lint last-kernels
+	$(MAKE) -j2 kernels lint
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 test-pages: $(VENV)/.dev
@@ -34,16 +34,16 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 kernels: $(VENV)/.dev
-	$(BIN)/python -m explorer.ui.compiling
-
-last-kernels: $(VENV)/.dev
-	$(BIN)/python -c 'from explorer.ui.compiling import rehearse_from_the_end; rehearse_from_the_end()'
+	$(BIN)/bayes-explorer warm
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 screenshots: $(VENV)/.dev
 	$(BIN)/python -m assets.screenshots
+
+reference: $(VENV)/.dev
+	$(BIN)/python -m docs.reference.write
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or newer: make PYTHON=python3.11")'

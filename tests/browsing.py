@@ -34,12 +34,16 @@ def chromium():
         yield playwright.chromium.launch(executable_path=chromium_path(), args=QUIET.split())
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class Server:
     """A process that serves on a free loopback port, which replaces "{port}" in its command."""
 
-    def __init__(self, *command, **options):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+    def __init__(self, *command, port=None, **options):
+        self.port = port or free_port()
         self.url = f"http://localhost:{self.port}/"
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name) / "log"
@@ -65,14 +69,14 @@ class Server:
         self._folder.cleanup()
 
 
-def unrehearsed(code):
+def unrehearsed(code, port=None):
     """A server whose kernels compile on first use. The rehearsal would compile them all, and starve the tests."""
-    return Server(sys.executable, "-c", f"{NO_REHEARSAL}; {code}", cwd=Path(__file__).parents[1])
+    return Server(sys.executable, "-c", f"{NO_REHEARSAL}; {code}", port=port, cwd=Path(__file__).parents[1])
 
 
-def serving(*arguments):
+def serving(*arguments, port=None):
     words = ["serve", *map(str, arguments), "--no-browser", "--port", "{port}"]
-    return unrehearsed(f"from explorer.cli.main import main; main({words!r})")
+    return unrehearsed(f"from explorer.cli.main import main; main({words!r})", port)
 
 
 def gallery_server(python=sys.executable, **options):

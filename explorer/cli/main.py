@@ -30,10 +30,14 @@ def _parser() -> argparse.ArgumentParser:
         "file", metavar="MODEL.py|RUN.nc", nargs="?", help="models or a lab, reloaded on each save, or a run"
     )
     serve.add_argument("--port", type=int, metavar="N", help="default: 5006, or any free port")
-    serve.add_argument("--host", default="localhost", metavar="H", help="the address to listen on; default: localhost")
+    serve.add_argument("--host", metavar="H", help="serve a class at this address, such as 0.0.0.0, with a password")
+    serve.add_argument("--url", help="serve a class through a proxy, which shows it at this address")
+    serve.add_argument("--password", metavar="P", help="for a class; default: $BAYES_EXPLORER_PASSWORD, or a new one")
     serve.add_argument("--no-browser", action="store_true", help="do not open a browser")
     serve.add_argument("--workers", type=int, metavar="N", help="processes for work that runs as Python")
     serve.add_argument("--scheduler", metavar="ADDRESS", help="use the workers of this Dask scheduler")
+
+    commands.add_parser("warm", help="compile everything now, so that no lab has to wait for it")
 
     listing = commands.add_parser("list", help="list the labs, problems, methods and data, with their settings")
     listing.add_argument("--json", action="store_true", help="print one JSON object")
@@ -117,6 +121,7 @@ def _add_effort(command: argparse.ArgumentParser) -> None:
 
 COMMANDS = {
     "serve": "explorer.cli.serve",
+    "warm": "explorer.cli.warm",
     "list": "explorer.cli.listing",
     "run": "explorer.cli.run",
     "resume": "explorer.cli.resume",

@@ -1,22 +1,36 @@
 """`bayes-explorer serve`."""
 
 import gc
+import os
+import sys
 from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
 from explorer.core.workers import Workers
+from explorer.ui.address import Address
 from explorer.ui.compiling import compile_in_background
 
 
 def execute(options: Namespace) -> None:
+    address = Address.free("localhost" if options.host is None else options.host, options.port, options.url or "")
     gc.set_threshold(100_000, 10, 100)  # a full collection walks every library's objects, and costs several frames
     compile_in_background()
     from explorer.ui.server import gallery_routes, serve  # slow to import, so compiling gets a head start
 
     workers = Workers.of(options.scheduler or options.workers)
     routes = gallery_routes(workers) if options.file is None else {"/": _page_of(options.file, workers)}
-    serve(routes, options.port, options.host, browser=not options.no_browser)
+    for_class = any(option is not None for option in (options.host, options.url, options.password))
+    serve(routes, address, browser=not options.no_browser, password=_password(options) if for_class else None)
+
+
+def _password(options: Namespace) -> str:
+    from explorer.ui.login import made_up_password
+
+    if (password := options.password or os.environ.get("BAYES_EXPLORER_PASSWORD")) is None:
+        password = made_up_password()
+        print(f"The class password is {password}", file=sys.stderr)
+    return password
 
 
 def _page_of(path: str, workers: Workers | None) -> Callable[[], Any]:

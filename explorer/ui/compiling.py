@@ -7,7 +7,8 @@ becomes ready. A page that is waiting leaves a marker too, which moves its pair 
 import atexit
 import subprocess
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -16,11 +17,14 @@ from explorer.core.method import Method, method_named, methods_for
 from explorer.core.problem import Problem
 from explorer.core.registry import LABS
 from explorer.core.running import run
+from explorer.errors import InputError
 from explorer.numerics.jit import cache_folder
 from explorer.numerics.random import streams
+from explorer.numerics.threads import CORES
 from explorer.simulators.problem import SimulatorProblem
 
 Pair = tuple[Problem, Method]
+FROM_THE_END = "--from-the-end"
 
 
 def _marker(pair: Pair, state: str) -> Path:
@@ -36,9 +40,25 @@ def compile_in_background() -> subprocess.Popen | None:
     """Start the rehearsal, once, unless it has been done. If it fails, kernels compile on first use as usual."""
     if _everything().exists():
         return None
-    process = subprocess.Popen([sys.executable, "-m", __name__], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return _rehearsal(stderr=subprocess.DEVNULL)
+
+
+def _rehearsal(*arguments: str, stderr: int | None = None) -> subprocess.Popen:
+    process = subprocess.Popen([sys.executable, "-m", __name__, *arguments], stdin=subprocess.DEVNULL, stderr=stderr)
     atexit.register(process.terminate)
     return process
+
+
+def compile_now() -> Iterator[float]:
+    """Rehearse from both ends at once, and give the share that is ready every so often, until all is."""
+    if _everything().exists():
+        return
+    processes = [_rehearsal(), *(_rehearsal(FROM_THE_END) for _ in range(CORES > 1))]
+    while any(process.poll() is None for process in processes):
+        yield sum(_marker(pair, "ready").exists() for pair in _pairs()) / len(_pairs())
+        time.sleep(0.5)
+    if not _everything().exists():
+        raise InputError(f"Compiling into {cache_folder()} did not finish. Set NUMBA_CACHE_DIR to a folder with room.")
 
 
 def is_compiling(problem: Problem, method: Method) -> bool:
@@ -107,10 +127,8 @@ def _rehearse_everything() -> None:
     _everything().touch()
 
 
-def rehearse_from_the_end() -> None:
-    """For a second process, which meets the rehearsal halfway."""
-    _rehearse_pairs(pair for pair in reversed(_pairs()) if not _marker(pair, "ready").exists())
-
-
 if __name__ == "__main__":
-    _rehearse_everything()
+    if FROM_THE_END in sys.argv:
+        _rehearse_pairs(pair for pair in reversed(_pairs()) if not _marker(pair, "ready").exists())
+    else:
+        _rehearse_everything()

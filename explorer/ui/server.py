@@ -1,7 +1,6 @@
 """Serving pages."""
 
 import logging
-import socket
 import sys
 import threading
 import webbrowser
@@ -10,16 +9,19 @@ from contextlib import suppress
 from typing import Any
 
 import panel as pn
+from bokeh.util.token import generate_secret_key
 from tornado.websocket import WebSocketClosedError
 
 from explorer.core.registry import LABS
-from explorer.errors import InputError
+from explorer.ui.address import Address
 from explorer.ui.gallery import gallery_page
+from explorer.ui.login import login_options
 from explorer.ui.pages import lab_page
+from explorer.ui.patches import guard
 from explorer.ui.stage import Stage
 
-USUAL_PORT = 5006
 SWITCH_SECONDS = 0.0005  # at Python's usual 5 ms, a busy worker delays every read and write of the server
+MOST_POSTED_BYTES = 10_000  # only a password is posted: uploads come by websocket
 
 Routes = Mapping[str, Callable[[], Any]]
 
@@ -31,19 +33,19 @@ def gallery_routes(workers: Any = None) -> Routes:
     return {"/": lambda: gallery_page(workers)} | {f"/{name}": page_of(name) for name in LABS}
 
 
-def serve(routes: Routes, port: int | None = None, host: str = "localhost", browser: bool = True) -> None:
-    """Build each page anew for every visitor, until Ctrl-C. By default, on the usual port or else any free one."""
-    if port is None:
-        with suppress(InputError):
-            port = _free_port(host, USUAL_PORT)
-    port = _free_port(host, port or 0)
+def serve(routes: Routes, address: Address, browser: bool = True, password: str | None = None) -> None:
+    """Build each page anew for every visitor, until Ctrl-C."""
     server = pn.serve(
-        dict(routes),
-        port=port,
-        address=host,
-        websocket_origin=[
-            f"{name}:{port}" for name in {host, "localhost", "127.0.0.1", socket.gethostname()} if ":" not in name
-        ],
+        {path: _guarded(page) for path, page in routes.items()},
+        port=address.port,
+        address=address.host,
+        websocket_origin=address.origins(),
+        prefix=address.prefix,
+        cookie_path=f"{address.prefix}/",
+        use_xheaders=bool(address.public),
+        sign_sessions=True,
+        secret_key=generate_secret_key().encode(),
+        http_server_kwargs={"max_body_size": MOST_POSTED_BYTES},
         show=False,
         start=False,
         verbose=False,
@@ -51,23 +53,23 @@ def serve(routes: Routes, port: int | None = None, host: str = "localhost", brow
         title="bayes-explorer",
         check_unused_sessions_milliseconds=1000,
         unused_session_lifetime_milliseconds=15_000,
+        **({} if password is None else login_options(password)),
     )
     # A tab that closes in the middle of a frame is nothing to report.
     logging.getLogger("bokeh.server.views.ws").addFilter(lambda record: "connection was closed" not in record.msg)
     logging.getLogger("asyncio").addFilter(lambda record: WebSocketClosedError not in (record.exc_info or ()))
     sys.setswitchinterval(SWITCH_SECONDS)
     server.start()
-    address = f"http://{host}:{port}/"
-    print(f"Serving at {address} (Ctrl-C stops it)", file=sys.stderr, flush=True)
+    print(f"Serving at {' and '.join(address.urls())} (Ctrl-C stops it)", file=sys.stderr, flush=True)
     if browser:
-        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        threading.Thread(target=webbrowser.open, args=address.urls()[:1], daemon=True).start()
     with suppress(KeyboardInterrupt):
         server.io_loop.start()
 
 
-def _free_port(host: str, port: int) -> int:
-    try:
-        with socket.create_server((host, port)) as probe:
-            return probe.getsockname()[1]
-    except (OSError, OverflowError) as error:
-        raise InputError(f"Cannot listen on {host}, port {port}: {error}. Choose another host or port.") from None
+def _guarded(page: Callable[[], Any]) -> Callable[[], Any]:
+    def guarded_page() -> Any:
+        guard(pn.state.curdoc)
+        return page()
+
+    return guarded_page

@@ -13,6 +13,7 @@ from explorer.core.registry import LABS
 from explorer.core.settings import checked_integer
 from explorer.core.workers import Workers
 from explorer.plots.notebook import notebook_shell, prepare_notebook
+from explorer.ui.address import Address
 from explorer.ui.keeper import Keeper
 from explorer.ui.labs import lab_for
 from explorer.ui.offline import load_material
@@ -47,7 +48,7 @@ class View:
     def show(self, port: int | None = None, browser: bool = True) -> None:
         """Open the view in a browser tab. A script waits here until Ctrl-C; a notebook carries on."""
         keeper = Keeper()
-        arguments = {"/": lambda: lab_page(self.stage, keeper=keeper)}, port, "localhost", browser
+        arguments = {"/": lambda: lab_page(self.stage, keeper=keeper)}, Address.free("localhost", port), browser
         if notebook_shell():
             threading.Thread(target=serve, args=arguments, daemon=True).start()
         else:

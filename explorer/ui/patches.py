@@ -1,0 +1,37 @@
+"""What a browser may change in its page.
+
+Bokeh would let it set any property of any model, and Panel acts on some: a page's logo is read from the server's disk.
+"""
+
+from typing import Any
+
+#: What the controls and plots report. Anything else that a page has to say goes as a message, to a handler of ours.
+REPORTED = frozenset(
+    {
+        "value",
+        "value_input",
+        "value_throttled",
+        "active",
+        "open",
+        "dark_theme",
+        "sidebar_open",
+        "inner_width",
+        "inner_height",
+    }
+)
+
+
+def is_allowed(event: dict[str, Any]) -> bool:
+    return event["kind"] == "MessageSent" or (event["kind"] == "ModelChanged" and event["attr"] in REPORTED)
+
+
+def guard(document: Any) -> None:
+    apply = document.apply_json_patch
+
+    def apply_allowed(patch: Any, **options: Any) -> None:
+        content = getattr(patch, "content", patch)  # it comes wrapped, with its buffers
+        content["events"] = list(filter(is_allowed, content["events"]))
+        if content["events"]:
+            apply(patch, **options)
+
+    document.apply_json_patch = apply_allowed

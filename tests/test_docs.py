@@ -1,20 +1,91 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and its reference is current."""
 
 import re
+import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
+
+from docs.reference import write
+from explorer.cli import serve
+from explorer.cli.main import main
+from explorer.ui import server
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("notebooks/*.md")])
 NEED_USERS_FILES = {"your-data.md"}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_and_links(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    text, names = page.read_text(encoding="utf-8"), {}
-    assert [link for link in re.findall(r"\]\(([^)#:]+)[)#]", text) if not (page.parent / link).exists()] == []
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands(page):
+    """Those of other programs, such as make and pip, are what CI and test_install.py run."""
+    lines = (shlex.split(line, comments=True) for block in examples(page, "sh") for line in block.splitlines())
+    return [words[1:] for words in lines if words[:1] == ["bayes-explorer"]]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """The project's assets, beside such files as the examples suppose that a reader has."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "assets").symlink_to(ROOT / "assets")
+    rng = np.random.default_rng(0)
+    tables = {
+        "mine": {"length": rng.normal([0, 5], size=(30, 2)).ravel()},
+        "plots": {name: rng.normal(size=40) for name in ("height", "mass", "seeds", "light", "water", "soil")},
+        "people": {"name": list("abcdefghij"), "team": ["red", "blue"] * 5},
+        "ties": {"from": list("aabbcdefghc"), "to": list("bccdeefghij")},
+        "sightings": {"time": np.arange(30), "x": rng.normal([0, 9], size=(15, 2)).ravel(), "y": rng.normal(size=30)},
+    }
+    for name, columns in tables.items():
+        pd.DataFrame(columns).to_csv(f"{name}.csv", index=False)
+    squares = np.kron([[40, 90], [140, 190]], np.ones((16, 16)))
+    Image.fromarray(rng.normal(squares, 8).astype(np.uint8)).save("scan.png")
+    Image.fromarray(np.pad(np.full((28, 28), 255, np.uint8), 2)).save("outline.png")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links(page):
+    links = set(re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text(encoding="utf-8")))
+    targets = {path: page.parent / path if path else page for path, _ in links}
+    assert [path for path, target in targets.items() if not target.exists()] == []
+    known = {path: anchors(targets[path]) for path in {path for path, anchor in links if anchor}}
+    assert [(path, anchor) for path, anchor in links if anchor and anchor not in known[path]] == []
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "python")], ids=name_of)
+def test_python_examples(page, readers_folder):
+    names = {}
     if page.name not in NEED_USERS_FILES:
-        for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        for example in examples(page, "python"):
             exec(example, names)
+
+
+@pytest.mark.lab_page
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=name_of)
+def test_commands(page, readers_folder, monkeypatch):
+    """Runs are cut short, and a server builds its first page and ends."""
+    monkeypatch.setattr(serve, "compile_in_background", lambda: None)
+    monkeypatch.setattr(server, "serve", lambda routes, *_, **__: routes["/"]())
+    for words in commands(page):
+        hurry = words[:1] == ["run"] and "--seconds" not in words
+        assert main([*words, *["--seconds", "3"] * hurry]) == 0, words
+
+
+def test_the_reference_is_current():
+    stale = [name for name, text in write.pages().items() if (write.HERE / name).read_text(encoding="utf-8") != text]
+    assert stale == [], "make reference"

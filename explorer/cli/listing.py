@@ -20,7 +20,7 @@ def catalogue() -> dict[str, list[dict[str, Any]]]:
             | {"methods": [method.key for method in lab.methods]}
             for lab in labs
         ],
-        "problems": [_entry(PROBLEMS[name]) | {"methods": fits[name]} for name in PROBLEMS],
+        "problems": [entry_of(PROBLEMS[name]) | {"methods": fits[name]} for name in PROBLEMS],
         "methods": [_method(name, [key for key in fits if name in fits[key]]) for name in METHODS],
         "data": [
             {"name": name, "description": data.description, "credit": data.credit} for name, data in BUNDLED.items()
@@ -32,13 +32,13 @@ def _method(name: str, problems: list[str]) -> dict[str, Any]:
     """On some of its problems, a name may mean another version, with other settings."""
     first, *others = versions_of(name)
     versions = [
-        _entry(kind) | {"problems": [key for key in problems if method_named(name, PROBLEMS[key]) is kind]}
+        entry_of(kind) | {"problems": [key for key in problems if method_named(name, PROBLEMS[key]) is kind]}
         for kind in others
     ]
-    return _entry(first) | {"problems": problems, "versions": versions}
+    return entry_of(first) | {"problems": problems, "versions": versions}
 
 
-def _entry(owner: type[Settings]) -> dict[str, Any]:
+def entry_of(owner: type[Settings]) -> dict[str, Any]:
     settings = [
         {"name": name, "default": setting.default, "allowed": allowed(setting), "help": setting.doc}
         for name, setting in owner.declared().items()

@@ -29,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument(
         "file", metavar="MODEL.py|RUN.nc", nargs="?", help="models or a lab, reloaded on each save, or a run"
     )
+    serve.add_argument("--gallery", nargs="+", default=[], metavar="LAB.py", help="your labs, as its first chapter")
     serve.add_argument("--port", type=int, metavar="N", help="default: 5006, or any free port")
     serve.add_argument("--host", metavar="H", help="serve a class at this address, such as 0.0.0.0, with a password")
     serve.add_argument("--url", help="serve a class through a proxy, which shows it at this address")
@@ -143,7 +144,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         import_module(COMMANDS[options.command]).execute(options)
         sys.stdout.flush()
     except InputError as error:
-        print(f"bayes-explorer: {error}", file=sys.stderr)
+        from explorer.datasets.phrases import for_terminal  # it brings in NumPy, for which --help should not wait
+
+        print(f"bayes-explorer: {for_terminal(str(error))}", file=sys.stderr)
         return MISTAKE
     except KeyboardInterrupt:
         return INTERRUPTED

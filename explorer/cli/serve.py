@@ -4,10 +4,11 @@ import gc
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from explorer.core.workers import Workers
+from explorer.errors import InputError
 from explorer.ui.address import Address
 from explorer.ui.compiling import compile_in_background
 
@@ -16,10 +17,9 @@ def execute(options: Namespace) -> None:
     address = Address.free("localhost" if options.host is None else options.host, options.port, options.url or "")
     gc.set_threshold(100_000, 10, 100)  # a full collection walks every library's objects, and costs several frames
     compile_in_background()
-    from explorer.ui.server import gallery_routes, serve  # slow to import, so compiling gets a head start
+    from explorer.ui.server import serve  # slow to import, so compiling gets a head start
 
-    workers = Workers.of(options.scheduler or options.workers)
-    routes = gallery_routes(workers) if options.file is None else {"/": _page_of(options.file, workers)}
+    routes = _routes(options.file, options.gallery, Workers.of(options.scheduler or options.workers))
     for_class = any(option is not None for option in (options.host, options.url, options.password))
     serve(routes, address, browser=not options.no_browser, password=_password(options) if for_class else None)
 
@@ -31,6 +31,16 @@ def _password(options: Namespace) -> str:
         password = made_up_password()
         print(f"The class password is {password}", file=sys.stderr)
     return password
+
+
+def _routes(file: str | None, labs: list[str], workers: Workers | None) -> Mapping[str, Callable[[], Any]]:
+    from explorer.ui.routes import gallery_routes, own_labs
+
+    if file is None:
+        return gallery_routes(workers, own_labs(labs, workers))
+    if labs:
+        raise InputError(f"To show {file} in the gallery too, name it after --gallery.")
+    return {"/": _page_of(file, workers)}
 
 
 def _page_of(path: str, workers: Workers | None) -> Callable[[], Any]:

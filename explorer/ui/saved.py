@@ -10,13 +10,14 @@ from explorer.core.lab import Lab
 from explorer.core.plotting import Listed, plot_class
 from explorer.core.result import Result
 from explorer.errors import InputError
+from explorer.ui.file_button import file_limits
 from explorer.ui.job import Stored
 from explorer.ui.labs import lab_for
 from explorer.ui.stage import Stage
 
 #: The entry of an address that names an uploaded run, by a random word and never by a file's name.
 ENTRY = "saved-run"
-MOST_HELD, MOST_HELD_BYTES = 20, 600_000_000
+MOST_HELD = 40
 NO_CODE = "The file holds none of the model's code, so this run is for viewing."
 UNTRUSTED = "It was saved elsewhere, so its sampler's state is not used. Restart runs it again from its seed."
 GONE = "This server no longer holds that run, or it was opened in another browser. Open its file again."
@@ -39,7 +40,7 @@ def hold(visitor: str, content: bytes, name: str, workers: Any = None) -> str:
     stage = replace(_stage(saved, workers, trusted=saved.ours), address={ENTRY: word})
     with _lock:
         _held[visitor, word] = stage, len(content)
-        while len(_held) > MOST_HELD or sum(size for _, size in _held.values()) > MOST_HELD_BYTES:
+        while len(_held) > MOST_HELD or sum(size for _, size in _held.values()) > file_limits().held_bytes:
             del _held[next(iter(_held))]
     return word
 

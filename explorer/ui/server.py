@@ -12,13 +12,10 @@ import panel as pn
 from bokeh.util.token import generate_secret_key
 from tornado.websocket import WebSocketClosedError
 
-from explorer.core.registry import LABS
+from explorer.ui import limits
 from explorer.ui.address import Address
-from explorer.ui.gallery import gallery_page
 from explorer.ui.login import login_options
-from explorer.ui.pages import lab_page
 from explorer.ui.patches import guard
-from explorer.ui.stage import Stage
 
 SWITCH_SECONDS = 0.0005  # at Python's usual 5 ms, a busy worker delays every read and write of the server
 MOST_POSTED_BYTES = 10_000  # only a password is posted: uploads come by websocket
@@ -26,15 +23,9 @@ MOST_POSTED_BYTES = 10_000  # only a password is posted: uploads come by websock
 Routes = Mapping[str, Callable[[], Any]]
 
 
-def gallery_routes(workers: Any = None) -> Routes:
-    def page_of(name: str) -> Callable[[], Any]:
-        return lambda: lab_page(Stage(LABS[name], workers=workers), gallery=True)
-
-    return {"/": lambda: gallery_page(workers)} | {f"/{name}": page_of(name) for name in LABS}
-
-
 def serve(routes: Routes, address: Address, browser: bool = True, password: str | None = None) -> None:
-    """Build each page anew for every visitor, until Ctrl-C."""
+    """Build each page anew for every visitor, until Ctrl-C. With a password, it is a class's server."""
+    limits.use(limits.ALONE if password is None else limits.CLASSROOM)
     server = pn.serve(
         {path: _guarded(page) for path, page in routes.items()},
         port=address.port,

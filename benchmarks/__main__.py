@@ -42,6 +42,7 @@ SUITES = (
     "studies",
     "startup",
     "page",
+    "classroom",
     "scale",
     "saving",
 )

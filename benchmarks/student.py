@@ -126,15 +126,14 @@ def stamp_frames():
     draw = Dashboard._draw
 
     def stamping(self):
-        if (drew := draw(self)) and (result := self._snapshot.result):
-            if not self.board.is_blank(self._snapshot.picture):
-                numbers = [
-                    f"{owner.param[name].label}={value}"
-                    for owner in (result.problem, result.method)
-                    for name in self.session.lab.knobs
-                    if name in owner.param and type(value := getattr(owner, name)) in (int, float)
-                ]
-                self.status.tags = ["drawn: " + ";".join(numbers)]
+        if (drew := draw(self)) and (shot := self._snapshot).result and not self.board.is_blank(shot.picture):
+            numbers = [
+                f"{type(owner).param[name].label}={value}"
+                for owner in (shot.result.problem, shot.result.method)
+                for name in self.session.lab.knobs
+                if name in owner.param and type(value := getattr(owner, name)) in (int, float)
+            ]
+            self.status.tags = ["drawn: " + ";".join(numbers)]
         return drew
 
     Dashboard._draw = stamping

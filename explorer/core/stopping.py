@@ -1,4 +1,4 @@
-"""Abandoning a step of a slow Python model, between two of its calls."""
+"""Abandoning a step of a slow Python model between two of its calls, and giving way to a server's other visitors."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +9,8 @@ from typing import Any
 PATIENCE_SECONDS = 0.5
 
 OVERDUE: ContextVar[Callable[[], bool]] = ContextVar("overdue", default=lambda: False)
+#: On a server, a study's claim on a core.
+SEAT: ContextVar[Any] = ContextVar("seat", default=None)
 
 
 class CutShort(BaseException):
@@ -18,6 +20,22 @@ class CutShort(BaseException):
 def stop_if_overdue() -> None:
     if OVERDUE.get()():
         raise CutShort
+
+
+def give_way() -> None:
+    if seat := SEAT.get():
+        seat.give_way()
+
+
+@contextmanager
+def seated(seat: Any) -> Iterator[None]:
+    """For a thread that takes turns wherever it calls `give_way`. With None it never waits."""
+    try:
+        with holding(SEAT, seat):
+            yield
+    finally:
+        if seat:
+            seat.leave()
 
 
 @contextmanager

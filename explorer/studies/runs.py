@@ -9,7 +9,7 @@ from explorer.core.problem import Problem
 from explorer.core.result import Result
 from explorer.core.run import Run
 from explorer.core.running import SCRIPT_CHUNK_SECONDS, begin
-from explorer.core.stopping import OVERDUE, stop_if_overdue
+from explorer.core.stopping import OVERDUE, give_way, stop_if_overdue
 from explorer.errors import InputError
 
 
@@ -23,6 +23,7 @@ def checked_seconds(seconds: Any) -> float | None:
 
 def advance(run: Run, steps: int, seconds: float | None = None) -> None:
     """Take some steps, unless the study is stopped. A slow step is abandoned once the run has had `seconds`."""
+    give_way()
     stopped = OVERDUE.get()
     run.advance(steps, None if seconds is None else lambda spent: spent >= seconds or stopped())
     stop_if_overdue()

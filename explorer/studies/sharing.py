@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.core.stopping import OVERDUE, CutShort, holding
+from explorer.core.stopping import OVERDUE, SEAT, CutShort, holding, seated
 from explorer.core.workers import TASK_SECONDS, Parcel, Task, Workers
 from explorer.errors import WorkerError
 from explorer.numerics.jit import clock
@@ -38,6 +38,7 @@ class Sharing:
         self._error: BaseException | None = None
         self._ended, self._spent, self._first_ended, self._last_ended = 0, 0.0, 0.0, 0.0
         self._engaged = self._answered = False
+        self._seat = SEAT.get()
 
     def plan(self, numbers: Iterable[int], keep: Callable[[Mapping[int, Any]], None]) -> None:
         """`keep` is given each part's outcome once, and by one thread at a time."""
@@ -61,11 +62,12 @@ class Sharing:
         dealer = threading.Thread(target=self._manage, args=(tick,), name="explorer-dealer", daemon=True)
         dealer.start()
         try:
-            while self._left and not self._stopped.is_set():
-                if self._here and (numbers := self._take(1) or self._held_up()):
-                    self._perform(numbers[0])
-                else:
-                    self._stopped.wait(TICK_SECONDS)
+            with seated(self._seat):
+                while self._left and not self._stopped.is_set():
+                    if self._here and (numbers := self._take(1) or self._held_up()):
+                        self._perform(numbers[0])
+                    else:
+                        self._stopped.wait(TICK_SECONDS)
         finally:
             self.stop()
             dealer.join()

@@ -47,6 +47,8 @@ class Frames:
         self._document: Any = pn.state.curdoc if pn.state.curdoc and pn.state.curdoc.session_context else None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._painted = 0
+        #: Whether the page has gone, so that a long errand can stop.
+        self.closed = False
         self._errands = ThreadPoolExecutor(1, thread_name_prefix="explorer-errand")
         self._returned: deque[Callable[[], None]] = deque()
         self.link = BrowserLink(self._receipt)
@@ -72,6 +74,7 @@ class Frames:
             self._errands.submit(work).add_done_callback(returned)
 
     def close(self) -> None:
+        self.closed = True
         self._errands.shutdown(wait=False, cancel_futures=True)
 
     def wake(self) -> None:

@@ -10,6 +10,8 @@ from explorer.core.method import Method
 from explorer.core.problem import SLOW_CALL_SECONDS, Problem
 from explorer.core.result import Result
 from explorer.core.run import Run
+from explorer.numerics.memory import Allowance
+from explorer.ui import limits
 
 
 class Stored(NamedTuple):
@@ -43,6 +45,8 @@ class Job:
     error: str = ""
     #: What it was opened from. That is shown until there is a `run`.
     stored: Stored | None = None
+    #: Counts and limits the arrays of its run, pictures and audits.
+    memory: Allowance = field(default_factory=limits.allowance)
 
     @classmethod
     def opened(cls, stored: Stored) -> "Job":
@@ -69,6 +73,11 @@ class Job:
     @property
     def slow(self) -> bool:
         return self.call_seconds >= SLOW_CALL_SECONDS
+
+    @property
+    def spent(self) -> bool:
+        """Whether it has had all the time that a server gives to a quick model's run."""
+        return not self.slow and self.seconds >= limits.current().run_seconds
 
     @property
     def begun(self) -> bool:

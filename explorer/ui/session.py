@@ -9,22 +9,26 @@ from explorer.core.lab import Lab
 from explorer.core.method import Method, method_named
 from explorer.core.problem import SLOW_CALL_SECONDS, Problem
 from explorer.core.result import Result
-from explorer.core.running import resolve, without_preferred
+from explorer.core.running import without_preferred
 from explorer.core.settings import checked_integer, share_out
 from explorer.errors import InputError
+from explorer.ui import limits
 from explorer.ui.job import Job, Snapshot
 from explorer.ui.pace import Pace
 from explorer.ui.sharing import table_of
 from explorer.ui.stage import Stage
 from explorer.ui.studies import Entry, Studies
+from explorer.ui.turns import Share
 from explorer.ui.worker import Worker
 
 LONG_WORK_SECONDS = 60.0  # beyond this, changes wait for the Apply button
 WORTH_KEEPING_SECONDS = 0.5
 HISTORY_LENGTH = 6
 DRAG_SECONDS = 0.6
-#: In the whole server. Studies count too. They may outlast their tabs, and they share one interpreter.
+#: In the whole server, with studies of slow models. They may outlast their tabs, and they share one interpreter.
 MOST_SLOW_RUNS = 4
+#: For each visitor, at once.
+MOST_STUDIES = 3
 
 _sessions: "WeakSet[Session]" = WeakSet()
 
@@ -36,8 +40,9 @@ class Session:
         self.seed = stage.seed
         self._open(stage)
         self.history: list[Job] = []
-        self.worker = Worker(stage.workers)
-        self.studies = Studies(stage.workers)
+        self.share = Share()
+        self.worker = Worker(stage.workers, self.share)
+        self.studies = Studies(stage.workers, self.share)
         self.job = Job.opened(stage.stored) if stage.stored else self._new_job()
         #: Whether the controls have moved on from the job, and await `restart`.
         self.pending = False
@@ -145,6 +150,12 @@ class Session:
             self.worker.order(job=None, playing=False)
             self._switch(self._new_job(), dragged=False)
 
+    def restage(self, stage: Stage) -> None:
+        """Turn to the same lab on other data, at its opening settings. Nothing runs yet."""
+        pace = self.pace
+        self._open(stage)
+        self.pace = pace
+
     @property
     def dragging(self) -> bool:
         return time.monotonic() < self._dragged_at + DRAG_SECONDS
@@ -183,7 +194,7 @@ class Session:
         if any(method.key == self.method.key for method in self.lab.methods_for(problem)):
             changes.setdefault("method", self.method.key)
         problem, method = self.lab.changed(changes, self._remembered)
-        self._adopt(*resolve(problem, method), seed)
+        self._adopt(*limits.admitted(self.lab, problem, method), seed)
         if method.prefers:  # keep whatever was typed, even if the method prefers the same
             self._remembered[problem.key] = problem
 
@@ -224,12 +235,15 @@ class Session:
         self._dragged_at = job.ordered if dragged else 0.0
         self.worker.order()
 
-    def try_settings(self, settings: Mapping[str, Any]) -> None:
-        """Run the lab's opening state with these changes."""
-        self._adopt(*self.lab.setup(settings), self.seed)
-        self.restart(Pace.FULL_SPEED)
+    def try_settings(self, settings: Mapping[str, Any], pace: Pace = Pace.FULL_SPEED) -> None:
+        """Run the lab's opening state with these changes, which may include the seed."""
+        settings = dict(settings)
+        seed = checked_integer("seed", settings.pop("seed", self.seed), 0)
+        self._adopt(*limits.admitted(self.lab, *self.lab.changed(settings, None)), seed)
+        self.restart(pace)
 
     def restart(self, pace: Pace | None = None, dragged: bool = False, playing: bool = True) -> None:
+        self._check_stored()
         if playing:
             self._take_turn()
         self._switch(self._new_job(), dragged)
@@ -262,16 +276,29 @@ class Session:
     def _go_on(self) -> None:
         if (stored := self.job.at_rest) and not stored.restore:
             raise InputError(stored.hindrance)
+        self._check_stored()
+        if self.job.spent:
+            limits.check_work(self.job.seconds)
         self._take_turn()
 
+    def _check_stored(self) -> None:
+        """A saved run's lab is made from its file, and so vouches for nothing."""
+        if self.stage.stored:
+            limits.check(None, self.problem, self.method)
+
     def start_study(self, entry: Entry) -> None:
-        self._take_turn(heavy=True)
+        self._take_turn(entry)
         self.studies.start(entry)
 
-    def _take_turn(self, heavy: bool = False) -> None:
-        others = (each for each in list(_sessions) if each is not self and (heavy or self.slow))
-        if sum(bool(each.studies.running or (each.slow and each.busy)) for each in others) >= MOST_SLOW_RUNS:
+    def _take_turn(self, study: Entry | None = None) -> None:
+        """Refuse work that would go on unwatched, if there is too much of it already."""
+        if not (study or self.slow):
+            return
+        others = [each for each in list(_sessions) if each is not self]
+        if self.slow and sum(each.slow and each.busy for each in others) >= MOST_SLOW_RUNS:
             raise InputError(f"The server is busy with {MOST_SLOW_RUNS} slow runs or studies. Try again when one ends.")
+        if study and sum(each.share == self.share and bool(each.studies.running) for each in others) >= MOST_STUDIES:
+            raise InputError(f"You have {MOST_STUDIES} studies running in other tabs. Stop one, or let it finish.")
 
     def set_pace(self, pace: Pace) -> None:
         self.pace = pace

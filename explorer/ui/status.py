@@ -1,6 +1,10 @@
 """The status line: what a session is doing, and whether to trust its run."""
 
+from collections.abc import Callable
+
 from explorer.core.progress import duration, expected_finish
+from explorer.core.result import Result
+from explorer.ui import limits
 from explorer.ui.session import Session
 from explorer.ui.sharing import title_of
 
@@ -8,10 +12,17 @@ COMPILING = "Compiling the engine. This happens once, and takes some twenty seco
 PENDING = "The plots still show the earlier settings. Press Apply for a new run, and this one will be in History."
 
 
-def status(session: Session, compiling: bool = False) -> tuple[str, str]:
-    """Its text, and its kind: "good", "doubt", "error" or none."""
+def status(
+    session: Session, compiling: bool = False, told: Callable[[Result], Result] = lambda audit: audit
+) -> tuple[str, str]:
+    """Its text, and its kind: "good", "doubt", "error" or none. `told` gives as much of an audit as may be said."""
     job, outdated = session.job, session.outdated(session.job)
-    text, kind = _of_run(session, compiling)
+    text, kind = _of_run(session, compiling, told)
+    if session.worker.playing and not session.worker.advancing:
+        return f"Paused, because {session.worker.away}. It goes on when you come back.", ""
+    if job.spent and not (job.finished or job.error):
+        ended = f"Stopped after {duration(limits.current().run_seconds)} of work, the most for a run on this server."
+        text, kind = f"{ended} {text}", "doubt"
     if outdated:
         advice = "" if session.stage.fault else " Apply runs the new version."
         return f"This run is from the earlier version of the file ({job.version}).{advice} {text}", kind or "doubt"
@@ -21,7 +32,7 @@ def status(session: Session, compiling: bool = False) -> tuple[str, str]:
     return text, kind
 
 
-def _of_run(session: Session, compiling: bool) -> tuple[str, str]:
+def _of_run(session: Session, compiling: bool, told: Callable[[Result], Result]) -> tuple[str, str]:
     job = session.job
     if job.error:
         return job.error, "error"
@@ -35,6 +46,7 @@ def _of_run(session: Session, compiling: bool) -> tuple[str, str]:
         lasting = " It goes on if you close this tab." * session.kept
         return f"Running at {duration(job.call_seconds)} a call: {forecast}.{lasting}", ""
     if audit := job.current_audit:
+        audit = told(audit)
         trusted, text = audit.verdict
         opened = [f"This is a saved run. {job.at_rest.hindrance}".strip()] if job.at_rest else []
         return " ".join([*opened, text, *audit.remarks, *audit.view.notes()]), "good" if trusted else "doubt"

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from explorer.core.stopping import SEAT, holding
 from explorer.errors import InputError
+from explorer.ui.turns import Seat, Share
 
 STUDIES_KEPT = 8
 
@@ -23,8 +25,8 @@ class Entry:
 class Studies:
     """One runs at a time. The others stay as they were left, and can go on later."""
 
-    def __init__(self, workers: Any) -> None:
-        self._workers = workers or 1
+    def __init__(self, workers: Any, share: Share) -> None:
+        self._workers, self._share = workers or 1, share
         self.entries: list[Entry] = []
 
     @property
@@ -38,7 +40,8 @@ class Studies:
         """Begin a study, or go on with one. If there are too many, the one that cost least is dropped."""
         if other := self.running:
             raise InputError(f"One study runs at a time. Stop the one under {other.kind}, or let it finish.")
-        entry.study.start(self._workers)
+        with holding(SEAT, Seat(self._share)):
+            entry.study.start(self._workers)
         if entry not in self.entries:
             if len(self.entries) >= STUDIES_KEPT:
                 self.entries.remove(min(self.entries, key=lambda each: each.study.seconds))

@@ -21,6 +21,7 @@ MEMORY_SECONDS = 2.0
 HEAD_START_SECONDS = 0.5
 #: A step cannot be interrupted. Once it has lasted this long, urgent or other work starts beside it.
 URGENT_PATIENCE_SECONDS, PATIENCE_SECONDS = 0.03, 0.3
+TURN_SECONDS = 0.01
 #: A server's loop that takes longer than this to answer is short of the GIL, so only urgent work may start.
 LAG_SECONDS = 0.01
 
@@ -38,12 +39,26 @@ class Seat:
     def __init__(self, share: Share, urgent: Callable[[], bool] = bool, turns: "Turns | None" = None) -> None:
         self.share, self.urgent, self._turns = share, urgent, turns or TURNS
         self.given = threading.Event()
+        self._thread, self._taken_at = 0, -math.inf
+
+    def __enter__(self) -> "Seat":
+        self.take()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.leave()
 
     def take(self) -> None:
         """Wait for a turn. If the seat is held already, let anyone who has had less go first."""
         self._turns.ask(self)
         while not self.given.wait(URGENT_PATIENCE_SECONDS if self.urgent() else PATIENCE_SECONDS):
             self._turns.deal()
+        self._thread, self._taken_at = threading.get_ident(), time.monotonic()
+
+    def give_way(self) -> None:
+        """As `take`, but cheap enough for any loop. The threads that help a run are covered by its seat."""
+        if self._thread in (0, threading.get_ident()) and time.monotonic() > self._taken_at + TURN_SECONDS:
+            self.take()
 
     def leave(self) -> None:
         self._turns.release(self)

@@ -14,7 +14,7 @@ from explorer.core.result import Result
 from explorer.core.run import Run
 from explorer.core.running import start
 from explorer.core.script import source_of
-from explorer.core.stopping import OVERDUE, CutShort, holding
+from explorer.core.stopping import OVERDUE, SEAT, CutShort, holding, seated
 from explorer.errors import InputError
 from explorer.simulators.problem import SimulatorProblem
 from explorer.studies.factors import comparing
@@ -58,15 +58,17 @@ class Weighing:
     def start(self, workers: Any) -> None:
         self.running, self.error = True, None
         self._stopped.clear()
-        threading.Thread(target=self._work, args=(workers,), name="explorer-bayes-factor", daemon=True).start()
+        threading.Thread(
+            target=self._work, args=(workers, SEAT.get()), name="explorer-bayes-factor", daemon=True
+        ).start()
 
     def stop(self) -> None:
         self._stopped.set()
 
-    def _work(self, workers: Any) -> None:
+    def _work(self, workers: Any, seat: Any) -> None:
         began = time.perf_counter()
         try:
-            with holding(OVERDUE, self._stopped.is_set):
+            with seated(seat), holding(OVERDUE, self._stopped.is_set):
                 for place, name in enumerate(self._methods):
                     if name not in self._results:
                         self._results[name] = self._fit(name, self.seed + 1 + place, workers)

@@ -4,19 +4,22 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from explorer.core.result import Result
 from explorer.core.run import Run
 from explorer.core.running import start
+from explorer.core.stopping import OVERDUE, CutShort, holding
 from explorer.errors import InputError
 from explorer.numerics.threads import CORES
 from explorer.samplers.estimated import EstimatedRun
 from explorer.ui.compiling import is_compiling
 from explorer.ui.job import Job, Snapshot
 from explorer.ui.pace import Pace, unfolded
+from explorer.ui.turns import Seat, Share
 
 THREADS = max(1, CORES - 1)  # the browser needs a core too
 FRAME_SECONDS = 0.045  # any faster, and the browser is always mid-paint when a slider moves
@@ -27,6 +30,20 @@ SLOW_PICTURE_SECONDS = 0.3
 #: Pictures and audits may each call a slow model, so they come this many times their own length apart.
 SLOW_SPACING, SLOW_FRAME_SECONDS = 30, 0.5
 BEAT_SECONDS = 1.0
+SENDING_SECONDS = 0.01  # about what a frame costs the server's loop
+
+#: Those that have a thread.
+_at_work: "set[Worker]" = set()
+
+
+def _crowd() -> int:
+    """How many runs are playing to someone. They share the frames that one alone would have."""
+    return max(1, sum(bool(each.picture) and each.advancing for each in _at_work.copy()))
+
+
+def _sending_seconds() -> float:
+    """How long a run must go between frames, if the others' are to take a third of the loop's time."""
+    return 3 * SENDING_SECONDS * (_crowd() - 1)
 
 
 def _preparing(run: Run) -> bool:
@@ -44,14 +61,17 @@ class Worker:
         watching, and no time goes on pictures or checks.
     notify
         Called, from any thread, when there is something new to show.
+    away
+        Why nobody is looking at the page, if nobody is. A quick run then stands still, and goes on when they return.
     workers
         As for `ex.run`.
     """
 
-    def __init__(self, workers: Any = None) -> None:
+    def __init__(self, workers: Any, share: Share) -> None:
         self.picture: Callable[[Result], Any] | None = None
         self.notify: Callable[[], None] = lambda: None
-        self.workers = workers
+        self.workers, self.away = workers, ""
+        self._seat = Seat(share, urgent=lambda: self._redraw or bool(self._single_steps))
         self._lock = threading.Condition()
         self._alive = self._auditing = False
         self._outbox: deque[Snapshot] = deque(maxlen=1)
@@ -69,6 +89,12 @@ class Worker:
         """Whether it is playing, or in the middle of a single step."""
         return self.playing or self._stepping or bool(self._single_steps)
 
+    @property
+    def advancing(self) -> bool:
+        """Whether it is playing, and not waiting for its visitor to return."""
+        job = self.job
+        return self.playing and (not self.away or (job is not None and job.slow))
+
     def order(self, **changes: Any) -> None:
         """Set any of its public attributes, and draw again. Playing a finished run extends it."""
         with self._lock:
@@ -85,6 +111,7 @@ class Worker:
     def _rouse(self) -> None:
         if not self._alive:
             self._alive = True
+            _at_work.add(self)
             threading.Thread(target=self._work, name="explorer-worker", daemon=True).start()
         self._lock.notify()
 
@@ -126,13 +153,31 @@ class Worker:
                 job = self.job
                 if self._requests:
                     continue
-                if job is None or not (self.playing or self._redraw or self._single_steps or self._unaudited(job)):
+                wanted = self.advancing or self._redraw or self._single_steps
+                if job is None or not (wanted or self._unaudited(job)):
+                    self._seat.leave()
                     self._alive = False
+                    _at_work.discard(self)
                     return
-            try:
-                self._turn(job)
-            except Exception as error:
-                self._fail(job, error)
+            if wanted:
+                self._seat.take()
+            if job is self.job:  # the wait may have outlasted it
+                with self._working_on(job, lambda: None):
+                    self._turn(job)
+
+    @contextmanager
+    def _working_on(self, job: Job, give_way: Callable[[], None]) -> Iterator[None]:
+        """The work is abandoned if the job is replaced. Its arrays are counted, and a failure is shown."""
+
+        def replaced() -> bool:
+            give_way()
+            return self.job is not job
+
+        try:
+            with suppress(CutShort), holding(OVERDUE, replaced), job.memory.charged():
+                yield
+        except Exception as error:
+            self._fail(job, error)
 
     def _fail(self, job: Job, error: Exception) -> None:
         if not isinstance(error, InputError):
@@ -145,14 +190,15 @@ class Worker:
 
     def _rest(self, seconds: float) -> None:
         with self._lock:
-            if not self._redraw:
+            if not self._redraw and seconds > 0:
+                self._seat.leave()
                 self._lock.wait(seconds)
 
     def _turn(self, job: Job) -> None:
         """A few milliseconds of work on the job, then a snapshot if one is due."""
         with self._lock:
             redraw, self._redraw = self._redraw, False
-            single_steps, playing = self._single_steps * (job.run is not None), self.playing
+            single_steps, playing = self._single_steps * (job.run is not None), self.advancing
             unfolding = self.unfolds(job)
             self._single_steps -= single_steps * (not unfolding)
             self._stepping = bool(single_steps)
@@ -162,6 +208,9 @@ class Worker:
         if fresh := job.run is None:
             if not self._begin(job):
                 return
+            redraw = True
+        elif (single_steps or playing) and job.spent:
+            self._pause(job)
             redraw = True
         elif unfolding and (single_steps or playing):
             self._unfold(job, job.run)
@@ -179,14 +228,19 @@ class Worker:
             self._stepping = False
             if job.run.finished and job is self.job and not (unfolding and job.moment < 1):
                 self.playing = False
-        if redraw or (self.playing and not self._outbox and time.monotonic() > self._frame_due):
+        if redraw or (self.advancing and not self._outbox and time.monotonic() > self._frame_due):
             self._draw(job)
             if fresh:  # the server and the browser need both cores, to show a new run at once
                 self._rest(FRAME_SECONDS)
-        due = max(self._audit_due * self.playing, job.ordered + AUDIT_DELAY)
+        due = max(self._audit_due * self.advancing, job.ordered + AUDIT_DELAY)
         if self._unaudited(job) and not self._auditing and time.monotonic() > due:
             self._auditing = True
             threading.Thread(target=self._audit, args=(job, job.result()), name="explorer-audit", daemon=True).start()
+
+    def _pause(self, job: Job) -> None:
+        with self._lock:
+            if job is self.job:
+                self.playing, self._single_steps = False, 0
 
     def unfolds(self, job: Job) -> bool:
         """Whether its steps are shown in slow motion. Step then goes on by one phase."""
@@ -194,7 +248,8 @@ class Worker:
 
     def _unfold(self, job: Job, run: Run) -> None:
         """One frame of slow motion. The run has taken the whole step before any of it is shown."""
-        self._rest(self._paced_at + FRAME_SECONDS - time.monotonic())
+        self._rest(self._paced_at + max(FRAME_SECONDS, _sending_seconds()) - time.monotonic())
+        self._seat.take()
         if job.moment >= 1:
             run.extend()
             run.advance(1, self._unwanted(job))
@@ -229,7 +284,7 @@ class Worker:
         self._publish(Snapshot(job, result, picture(result)))
         spent = time.monotonic() - began
         least, spacing = (SLOW_FRAME_SECONDS, SLOW_SPACING) if job.slow else (FRAME_SECONDS, 3)
-        self._frame_due = began + max(least, spacing * spent)
+        self._frame_due = began + max(least, spacing * spent, 3 * spent * _crowd() + _sending_seconds())
         if spent > SLOW_PICTURE_SECONDS and result.log_likelihood.size > draws / 4:
             job.halvings += 1
 
@@ -260,7 +315,8 @@ class Worker:
         if (pace := self.pace) is Pace.FULL_SPEED or (_preparing(run) and pace is not Pace.STEP_BY_STEP):
             return run.chunk()
         if self._owed < 1:
-            self._rest(0.01)
+            self._rest(0.01 * _crowd())
+            self._seat.take()
         now = time.monotonic()
         self._owed += (now - self._paced_at) * pace.steps_per_second(run.steps, run.planned)
         steps = min(int(self._owed), run.chunk())
@@ -273,11 +329,10 @@ class Worker:
     def _audit(self, job: Job, result: Result) -> None:
         """Diagnostics take far longer than a frame, so they have a thread of their own."""
         began, spacing = time.monotonic(), SLOW_SPACING if job.slow else 8
-        try:
-            _ = result.verdict
-            job.audit = result
-        except Exception as error:
-            self._fail(job, error)
+        with Seat(self._seat.share) as seat, self._working_on(job, seat.give_way):
+            if job is self.job:
+                _ = result.verdict
+                job.audit = result
         with self._lock:
             self._auditing = False
             if job is self.job:

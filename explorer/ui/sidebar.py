@@ -13,6 +13,7 @@ from explorer.core.settings import to_text
 from explorer.ui import fitting, style
 from explorer.ui.data_panel import DataPanel
 from explorer.ui.experiments import Experiments
+from explorer.ui.help import Helper
 from explorer.ui.own_data import takes_data
 from explorer.ui.session import Session
 from explorer.ui.sharing import SEED, title_of
@@ -51,8 +52,10 @@ class Sidebar:
         settings = pn.Column(
             *([_model_menu(session.stage, go_to)] if len(session.stage.models) > 1 else []),
             *([self.problem.widget] if lab.other_problems else []),
+            self.problem.about,
             *([self.data.panel] if self.data else []),
             self.method.widget,
+            self.method.about,
             self.knobs,
             self.more,
             self.others,
@@ -70,7 +73,7 @@ class Sidebar:
             if lab.experiments
             else []
         )
-        parts = [_facts(session)] if session.stage.frozen else [*tabs, settings, self.experiments.panel]
+        parts = [_facts(session)] if session.stage.frozen else [*tabs, settings, self.experiments.panel, Helper()]
         self.panel = pn.Column(*parts, sizing_mode="stretch_width", margin=(0, 14, 10, 14))
 
     def show(self, resync: bool = False) -> None:

@@ -3,15 +3,18 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from html import escape
 from typing import Any
 
 import panel as pn
 import panel_material_ui as pmui
 import param
 
+from explorer.core.registry import METHODS
 from explorer.core.settings import Count, Positive, Settings, to_text
 from explorer.errors import InputError
 from explorer.ui import style
+from explorer.ui.help import MARK, helped
 from explorer.ui.sharing import from_browser, title_of
 
 # Twenty round numbers to each power of ten, evenly spaced in their logarithms.
@@ -71,6 +74,12 @@ def _few(parameter: param.ListSelector) -> bool:
     return len(parameter.objects) <= MOST_TICK_BOXES
 
 
+def help_of(parameter: param.Parameter) -> dict[str, str]:
+    """As a widget's `styles`. The methods that a contest offers explain themselves."""
+    entrants = parameter.objects if parameter.name == "entrants" else ()
+    return helped(parameter.doc or "", {name: METHODS[name].description() for name in entrants if name in METHODS})
+
+
 def stops(parameter: param.Number) -> list[float]:
     """The values on a setting's slider."""
     low, high = parameter.softbounds
@@ -114,7 +123,7 @@ class Control(Listener):
     ) -> None:
         super().__init__()
         self.parameter = parameter
-        common = {"label": parameter.label, "description": parameter.doc or ""} | SMALL_AND_WIDE
+        common = {"label": parameter.label, "styles": help_of(parameter), "stylesheets": [MARK]} | SMALL_AND_WIDE
         if isinstance(parameter, param.ListSelector) and parameter.name == "summaries" and _few(parameter):
             names, ticked = list(parameter.objects), list(value or parameter.objects)
             self.widget = TickBoxes(options=names, value=ticked, inline=True, sx=SNUG, margin=(4, 0), **common)
@@ -187,12 +196,16 @@ def _sweep_icon(label: str, sweep: Callable[[], None]) -> pmui.IconButton:
 
 
 class Chooser(Listener):
-    """A choice of problem or method, as buttons or a menu. It is hidden while there is only one."""
+    """A choice of problem or method, as buttons or a menu, which is hidden while there is only one.
+
+    Each choice has its description for help, and `about` gives that of the chosen one.
+    """
 
     def __init__(self, label: str, buttons: bool, on_choice: Callable[[str], None]) -> None:
         super().__init__()
         kind, margin = (pmui.RadioButtonGroup, (4, 0, 8, 0)) if buttons else (pmui.Select, (10, 0, 6, 0))
         self.widget = kind(label=label, margin=margin, **SMALL_AND_WIDE)
+        self.about = style.html(margin=(0, 0, 4, 0))
         self.listen(self.widget, on_choice)
 
     def show(self, choices: Sequence[Settings], chosen: Settings) -> None:
@@ -201,8 +214,12 @@ class Chooser(Listener):
             name if names.count(name) == 1 else f"{name} ({each.key})": each.key
             for name, each in zip(names, choices, strict=True)
         }
+        helps = helped("", {name: each.description() for name, each in zip(options, choices, strict=True)})
         with self.muted():
-            self.widget.param.update(options=options, value=chosen.key, visible=len(options) > 1)
+            self.widget.param.update(options=options, value=chosen.key, visible=len(options) > 1, styles=helps)
+        name = f"<b>{self.widget.label}:</b> " * (len(options) == 1)
+        text = "" if chosen.key == "model" else chosen.description()  # a user's model has none of its own
+        self.about.param.update(object=f'<div class="muted small">{name}{escape(text)}</div>', visible=bool(text))
 
 
 def button(label: str, on_click: Callable[[], Any], **options: Any) -> pmui.Button:

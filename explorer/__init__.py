@@ -36,6 +36,7 @@ _PUBLIC = {
         "explorer.studies.factors.comparing:bayes_factor",
         "explorer.studies.compare:compare",
         "explorer.studies.sweep:sweep",
+        "explorer.studies.homework.assignment:homework",
         "explorer.models.model:Model",
         "explorer.models.blocks:Block",
         "explorer.models.state_space:StateSpaceModel",

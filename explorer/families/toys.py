@@ -57,6 +57,7 @@ class Gaussian(LikelihoodProblem):
     prior_width = _prior_width(5.0)
     correlation = param.Number(0.5, bounds=(0, 0.9999), softbounds=(0, 0.9), doc="Between any two coordinates.")
     sample_size = Count(1, bounds=(1, 10**12), softbounds=(1, 10_000), doc="Observations. More narrow the posterior.")
+    data_seed = param.Integer(1, bounds=(0, 10**9), softbounds=(1, 20), doc="Another number gives another sample mean.")
 
     @property
     def observations(self) -> int:
@@ -64,7 +65,7 @@ class Gaussian(LikelihoodProblem):
 
     @property
     def observed(self) -> Floats:
-        return np.random.default_rng(1).standard_normal(self.dimension)
+        return np.random.default_rng(self.data_seed).standard_normal(self.dimension)
 
     def _variances(self) -> Floats:
         """Of the sample's mean, across the diagonal and along it."""

@@ -44,6 +44,7 @@ class Game(Problem):
         1.0, bounds=(1, 100), softbounds=(1, 10), doc="How many times as heavy the first mode is as the last."
     )
     sample_size = Count(1000, bounds=(FEWEST_ROWS, 10**6), softbounds=(10, 10_000), doc="Rows of simulated data.")
+    data_seed = param.Integer(0, bounds=(0, 10**9), softbounds=(0, 20), doc="Another number gives another sample.")
 
     @property
     def sample(self) -> Sample:
@@ -51,7 +52,7 @@ class Game(Problem):
 
     def _sample(self) -> Sample:
         if self.data is None:
-            return simulated(self.shape, self.modes, self.separation, self.imbalance, self.sample_size)
+            return simulated(self.shape, self.modes, self.separation, self.imbalance, self.sample_size, self.data_seed)
         return of_table(self.data, self.columns)
 
     @property
@@ -64,7 +65,7 @@ class Game(Problem):
         _ = self.sample
 
     def idle(self) -> tuple[str, ...]:
-        return () if self.data is None else ("shape", "modes", "separation", "imbalance", "sample_size")
+        return () if self.data is None else ("shape", "modes", "separation", "imbalance", "sample_size", "data_seed")
 
     def report(self, points: Floats, log_likelihood: Floats, seed: int) -> dict[str, Floats]:
         return {name: points[..., place] for place, name in enumerate(AXES[: points.shape[-1]])}

@@ -148,7 +148,7 @@ def _nearest(places: Floats, centres: Floats) -> tuple[Integers, Floats]:
     return nearest, np.sqrt(squares[np.arange(len(places)), nearest])
 
 
-def simulated(shape: str, count: int, separation: float, imbalance: float, rows: int) -> Sample:
+def simulated(shape: str, count: int, separation: float, imbalance: float, rows: int, seed: int) -> Sample:
     """A longer sample begins with a shorter one."""
     gap, steps = separation * MODE_SD, np.arange(count)
     if shape == "line":
@@ -158,7 +158,7 @@ def simulated(shape: str, count: int, separation: float, imbalance: float, rows:
         centres = radius * np.c_[np.cos(turns), np.sin(turns)]
     weights = np.geomspace(imbalance, 1, count)
     weights /= weights.sum()
-    choosing, scattering = np.random.default_rng(0).spawn(2)
+    choosing, scattering = np.random.default_rng(seed).spawn(2)
     values = centres[choosing.choice(count, rows, p=weights)]
     values += MODE_SD * scattering.standard_normal(values.shape)
     half = max(np.abs(centres).max(), MARGIN * MODE_SD) + MARGIN * MODE_SD

@@ -38,6 +38,7 @@ class Coin(Problem):
         2.0, bounds=(0.1, 1e6), softbounds=(0.5, 50), doc="The b of the Beta(a, b) prior: tails imagined beforehand."
     )
     true_bias = param.Number(0.7, bounds=(0, 1), softbounds=(0, 1), doc="The simulated coin's chance of heads.")
+    data_seed = param.Integer(FLIPS_SEED, bounds=(0, 10**9), doc="Another number gives other flips.")
     outcomes = param.List(
         None, label="Your flips", doc="Flips of your own, 1 for heads and 0 for tails. They replace the simulated ones."
     )
@@ -61,7 +62,7 @@ class Coin(Problem):
             return self.own.heads
         if self.outcomes is not None:
             return np.array(self.outcomes, bool)
-        return np.random.default_rng(FLIPS_SEED).random(self.flips) < self.true_bias
+        return np.random.default_rng(self.data_seed).random(self.flips) < self.true_bias
 
     def counts(self, flips: int | None = None) -> tuple[int, int]:
         """Heads and tails among the first `flips`, or all."""
@@ -84,7 +85,7 @@ class Coin(Problem):
         return self.density(values)
 
     def idle(self) -> tuple[str, ...]:
-        return () if self.data is None and self.outcomes is None else ("flips", "true_bias")
+        return () if self.data is None and self.outcomes is None else ("flips", "true_bias", "data_seed")
 
     def check(self) -> None:
         if self.own and self.outcomes is not None:

@@ -73,12 +73,16 @@ class HierarchicalNormal(SimulatorProblem):
     def _read(self) -> Groups:
         return read_groups(self.data, self.columns)
 
+    def true_means(self, rng: np.random.Generator) -> tuple[float, Floats]:
+        """Alpha and each group's mean. More groups leave the earlier ones as they were."""
+        centre, spread, tau, *_ = self.hierarchy
+        alpha = centre + spread * rng.standard_normal()
+        return alpha, alpha + tau * rng.standard_normal(MOST_GROUPS)[: self.groups]
+
     def _simulated(self) -> Groups:
-        """More groups leave the earlier ones as they were."""
-        (centre, spread, tau, sigma, _), rng = self.hierarchy, np.random.default_rng(self.data_seed)
-        alpha, effects = centre + spread * rng.standard_normal(), rng.standard_normal(MOST_GROUPS)
+        (*_, sigma, _), rng = self.hierarchy, np.random.default_rng(self.data_seed)
         codes = np.repeat(np.arange(self.groups), self.group_size)
-        return Groups.of(codes, alpha + tau * effects[codes] + sigma * rng.standard_normal(len(codes)))
+        return Groups.of(codes, self.true_means(rng)[1][codes] + sigma * rng.standard_normal(len(codes)))
 
     @property
     def hierarchy(self) -> Hierarchy:

@@ -6,7 +6,8 @@ import numpy as np
 from numba.np.random.distributions import random_standard_exponential
 from scipy import stats
 
-from explorer.datasets import read_table
+from explorer.core.settings import Data
+from explorer.errors import InputError
 from explorer.families.simulated.base import BuiltIn
 from explorer.numerics.generator import generator
 from explorer.numerics.jit import Floats, kernel, local_matrix
@@ -71,15 +72,23 @@ class PredatorPrey(BuiltIn):
     label = "Predator and prey"
     simulate = _simulate
     cost = 30_000.0
+    datasets = ("predator-prey-counts",)
 
+    data = Data(datasets[0], doc="32 counts of prey and predators, half a unit of time apart, from 50 and 100.")
     summaries = summaries_setting(NAMES, NAMES)
+
+    def check(self) -> None:
+        counts = self.observed_data()
+        if len(counts) != COUNTS or counts.min() < 0 or not np.ptp(counts, axis=0).all():
+            raise InputError(f"{self.key} needs {COUNTS} counts each of prey and predators, which vary.")
+        super().check()
 
     def make_prior(self) -> Prior:
         lowest = {"birth": 0.25, "predation": 0.002, "death": 0.2}
         return Prior({name: stats.loguniform(1, 15, scale=low) for name, low in lowest.items()})
 
     def observed_data(self) -> Floats:
-        return self.remember("counts", lambda: read_table("predator-prey-counts").select(SPECIES).values)
+        return self.remember("counts", lambda: self.data.select(SPECIES).values)
 
     def observed_summaries(self) -> Floats:
         _summarise(np.ascontiguousarray(self.observed_data().T), out := np.empty(len(NAMES)))

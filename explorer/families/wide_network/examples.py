@@ -10,7 +10,7 @@ from explorer.datasets.table import find_name
 from explorer.errors import InputError
 from explorer.numerics.jit import Floats
 
-CURVE_SEED, CURVE_NOISE = 1, 0.1
+CURVE_NOISE = 0.1
 FEWEST_ROWS, MOST_INPUTS, MOST_HELD_OUT = 3, 200, 1000
 #: A value is pointed out if it is this many interquartile ranges from its column's median.
 WILD = 20
@@ -42,11 +42,11 @@ class Examples(NamedTuple):
         return self.centres[-1] + self.spreads[-1] * outputs
 
 
-def simulated(points: int, frequency: float) -> Examples:
+def simulated(points: int, frequency: float, seed: int) -> Examples:
     """A noisy sine, seen on either side of a gap."""
     even = np.linspace(-1.5, 1.5, points)
     x = even + np.where(even < 0, -0.5, 0.5)
-    y = np.sin(frequency * x) + CURVE_NOISE * np.random.default_rng(CURVE_SEED).standard_normal(points)
+    y = np.sin(frequency * x) + CURVE_NOISE * np.random.default_rng(seed).standard_normal(points)
     return Examples(x[:, None], y, np.empty((0, 1)), np.empty(0), np.zeros(2), np.ones(2))
 
 

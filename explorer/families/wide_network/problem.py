@@ -42,6 +42,7 @@ class WideNetwork(Problem):
     )
     points = Count(10, bounds=(2, 2000), softbounds=(2, 100), doc="How many points of the simulated curve are seen.")
     frequency = param.Number(1.5, bounds=(0, 20), softbounds=(0, 6), doc="The simulated curve is sin(frequency × x).")
+    data_seed = param.Integer(1, bounds=(0, 10**9), softbounds=(1, 20), doc="Another number gives other noise.")
     depth = param.Integer(2, bounds=(1, 20), softbounds=(1, 6), doc="The number of hidden layers.")
     activation = param.Selector(objects=list(EXPECTATIONS), doc="What each hidden unit does to its input.")
     gain = Positive(
@@ -64,7 +65,7 @@ class WideNetwork(Problem):
     @property
     def examples(self) -> Examples:
         if self.data is None:
-            return self.remember("examples", lambda: simulated(self.points, self.frequency))
+            return self.remember("examples", lambda: simulated(self.points, self.frequency, self.data_seed))
         return self.remember("examples", lambda: read_examples(self.data, self.columns, self.response, self.most_rows))
 
     @property
@@ -162,7 +163,7 @@ class WideNetwork(Problem):
         _ = self._chosen
 
     def idle(self) -> tuple[str, ...]:
-        return ("columns", "response", "most_rows") if self.data is None else ("points", "frequency")
+        return ("columns", "response", "most_rows") if self.data is None else ("points", "frequency", "data_seed")
 
     def report(self, points: Floats, log_likelihood: Floats, seed: int) -> dict[str, Floats]:
         return {"prediction": self.examples.as_response(points)}

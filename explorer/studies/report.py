@@ -83,13 +83,23 @@ def figure(picture: Picture, caption: str | None = None) -> Part:
     )
 
 
+def quotation(label: str, text: str) -> Part:
+    """Someone's own words, with their line breaks."""
+    words = f'<p dir="auto">{escape(text.strip())}</p>' if text.strip() else "<p><em>None was given.</em></p>"
+    return Part(f"<blockquote><strong>{escape(label)}</strong>{words}</blockquote>")
+
+
+def folded(label: str, *parts: Part | str) -> Part:
+    return Part(f"<details><summary>{escape(label)}</summary>{_joined(parts)}</details>")
+
+
 def code(text: str) -> Part:
     return Part(f"<pre>{escape(text)}</pre>")
 
 
 def references(citations: Citations) -> Part:
     """As a list, with their BibTeX folded away beneath it."""
-    bibtex = f"<details><summary>BibTeX</summary>{code(citations.to_bibtex()).html}</details>"
+    bibtex = folded("BibTeX", code(citations.to_bibtex())).html
     return Part(f'<div class="references">{citations._repr_html_()}{bibtex}</div>' if citations else "")
 
 

@@ -9,10 +9,11 @@ import panel_material_ui as pmui
 from explorer.core.problem import Problem
 from explorer.errors import InputError
 from explorer.ui import style
+from explorer.ui.help import MARK
 from explorer.ui.own_data import choosable, data_settings, has_own_data, latest, takes_data, used_columns, with_data
 from explorer.ui.sharing import table_of
 from explorer.ui.upload import UploadDialog
-from explorer.ui.widgets import FEW_CHIPS, SMALL_AND_WIDE, Attempt, Errand, Listener, button
+from explorer.ui.widgets import FEW_CHIPS, SMALL_AND_WIDE, Attempt, Errand, Listener, button, help_of
 
 OWN, SIMULATED, THE_MODELS = "your data", "simulated", "the model's own"
 
@@ -26,9 +27,14 @@ class DataPanel(Listener):
         super().__init__()
         self._present, self._use, self._attempt, self._errand = present, use, attempt, errand
         self._own: dict[str, dict[str, Any]] = {}  # each problem's last table of the user's, to come back to
-        self.choice = pmui.Select(label="Data", margin=(8, 4, 4, 0), **SMALL_AND_WIDE)
+        self.choice = pmui.Select(label="Data", stylesheets=[MARK], margin=(8, 4, 4, 0), **SMALL_AND_WIDE)
         self.columns = pmui.MultiChoice(
-            label="Columns", sizing_mode="stretch_width", visual_size="small", margin=(8, 0, 4, 0), sx=FEW_CHIPS
+            label="Columns",
+            sizing_mode="stretch_width",
+            visual_size="small",
+            margin=(8, 0, 4, 0),
+            sx=FEW_CHIPS,
+            stylesheets=[MARK],
         )
         self.about = style.html()
         self.upload = UploadDialog(present, lambda made: attempt(lambda: use(made)), errand)
@@ -59,8 +65,10 @@ class DataPanel(Listener):
             options[f"yours: {own['data'].name}"] = OWN
         several = len(columns) > 1 and "columns" in problem.declared() and "columns" not in problem.idle()
         with self.muted():
-            self.choice.param.update(options=options, value=chosen)
+            self.choice.param.update(options=options, value=chosen, styles=help_of(problem.declared()["data"]))
             self.columns.param.update(options=columns, value=used_columns(problem), visible=several)
+        if several:
+            self.columns.styles = help_of(problem.declared()["columns"])
         self.about.object = style.paragraphs(about, css="muted small") if about else ""
 
     def carry_over(self, other: Problem) -> bool:

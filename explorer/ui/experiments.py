@@ -6,6 +6,7 @@ import panel as pn
 
 from explorer.core.lab import Experiment
 from explorer.ui import style
+from explorer.ui.frames import Frames
 from explorer.ui.session import Session
 from explorer.ui.widgets import Attempt, button
 
@@ -16,6 +17,9 @@ class Experiments:
     def __init__(self, session: Session, attempt: Attempt) -> None:
         self.session, self._attempt = session, attempt
         self.panel = pn.Column(sizing_mode="stretch_width", visible=False)
+
+    def deliver_by(self, frames: Frames) -> None:
+        self._frames = frames
 
     def show(self, visible: bool) -> None:
         self.panel.objects = self.panel.objects or [self._card(each) for each in self.session.lab.experiments]

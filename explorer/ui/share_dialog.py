@@ -1,5 +1,7 @@
 """The dialog from which a run leaves the page: as figures, tables, a report or a file."""
 
+from typing import Any
+
 import panel as pn
 import panel_material_ui as pmui
 
@@ -15,8 +17,16 @@ OPENING = "Another run", "A .nc file from this page, a script or the command."
 
 
 class ShareDialog:
-    def __init__(self, session: Session, frames: Frames, dialog: pmui.Dialog, opens_runs: bool) -> None:
-        self._session, self._dialog = session, dialog
+    def __init__(
+        self,
+        session: Session,
+        frames: Frames,
+        dialog: pmui.Dialog,
+        opens_runs: bool,
+        scene: Any = None,
+        board: Any = None,
+    ) -> None:
+        self._session, self._dialog, self._scene, self._board = session, dialog, scene, board
         self._plots: dict[str, Listed] = {}
         self.downloads = downloads = Downloads(frames)
         self.plot = pmui.Select(label="Plot", size="small", width=230, margin=(4, 6, 4, 0), align="center")

@@ -27,8 +27,9 @@ IN_PALETTE = f"""(first) => {FIGURES}.every((view) => view.model.renderers.every
     [...renderer.references()].every((model) => !model.palette || model.palette[0].startsWith(first))))"""
 ALONE = f"""([width, height]) => {{
   const [lead] = {FIGURES}
-  lead.el.style.cssText = `position: fixed; left: 0; top: 100px; width: ${{width}}px; height: ${{height}}px;
-    z-index: 9999; background: var(--mui-palette-background-paper)`
+  lead.el.style.cssText = `position: fixed; left: 0; top: 100px; width: ${{width}}px; height: ${{height - 10}}px;
+    z-index: 9999; --plot-type: 0.85; --paper: var(--mui-palette-background-paper);
+    background: var(--paper); box-shadow: 0 0 0 10px var(--paper)`
   lead.invalidate_layout()
 }}"""
 
@@ -74,7 +75,7 @@ def photograph_tabs(tab: Tab, stem: Path) -> None:
 
 
 def photograph_thumbnail(tab: Tab, path: Path) -> None:
-    clip = {"x": 0, "y": 100, "width": THUMBNAIL[0], "height": THUMBNAIL[1]}
+    clip = {"x": 0, "y": 95, "width": THUMBNAIL[0], "height": THUMBNAIL[1]}
     picture = Image.open(BytesIO(tab.page.screenshot(clip=clip))).convert("RGB")
     picture.quantize(method=Image.Quantize.FASTOCTREE).save(path, optimize=True)
 
@@ -99,7 +100,7 @@ def photograph(tab: Tab, name: str, folder: Path) -> list[str]:
     photograph_thumbnail(tab, LABS[name].thumbnail.with_stem("thumbnail-dark"))
     change_theme(tab, dark=False)
     photograph_thumbnail(tab, LABS[name].thumbnail)
-    return [*dict.fromkeys(faults), *tab.problems]
+    return list(dict.fromkeys(faults + tab.problems))
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from explorer.plots.theme import SHADES, palette, shaded_palette
+from explorer.plots.theme import SHADES, palette, shaded_palette, word_palette
 
 Marks = dict[str, Any]
 
@@ -116,10 +116,13 @@ class Text(Layer):
     #: In degrees.
     angle: float = 0
 
+    def palette(self, dark: bool) -> list[str]:
+        return word_palette(dark)
+
     def element(self, marks: Marks) -> Any:
         style = {"text_align": self.align, "text_baseline": self.baseline, "text_font_size": f"{self.size}px"}
         labels = holoviews().Labels(marks, vdims=["text", "color"])
-        return labels.opts(text_color="color", angle=self.angle, **style, **_COLOURING)
+        return labels.opts(text_color="color", angle=self.angle, **style, **_COLOURING | {"cmap": word_palette()})
 
     def specimen(self) -> Marks:
         return words((0, 0, "a", 0), (1, 1, "b", 1))

@@ -8,6 +8,7 @@ from bokeh.core.properties import value
 from bokeh.models import BasicTicker, FixedTicker, LinearColorMapper, PlainText, Text
 
 from explorer.plots.layers import Marks, holoviews
+from explorer.plots.lettering import fit_words
 from explorer.plots.plot import Axis, Frame, Plot, plain_ticks
 from explorer.plots.theme import MUTED
 
@@ -39,6 +40,7 @@ class LiveFigure:
             _LiveAxis(self.figure.xaxis[0], self.figure.x_range),
             _LiveAxis(self.figure.yaxis[0], self.figure.y_range),
         )
+        sizes = {}
         for name, renderer in self._renderers.items():
             # The browser maps every colour of every variant of a glyph at each frame, drawn or not.
             unused = {"hatch_color": None, "line_color": None} if "fill_color" in renderer.glyph.properties() else {}
@@ -48,8 +50,11 @@ class LiveFigure:
                 renderer.glyph.update(
                     text_font=value("Roboto, sans-serif"), y_offset=CLEARANCE[renderer.glyph.text_baseline]
                 )
+                renderer.level = "annotation"  # which may run into the margins, where a glyph would be cut off
+                sizes[renderer.glyph] = self.layers[name].size  # type: ignore[attr-defined]
             if name == GHOST:
                 renderer.glyph.update(**{"fill_alpha" if unused else "line_alpha": GHOST_ALPHA})
+        fit_words(self.figure, {} if plot.to_scale else sizes)
 
     def show(self, frame: Frame, pinned: Frame | None = None, hold_axes: bool = False, dark: bool = False) -> None:
         """Draw a frame over the ghost of a pinned one. Held axes move only if the picture would leave them."""

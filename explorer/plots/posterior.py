@@ -10,7 +10,7 @@ from explorer.numerics.jit import Floats
 from explorer.plots.layers import EXACT, Dots, Lines, Shapes, Text, band, joined, paths, points, words
 from explorer.plots.panels import Scale, density_axis, exact_density, omitted, parameters, prior_draws, reported
 from explorer.plots.picture import Picture
-from explorer.plots.plot import Axis, Frame, Panel, Plot, evenly
+from explorer.plots.plot import Axis, Frame, Panel, Plot, evenly, message
 from explorer.plots.theme import BLUE, FAINT, INK, MUTED, ORANGE, series_colours
 
 MOST_NAMED = 20
@@ -175,7 +175,7 @@ class Marginals(OfQuantities):
             "lows": words(*lows),
             "highs": words(*highs),
         }
-        x = Axis(note or "value", 0, 1, {}, (0.01, 0.01))
+        x = Axis(note, 0, 1, {}, (0.01, 0.01))
         y = Axis("density", -0.12 * len(names), len(names) - 0.38, {}, (0.03, 0.01))
         scaffolding = "names", "lows", "highs"
         return Frame(x, y, marks, panels=tuple(panels), scaffolding=scaffolding, narrowest=1.6, note=note)
@@ -194,6 +194,8 @@ class Traces(OfQuantities):
     def frame_of(self, result: Any, names: list[str], note: str) -> Frame:
         stages, count = result.traces.get("stages", ()), result.points.shape[1]
         spread = _spread_by_stage(result, stages, names) if len(stages) > 1 else None
+        if spread is None and not count:
+            return message("draws", "value", "No draws yet")
         label = "draws" if spread is None else "from the prior on: median and 90%"
         x = Axis(label, 0, 1, {}, (0.01, 0.01))
         counted = Axis(label, 0, count, padding=x.padding) if spread is None else x
@@ -211,7 +213,7 @@ class Traces(OfQuantities):
             labels.append((0, scale.start + 0.7, text, INK))
             panels.append(Panel(counted, scale.axis(label), (0, 1), scale.span))
         marks = {"bands": joined(bands, BLUE), "lines": joined(lines, colours), "names": words(*labels)}
-        y = Axis("value", 0, len(names), {}, (0.02, 0.04))
+        y = Axis("value", 0, len(names) - 0.3, {}, (0.02, 0.14))
         return Frame(x, y, marks, panels=tuple(panels), scaffolding=("names",), note=note)
 
 

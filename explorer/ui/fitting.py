@@ -12,6 +12,7 @@ PAGE = {
         "--readouts-width": "100%",
         "--readouts-side": "flex-start",
         "--toolbar-padding": "8px",
+        "--plot-type": "0.85",
         "--status-height": "48px",
         "& .title": {"fontSize": "1.05rem"},
         "& .site": {"fontSize": "0.9rem", "whiteSpace": "nowrap"},

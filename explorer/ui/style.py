@@ -17,7 +17,10 @@ def _theme(primary: str, page: str, paper: str, ink: str, muted: str) -> dict[st
         },
         "shape": {"borderRadius": 8},
         "typography": {"fontSize": 12.5, "button": {"textTransform": "none"}},
-        "components": {"MuiIcon": {"styleOverrides": {"root": {"fontFamily": "Material Icons", "lineHeight": 1}}}},
+        "components": {
+            "MuiIcon": {"styleOverrides": {"root": {"fontFamily": "Material Icons", "lineHeight": 1}}},
+            "MuiToggleButton": {"styleOverrides": {"root": {"lineHeight": 1.1, "minHeight": 35, "padding": "3px 5px"}}},
+        },
     }
 
 

@@ -7,6 +7,8 @@ import panel as pn
 
 from explorer.ui import fitting
 
+FOCUS_RING = {"outline": "2px solid currentColor", "outlineOffset": "-3px"}
+
 
 def _theme(primary: str, page: str, paper: str, ink: str, muted: str) -> dict[str, Any]:
     return {
@@ -19,6 +21,8 @@ def _theme(primary: str, page: str, paper: str, ink: str, muted: str) -> dict[st
         "typography": {"fontSize": 12.5, "button": {"textTransform": "none"}},
         "components": {
             "MuiIcon": {"styleOverrides": {"root": {"fontFamily": "Material Icons", "lineHeight": 1}}},
+            "MuiButtonBase": {"styleOverrides": {"root": {"&.Mui-focusVisible": FOCUS_RING}}},
+            "MuiSlider": {"styleOverrides": {"thumb": {"&.Mui-focusVisible": FOCUS_RING | {"outlineOffset": "2px"}}}},
             "MuiToggleButton": {"styleOverrides": {"root": {"lineHeight": 1.1, "minHeight": 35, "padding": "3px 5px"}}},
         },
     }
@@ -35,6 +39,8 @@ PAGE = {
     "& .title": {"fontSize": "1.2rem", "fontWeight": 700},
     "& .site": {"fontSize": "1rem", "fontWeight": 400, "opacity": 0.8},
     "& .separator": {"fontSize": "1rem"},
+    # Material's spacers, which a screen reader would read
+    "& .header [role=progressbar], & .MuiToolbar-root > h5": {"visibility": "hidden"},
     "& main": {"backgroundColor": "background.default"},
 } | fitting.PAGE
 
@@ -86,10 +92,19 @@ class _Markup(pn.pane.HTML):
         return properties | ({"stylesheets": list(self.stylesheets)} if "stylesheets" in properties else {})
 
 
-def html(markup: str = "", *sheets: str, **layout: Any) -> pn.pane.HTML:
+class _Announced(_Markup):
+    """A screen reader reads out its changes. A role in the markup would be replaced along with the text."""
+
+    def _get_model(self, *arguments: Any, **options: Any) -> Any:
+        model = super()._get_model(*arguments, **options)
+        model.html_attributes = {"aria-live": "polite", "aria-atomic": "true"}
+        return model
+
+
+def html(markup: str = "", *sheets: str, live: bool = False, **layout: Any) -> pn.pane.HTML:
     """A pane for markup of ours. Anything that came from a user must pass through `escape` first."""
     options = {"sizing_mode": "stretch_width", "margin": 0} | layout
-    return _Markup(markup, stylesheets=[SHEET, *sheets], disable_math=True, **options)
+    return (_Announced if live else _Markup)(markup, stylesheets=[SHEET, *sheets], disable_math=True, **options)
 
 
 def paragraphs(*sentences: str, css: str = "") -> str:

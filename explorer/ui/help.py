@@ -33,6 +33,7 @@ class Helper(JSComponent):
       offerHelp()
       keepFocusInDialogs()
       skipCanvases()
+      openMenusByKey()
     }
     """
 

@@ -41,3 +41,19 @@ function skipCanvases() {
     for (const view of Bokeh.index.all_views()) view.events_el?.removeAttribute("tabindex")
   }, true)
 }
+
+// The menus of panel-material-ui 0.16 open only on a click, and then at their first entry rather than the chosen one.
+function openMenusByKey() {
+  const opensOn = (keys) => (event) => {
+    const [box] = event.composedPath()
+    if (!keys.includes(event.key) || !box.matches(".MuiSelect-select[aria-expanded=false]")) return
+    event.preventDefault()
+    box.click()
+    setTimeout(() => {
+      const entries = [...box.getRootNode().querySelectorAll("[role=menuitem]")]
+      entries.find((entry) => entry.textContent === box.textContent)?.focus()
+    })
+  }
+  document.addEventListener("keydown", opensOn(["Enter", "ArrowDown", "ArrowUp"]), true)
+  document.addEventListener("keyup", opensOn([" "]), true)  // any sooner, and its release would choose an entry
+}

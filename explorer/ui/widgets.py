@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
+from pkgutil import resolve_name
 from typing import Any
 
 import panel as pn
@@ -75,9 +76,15 @@ def _few(parameter: param.ListSelector) -> bool:
 
 
 def help_of(parameter: param.Parameter) -> dict[str, str]:
-    """As a widget's `styles`. The methods that a contest offers explain themselves."""
-    entrants = parameter.objects if parameter.name == "entrants" else ()
-    return helped(parameter.doc or "", {name: METHODS[name].description() for name in entrants if name in METHODS})
+    """As a widget's `styles`. Any options that are methods explain themselves."""
+    options, kinds = getattr(parameter, "objects", ()), {}
+    if parameter.name == "entrants":
+        kinds = {name: METHODS[name] for name in options if name in METHODS.targets}
+    elif options and parameter.name in ("left", "right"):
+        from explorer.samplers.pairing.method import ENTRANTS
+
+        kinds = {name: resolve_name(f"explorer.{ENTRANTS[name].kind}") for name in options if name in ENTRANTS}
+    return helped(parameter.doc or "", {name: kind.description() for name, kind in kinds.items()})
 
 
 def stops(parameter: param.Number) -> list[float]:

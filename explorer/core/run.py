@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from explorer.core.abandoning import ABANDONED
 from explorer.core.result import Estimate, Result, Work
 from explorer.core.stopping import OVERDUE, PATIENCE_SECONDS, CutShort, holding
 from explorer.core.workers import WORKERS, Workers
@@ -128,8 +129,14 @@ class Run(ABC):
             spent, self._calls_python = clock() - began, True
             return stop is not None and spent > PATIENCE_SECONDS and stop(self.seconds + spent)
 
+        given_up = OVERDUE.get()
+        abandoned = ABANDONED.get() or (lambda: clock() - began > PATIENCE_SECONDS and given_up())
         try:
-            with holding(OVERDUE, overdue if stop else None), holding(WORKERS, self.workers):
+            with (
+                holding(OVERDUE, overdue if stop else None),
+                holding(ABANDONED, abandoned),
+                holding(WORKERS, self.workers),
+            ):
                 while self.steps < first + steps and not self.finished:
                     self._advance(first + steps - self.steps)
         except BaseException as error:

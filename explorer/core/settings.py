@@ -1,5 +1,6 @@
 """A setting is declared once, as a Param parameter. Its widget, flag, URL entry and script line derive from that."""
 
+import math
 import secrets
 from collections.abc import Mapping
 from numbers import Integral
@@ -200,7 +201,7 @@ def from_text(parameter: param.Parameter, text: str) -> Any:
         if isinstance(parameter, param.Number):
             return float(text)
         if isinstance(parameter, param.List):
-            return [(str if parameter.item_type is str else float)(item.strip()) for item in text.split(",")]
+            return [(str if parameter.item_type is str else _finite)(item.strip()) for item in text.split(",")]
     except (KeyError, ValueError):
         raise _refusal(parameter, text) from None
     return text.lower() if isinstance(parameter, param.Selector) else text
@@ -209,6 +210,13 @@ def from_text(parameter: param.Parameter, text: str) -> Any:
 def _whole(text: str) -> int:
     """1e5 is a count too. Plain digits avoid a float, which would round a long seed."""
     return int(text) if text.isdecimal() or not float(text).is_integer() else int(float(text))
+
+
+def _finite(text: str) -> float:
+    """A list's numbers have no bounds that would keep out NaN and infinity."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError
+    return number
 
 
 def to_text(value: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from explorer.core.abandoning import stop_if_abandoned
 from explorer.core.plotting import Listed
 from explorer.core.result import Result, Work
 from explorer.core.settings import Settings
@@ -90,6 +91,10 @@ class OwnDataTarget(Target):
 
     def _in_python(self, data: Floats, stream: Stream) -> Callable[[Floats], float]:
         return partial(evaluate_one, self.likelihood.compiled.address, data, stream)
+
+    def call(self, kernel: Callable, lane: Lane, *arguments: Any) -> None:
+        stop_if_abandoned()  # with many simulations or particles, one step can take many seconds
+        super().call(kernel, lane, *arguments)
 
     def _fail(self, lane: Lane, theta: Floats, raised: BaseException | None) -> None:
         self.owner.fail(theta, lane.stream)

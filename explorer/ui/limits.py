@@ -67,6 +67,8 @@ CEILINGS = {
     "width": 160,
     "condition": 100,
 }
+#: Any other number without a slider is at most this large, or this many times smaller than 1 if it must be above 0.
+LARGEST = 1e12
 
 _current = ALONE
 
@@ -121,7 +123,7 @@ def check(lab: Lab | None, *owners: Settings) -> None:
     for owner in owners:
         for name, parameter in owner.declared().items():
             value = getattr(owner, name)
-            _check_length(name, value)
+            _check_items(name, value)
             if _current.shared and isinstance(parameter, param.Number) and value is not None:
                 low, high = reach(lab, owner, name)
                 if not low <= value <= high and value not in _off_the_scale(parameter):
@@ -130,12 +132,14 @@ def check(lab: Lab | None, *owners: Settings) -> None:
                     )
 
 
-def _check_length(name: str, value: Any) -> None:
+def _check_items(name: str, value: Any) -> None:
     if isinstance(value, list) and len(value) > _current.items:
         raise InputError(f"{name} can list at most {_current.items:,} items, not {len(value):,}.")
-    for text in value if isinstance(value, list) else [value]:
-        if isinstance(text, str) and len(text) > _current.characters:
-            raise InputError(f"{name} can have at most {_current.characters:,} characters, not {len(text):,}.")
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, str) and len(item) > _current.characters:
+            raise InputError(f"{name} can have at most {_current.characters:,} characters, not {len(item):,}.")
+        if _current.shared and isinstance(value, list) and isinstance(item, float) and abs(item) > LARGEST:
+            raise InputError(f"On this server, {name} takes numbers up to {LARGEST:g}, not {item:g}. {ELSEWHERE}")
 
 
 def _off_the_scale(parameter: param.Number) -> tuple[int, ...]:
@@ -152,6 +156,8 @@ def reach(lab: Lab | None, owner: Settings, name: str) -> tuple[float, float]:
         low, high = parameter.softbounds
     elif isinstance(parameter, param.Integer):
         high = min(high, CEILINGS.get(name, high))
+    else:
+        low, high = max(low, 1 / LARGEST if low > 0 else -LARGEST), min(high, LARGEST)
     used = [value for value in (parameter.default, *(_used_by(lab, owner, name) if lab else ())) if value is not None]
     return min([low, *used]), max([high, *used])
 

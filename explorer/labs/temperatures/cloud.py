@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from explorer.numerics.jit import Floats
 from explorer.plots.layers import Dots, Lines, Text, paths, points, words
 from explorer.plots.panels import Scale, leading
-from explorer.plots.plot import Axis, Frame, Plot
+from explorer.plots.plot import Axis, Frame, Plot, message
 from explorer.plots.theme import BLUE, INK, MUTED, ORANGE
 
 GRID, REACH = 101, 2.9
@@ -78,6 +78,8 @@ class Population(Plot):
 
     def frame(self, result: Any) -> Frame:
         problem, stages = result.problem, result.traces["stages"]
+        if problem.prior.dimension < 2:
+            return message("", "", "This map needs two parameters. Raise the dimension.")
         surface = problem.remember("surface", lambda: Surface.of(problem))
         contours = problem.remember("contours", lambda: surface.contours(surface.levels))
         panels = [Scale(surface.x[0], surface.x[-1], panel, PANEL) for panel in range(3)]

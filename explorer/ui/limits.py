@@ -5,7 +5,9 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary, proxy
 
 import param
 
@@ -71,6 +73,7 @@ CEILINGS = {
 LARGEST = 1e12
 
 _current = ALONE
+_memories: WeakKeyDictionary[Any, Allowance] = WeakKeyDictionary()
 
 
 def use(limits: Limits) -> None:
@@ -96,9 +99,19 @@ def check_work(seconds: float) -> None:
         raise InputError(f"A run on this server ends after {_current.run_seconds:g} seconds of work. {ELSEWHERE}")
 
 
+def guard(study: Any, memory: Allowance, timed: bool) -> None:
+    """Hold each of a study's runs to this memory and, if it is `timed`, them all to `study_seconds`."""
+    _memories[study], watched = memory, proxy(study)  # so that a dropped study is freed at once
+    study.guard = partial(_studying, memory, lambda: watched.seconds * timed)
+
+
+def held_by(study: Any) -> int:
+    """The bytes of a study's arrays, if it is guarded."""
+    return _memories[study].held if study in _memories else 0
+
+
 @contextmanager
-def studying(memory: Allowance, seconds: Callable[[], float]) -> Iterator[None]:
-    """Around each run of a study that has lasted for `seconds`."""
+def _studying(memory: Allowance, seconds: Callable[[], float]) -> Iterator[None]:
     stopped, most = OVERDUE.get(), _current.study_seconds
 
     def overdue() -> bool:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import partial
 from itertools import product
 from typing import Any, TypeVar
-from weakref import proxy
 
 import param
 
@@ -50,11 +49,9 @@ class Planner:
     def _limited(self, make: Callable[[], Planned], *methods: Method) -> Planned:
         """A slow model is its owner's choice, so a study of one may take as long as it needs."""
         limits.check(self._lab, self.problem, *methods)
-        memory, slow = limits.allowance(), self._session.slow
-        with memory.charged():
+        with (memory := limits.allowance()).charged():
             study = make()
-        watched = proxy(study)  # so that a dropped study is freed at once
-        study.guard = partial(limits.studying, memory, lambda: 0.0 if slow else watched.seconds)
+        limits.guard(study, memory, timed=not self._session.slow)
         return study
 
     def compare(self, methods: Sequence[str], repeats: str, budget: str, amount: str) -> Comparison:

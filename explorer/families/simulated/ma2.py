@@ -212,7 +212,7 @@ class MA2(LikelihoodProblem, FromColumn):
         whole = box = np.array([[-2.0, 2.0], [-1.0, 1.0]])
         for _ in range(3):
             centres, log_masses = self._log_masses(box, COARSE)
-            heavy = log_masses > log_masses.max() - FAINT
+            heavy = log_masses >= log_masses.max() - FAINT  # a vast maximum swallows FAINT
             ends = np.array([centres[axis][heavy.any(axis=1 - axis)][[0, -1]] for axis in (0, 1)])
             box = np.clip(ends + np.diff(box) / COARSE * [-1.5, 1.5], whole[:, :1], whole[:, 1:])
         return self._log_masses(box, FINE)

@@ -1,14 +1,17 @@
 """The last step for a file or a sheet: drop the empty columns and the rows of sums, then make the table."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from explorer.datasets.cells import is_number
 from explorer.datasets.columns import build_table
-from explorer.datasets.phrases import counted, first_few
+from explorer.datasets.phrases import counted, first_few, quoted
 from explorer.datasets.places import Heading, Origin
 from explorer.datasets.table import Table
+from explorer.errors import InputError
 
 
 def read_body(
@@ -19,6 +22,10 @@ def read_body(
     kept = [position for position, column in enumerate(cells) if names[position] or has_content(column).any()]
     headings = [Heading(names[position], position, units[position]) for position in kept]
     cells = [cells[position] for position in kept]
+    if len(cells) == 1:
+        _check_divided(origin, headings[0].name, cells[0])
+    if _may_be_data(header):
+        notes = [*notes, f"{quoted(' '.join(header))} was taken for the header. If it is data, correct its words."]
     if not header:
         notes = [*notes, "Found no header, so the first row is data and the columns are named by position."]
     table = build_table(origin, headings, cells, notes)
@@ -29,6 +36,21 @@ def read_body(
     places = first_few((f"{origin.line_word} {line}" for line in origin.lines[sums]), int(sums.sum()))
     notes = [*notes, f"Skipped {counted(int(sums.sum()), 'row')} of totals: {places}."]
     return build_table(origin._replace(lines=origin.lines[~sums]), headings, [raw[~sums] for raw in cells], notes)
+
+
+def _check_divided(origin: Origin, name: str, cells: np.ndarray) -> None:
+    """A spreadsheet that expected another separator puts each whole line in one cell, where 3,1 would pass for 3.1."""
+    if (found := re.search(r";|,(?! )", name)) and all(found[0] in str(cell) for cell in cells[:20]):
+        raise InputError(
+            f"{origin.name} has each whole row in one cell, under {quoted(name)}. "
+            "Use the original CSV file, or divide the cells with the spreadsheet's Text to Columns."
+        )
+
+
+def _may_be_data(header: list[str]) -> bool:
+    """As "about 5, 3.3, 1.5" may."""
+    mention_numbers = all(any(map(is_number, name.split())) for name in header)
+    return mention_numbers and any(map(is_number, header)) and not all(map(is_number, header))
 
 
 def has_content(cells: np.ndarray) -> np.ndarray:

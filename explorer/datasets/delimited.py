@@ -26,7 +26,7 @@ _MISSING_SPELLINGS = sorted({*MISSING, *map(str.upper, MISSING), *map(str.title,
 
 def read_text(text: str, name: str, day_first: bool | None, several_columns: bool = False) -> Table:
     """Read a table from the text of a file."""
-    lines = Lines(text, name)
+    lines = Lines(_unwrapped(text), name)
     sample = lines.sample()
     if not sample:
         raise InputError(f"{name} has no rows of data.")
@@ -64,6 +64,15 @@ def read_text(text: str, name: str, day_first: bool | None, several_columns: boo
     above = {**lines.comments, **sample}.items()
     preamble = [line[:200] for number, line in sorted(above) if number < layout.body[0].line]
     return replace(table, preamble=tuple(preamble[:EDGE_ROWS]))
+
+
+def _unwrapped(text: str) -> str:
+    """A vector that R or NumPy printed over several lines, on one. Anything else is left as it is."""
+    if re.match(r"\s*\[1\] ", text):
+        return re.sub(r"\[\d+\]|[\r\n]", " ", text)
+    if found := re.fullmatch(r"\s*+(?:(?:array\()?\[|c\()([^\[\]()]*+)[\])]{1,2}\s*", text):
+        return " ".join(found[1].split())
+    return text
 
 
 def _split_rows(sample: dict[int, str], separator: str, name: str) -> list[Row]:

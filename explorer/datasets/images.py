@@ -1,6 +1,7 @@
 """Images as tables: a row for each pixel, a column for each channel, and NaN where a pixel is transparent."""
 
 import io
+import re
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,15 @@ from explorer.datasets.limits import FILE_LIMITS, check_pixels
 from explorer.datasets.table import Column, Table
 from explorer.errors import InputError
 
-FORMATS = ("PNG", "JPEG", "TIFF")
-_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")
+_SIGNATURE = re.compile(
+    rb"\x89PNG\r\n\x1a\n|\xff\xd8\xff|II[*+]\0|MM\0[*+]|BM....\0\0\0\0|GIF8[79]a|RIFF....WEBP", re.S
+)
 _NAMES = {1: ("grey",), 3: ("red", "green", "blue")}
 
 
 def is_image(content: bytes) -> bool:
-    return content.startswith(_SIGNATURES)
+    return bool(_SIGNATURE.match(content))
 
 
 def read_image(content: bytes, name: str) -> Table:

@@ -10,7 +10,7 @@ from explorer.datasets.layout import sample_lines
 from explorer.datasets.limits import check_line_bytes, check_shape
 from explorer.errors import InputError
 
-_NOT_TEXT = "{} is neither text nor a workbook. Save it as CSV (UTF-8) or as .xlsx."
+_NOT_TEXT = "{} is not text, a workbook or a known kind of image. Save it as CSV (UTF-8), .xlsx or PNG."
 
 # Each pattern starts with a line break, which is far quicker to search for than the start of a line.
 _COMMENT = re.compile(rb"\n[ \t]*(?:#(?!N/?A\b|[A-Z/0]+[!?])([^\n]*)|```[a-z]*)")  # but not Excel's #N/A or #DIV/0!

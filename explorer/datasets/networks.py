@@ -9,7 +9,7 @@ import numpy as np
 
 from explorer.datasets.arrays import read_arrays
 from explorer.datasets.categories import folded
-from explorer.datasets.cells import is_missing
+from explorer.datasets.cells import SPREADSHEET_ERROR, is_missing
 from explorer.datasets.phrases import counted, first_few, quoted
 from explorer.datasets.table import Table, find_name
 from explorer.errors import InputError
@@ -20,6 +20,8 @@ ENDS = [
     *((f"{word}{space}1", f"{word}{space}2") for word in ("node", "v", "id", "name") for space in ("", " ", "_")),
 ]
 WEIGHTS = ("weight", "value", "tie", "edge", "count", "strength")
+#: Between the two ends, as in "a -> b", or Cytoscape's "a pp b". The reader takes a dash for a gap.
+_LINK = re.compile(r"[-–—<>=~→↔]*|pp|pd")
 GAPS = ("NA", "N/A", "NAN")
 NODE_HEADINGS = ("node", "id", "name", "vertex", "vertex.names", "label")
 #: The one column of a table of nodes that only says how many there are.
@@ -95,6 +97,14 @@ def _is_named(table: Table, column: str) -> bool:
 def _named_ends(table: Table) -> list[str]:
     headings = {folded(name): name for name in table}
     return next(([headings[end] for end in pair] for pair in ENDS if set(pair) <= set(headings)), [])
+
+
+def _around_a_link(table: Table) -> list[str]:
+    if len(table.columns) < 3:
+        return []
+    left, link, right = table.columns[:3]
+    signs = {*table.words(link), link if _is_named(table, link) else ""}
+    return [left, right] if all(map(_LINK.fullmatch, signs)) else []
 
 
 def _counts(labels: list[str]) -> bool:
@@ -182,14 +192,15 @@ def _from_square(table: Table, names: list[str], cells: np.ndarray) -> Network:
 
 
 def _from_list(table: Table, chosen: list[str]) -> Network:
-    ends = chosen or _named_ends(table) or _without_row_numbers(table, 2)[:2]
+    ends = chosen or _named_ends(table) or _around_a_link(table) or _without_row_numbers(table, 2)[:2]
     if len(ends) != 2:
         raise InputError(
             f"A network is two columns that name the ends of each edge, or else a square table of 0 and 1. "
             f"From {table.name} there {'is' if len(ends) == 1 else 'are'} {counted(len(ends), 'column')}."
         )
     pairs, notes = list(zip(*(_labels(table, name) for name in ends), strict=True)), []
-    others = [name for name in _without_row_numbers(table, 2) if name not in ends]
+    linking = table.columns[1:2] if ends == _around_a_link(table) else ()
+    others = [name for name in _without_row_numbers(table, 2) if name not in (*ends, *linking)]
     if not chosen and not _named_ends(table) and others and _looks_square(table, others):
         raise InputError(
             f"{table.name} looks like an adjacency table, but has {counted(table.rows, 'row')} and "
@@ -212,6 +223,8 @@ def _from_list(table: Table, chosen: list[str]) -> Network:
         notes.append(f"The first row, {' and '.join(heading)}, was taken for a heading and not for an edge.")
     names = sorted({end for pair in pairs for end in pair} - {""}, key=lambda name: (len(name) * name.isdigit(), name))
     _check_size(table.name, len(names))
+    if error := next(filter(SPREADSHEET_ERROR.fullmatch, names), None):
+        raise InputError(f"{table.name} has the spreadsheet's error {error} for a node. Correct it or empty it.")
     places = {name: place for place, name in enumerate(names)}
     ties = [(places[a], places[b]) for (a, b), skip in zip(pairs, absent, strict=True) if a and b and not skip]
     ordered = np.sort(np.array(ties, np.int64).reshape(-1, 2), axis=1)

@@ -7,12 +7,13 @@ from pathlib import PureWindowsPath
 
 #: What a terminal would obey, what would turn the words after it round, and what XML or UTF-8 cannot hold.
 UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as a terminal's output has when it is saved
 LONGEST_FILE_NAME = 255
 
 
 def printable(text: str) -> str:
-    """On one line, with a space for any control characters."""
-    return UNPRINTABLE.sub(" ", text).strip()
+    """On one line, without colour codes, and with a space for any other control characters."""
+    return UNPRINTABLE.sub(" ", _COLOUR.sub("", text)).strip()
 
 
 def for_terminal(text: str) -> str:

@@ -18,6 +18,7 @@ from explorer.datasets.limits import check_bytes
 from explorer.datasets.lines import decode
 from explorer.datasets.orders import AS_RANKS, read_orders
 from explorer.datasets.phrases import file_name
+from explorer.datasets.strangers import refuse_strangers
 from explorer.datasets.table import Table
 from explorer.datasets.workbook import is_workbook, read_workbook
 from explorer.errors import InputError, unknown
@@ -110,6 +111,7 @@ def parse_table(
     elif not isinstance(content, str) and is_image(content):
         table = read_image(content, name)
     else:
+        refuse_strangers(content, name)
         text = content if isinstance(content, str) else decode(content, name)
         described = read_catalogue(text, name, day_first) or read_orders(text, name, lists)
         table = described or read_text(text, name, day_first, several_columns)

@@ -43,7 +43,9 @@ def names_defined_by(path: str | Path) -> dict[str, Any]:
     try:
         return runpy.run_path(str(file), run_name=file.stem + "_model")
     except (Exception, SystemExit) as error:
-        raise InputError(f"{file.name} failed with {described(error)}") from error
+        encoded = isinstance(error, SyntaxError) and any(sign in error.msg for sign in ("null bytes", "'utf-8' codec"))
+        reason = "cannot be read by Python. Save it as UTF-8." if encoded else f"failed with {described(error)}"
+        raise InputError(f"{file.name} {reason}") from error
     finally:
         for name in set(sys.modules) - before:
             if (

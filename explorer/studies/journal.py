@@ -10,6 +10,7 @@ import os
 import re
 import time
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -54,7 +55,7 @@ class Journal:
                 write_whole(self.path, json.dumps(header) + "\n")
             with self.path.open("rb") as file:
                 self._check(last := file.readline(LONGEST_HEADER), header, seed)
-                self._header_bytes, self._salt = len(last), zlib.crc32(last.strip())
+                self._header_bytes, self._salt = len(last), zlib.crc32(last.removeprefix(BOM_UTF8).strip())
                 for place, last in enumerate(file, 2):
                     self._read(last, place)
             self._file, self._synced = self.path.open("ab"), -math.inf
@@ -69,7 +70,7 @@ class Journal:
             newer = found["version"] > VERSION
             if not newer:
                 self.seed, changes = int(found["seed"]), _changes(found, header)
-        except (ValueError, TypeError, KeyError, AttributeError):
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise InputError(f"{self.path} exists, and is not a study's journal. Choose another name.") from None
         if newer:
             raise InputError(f"{self.path} was written by a later version of bayes-explorer. Upgrade to continue it.")

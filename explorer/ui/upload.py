@@ -20,7 +20,9 @@ HINT = (
     "CSV, TSV, whitespace-separated or Excel, up to {megabytes:g} MB and {cells:,} cells. "
     "The data stay in the server's memory, and no other visitor sees them."
 )
-GRID_HINT = "Or a PNG, JPEG or TIFF image, whose transparent pixels are left out. A table has one label in each cell."
+GRID_HINT = (
+    "Or an image such as a PNG or JPEG, whose transparent pixels are left out. A table has a label in each cell."
+)
 PREVIEW_ROWS, PREVIEW_COLUMNS = 5, 10
 
 

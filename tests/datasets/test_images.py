@@ -46,7 +46,9 @@ def test_every_depth_reads_exactly(kind, pixels):
 
 
 def test_a_palette_gives_its_colours_and_equal_channels_are_grey():
-    assert np.array_equal(read(written(Image.fromarray(COLOUR).quantize(24))), np.moveaxis(COLOUR, 2, 0))
+    indexed = Image.fromarray(np.arange(24, dtype=np.uint8).reshape(4, 6))
+    indexed.putpalette(COLOUR.tobytes())
+    assert np.array_equal(read(written(indexed)), np.moveaxis(COLOUR, 2, 0))
     assert np.array_equal(read(written(np.dstack([GREY] * 3))), GREY[None])
     assert np.abs(read(written(GREY, "JPEG", quality=100)) - GREY).max() <= 2
 

@@ -78,7 +78,7 @@ def test_what_is_changed_or_left_out_is_said():
     assert [note.split()[0] for note in read(WORDS["loops and returns"]).notes] == ["The", "Left", "The"]
     assert read(WORDS["plain"]).notes == read(WORDS["square"]).notes == read(WORDS["half"]).notes == ()
     assert "1 one-way tie" in read("a,b,c\n0,1,1\n1,0,0\n0,0,0\n").notes[0]
-    assert "'#DIV/0!'" in read("i,j\n1,2\n2,3\n3,#DIV/0!\n").notes[0]
+    assert "'4?'" in read("i,j\n1,2\n2,3\n3,4?\n").notes[0]
     assert "set nodes to 5" in read("i,j\n1,2\n2,5\n").notes[0]
 
 

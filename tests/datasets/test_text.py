@@ -160,7 +160,7 @@ def test_forms_that_resemble_others(text, columns, values):
         ("a,b\n", "no rows of data"),
         ("# nothing\n\n", "no rows of data"),
         (b"", "no rows of data"),
-        (b"GIF89a\x01\0\x01\0\x80\0\0", "neither text nor a workbook"),
+        (b"\x7fELF\x02\x01\x01\0\0\0", "not text, a workbook"),
     ],
 )
 def test_refusals_name_the_cause(content, message):

@@ -7,8 +7,10 @@ import numpy as np
 
 from explorer.datasets import Table
 from explorer.datasets.categories import coded, folded
+from explorer.datasets.cells import is_number
 from explorer.datasets.images import pixels_of
 from explorer.datasets.limits import check_pixels
+from explorer.datasets.phrases import quoted
 from explorer.errors import InputError
 from explorer.numerics.jit import Floats
 
@@ -42,9 +44,16 @@ def site_values(table: Table, code: Coder = _in_order) -> tuple[Floats, list[str
         return _listed(table, places[0][0], places[1][0], code)[None], []
     notes, columns = [], table._columns
     headed = any(column.named for column in columns.values())
+    top = [re.sub(r"_\d+$", "", name) if columns[name].named else "" for name in names]
+    labels = list(filter(is_number, top))
+    if table.numeric_columns and len(set(labels)) < len(labels):  # which no heading would repeat
+        stray = next((name for name in top if not is_number(name)), "")
+        raise InputError(
+            f"The first row of {table.name} has {quoted(stray)} among its numbers. Correct it or empty it."
+        )
     if headed and len(names) > 1 and (not columns[names[0]].named or table._counts_rows(names[0])):
         notes.append(f"The first column of {table.name} was taken to name the rows, and is no part of the lattice.")
-        del names[0]
+        del names[0], top[0]
     lines = table.lines
     if all(name in table.numeric_columns or not any(table.words(name)) for name in names):
         values = np.column_stack([table[name] if name in table.numeric_columns else lines * np.nan for name in names])
@@ -57,11 +66,9 @@ def site_values(table: Table, code: Coder = _in_order) -> tuple[Floats, list[str
             mixed = f"{table.name} has numbers in column {numeric[0]!r}, but words in {wordy!r}"
             raise InputError(f"{mixed}. Every column of a lattice must hold the same kind of label.")
         words = np.column_stack([table.words(name) for name in names])
-        first = [re.sub(r"_\d+$", "", name) if columns[name].named else "" for name in names]
-        if headed and {*map(folded, first)} & {*map(folded, np.unique(words))} - {
-            ""
-        }:  # a row of words looks like a header to the reader
-            words, lines = np.vstack([np.array(first, object), words]), np.r_[lines[0] - 1, lines]
+        # A row of words looks like a header to the reader.
+        if headed and {*map(folded, top)} & {*map(folded, np.unique(words))} - {""}:
+            words, lines = np.vstack([np.array(top, object), words]), np.r_[lines[0] - 1, lines]
         values = code(words.ravel()).reshape(words.shape)
     positions = [place.position if (place := columns[name].place) else at for at, name in enumerate(names)]
     spaced = _with_gaps(_with_gaps(values, lines).T, np.array(positions)).T

@@ -103,7 +103,8 @@ def _numbers(table: Table, name: str) -> Floats:
 def _words(table: Table, name: str) -> list[str]:
     if name in table.numeric_columns:
         table.select([name])
-    return table.words(name).tolist()
+    codes, levels = table.codes(name)
+    return np.array([*levels, ""], object)[codes].tolist()
 
 
 def _left_out(complete: np.ndarray, lack: str) -> list[str]:

@@ -1,0 +1,46 @@
+"""Files past the limits are refused by a process that has little memory and time, and it lives on."""
+
+import json
+import os
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from explorer.core.stopping import holding
+from explorer.datasets import read_table
+from explorer.datasets.apart import apart
+from explorer.datasets.limits import FILE_LIMITS, SHARED_FILES, FileLimits, TooLarge
+from tests.datasets.oversized import CASES
+
+ROOT = Path(__file__).parents[2]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces a cap on memory")
+
+
+@on_linux
+def test_every_oversized_file_is_refused_under_a_cap():
+    command, few_threads = [sys.executable, "-m", "tests.datasets.oversized"], {"OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run(command, cwd=ROOT, env=os.environ | few_threads, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout)
+    assert {name: said for name, said in found["said"].items() if CASES[name][2] not in said} == {}
+    assert found["largest reader"] < 1.2 * SHARED_FILES.reader_bytes  # its libraries come on top
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("limit", "read"),
+    [({"reader_seconds": 1}, partial(sum, range(10**12))), ({"result_bytes": 1000}, partial(bytes, 2000))],
+    ids=["time", "result"],
+)
+def test_a_reader_keeps_to_its_limits(limit, read):
+    with holding(FILE_LIMITS, FileLimits(**limit)), pytest.raises(TooLarge, match="within the limits"):
+        apart(read, "file")
+
+
+def test_a_table_that_was_read_apart_is_still_read_only():
+    table = read_table(ROOT / "assets/uploads/outbreak.xlsx")
+    assert table.sheets == ("Notes", "Daily counts")
+    assert not any(table.raw(name).flags.writeable for name in table)

@@ -50,7 +50,7 @@ class Nested(LikelihoodMethod):
         None,
         bounds=(10, 100_000),
         softbounds=(25, 5000),
-        doc="More find smaller modes, and the error falls as their square root. "
+        doc="More live points find smaller modes, and the error falls as their square root. "
         "By default 1,000 for a quick likelihood in few dimensions, and otherwise 500, or 10 a dimension.",
     )
     remaining = Positive(

@@ -31,7 +31,7 @@ class GAN(Method):
     updates = Count(
         None,
         bounds=(1, 10**9),
-        doc="By default 3,000 on a grid. Networks take 4,000, doubled up to 32,000 while the imitation is poor.",
+        doc="Rounds of the game: by default 3,000 on a grid, or 4,000 to 32,000 until networks imitate well.",
     )
     loss = param.Selector(
         default="non-saturating",
@@ -82,9 +82,11 @@ class Populations(GAN):
         None,
         bounds=(1, 64),
         softbounds=(1, 24),
-        doc="Networks that stand for their law. By default 10, or up to 24 if the lightest mode needs one to itself.",
+        doc="Networks that stand for the generators' law. By default 10, or up to 24 if a light mode needs one.",
     )
-    discriminators = param.Integer(4, bounds=(1, 32), softbounds=(1, 8), doc="Networks that stand for their law.")
+    discriminators = param.Integer(
+        4, bounds=(1, 32), softbounds=(1, 8), doc="Networks that stand for the discriminators' law."
+    )
 
 
 class BayesianGAN(Populations):

@@ -43,7 +43,9 @@ class DoublyRobust(Method):
         objects=["residuals", "covariate"],
         doc="Add the outcome model's weighted residuals, or put the inverse propensity in it as a covariate.",
     )
-    refit_propensity = param.Boolean(True, doc="Off, the propensities stay at their unweighted estimates.")
+    refit_propensity = param.Boolean(
+        True, doc="Refit the propensities in each draw. Off, they stay at their unweighted estimates."
+    )
     clip = param.Number(
         0.0,
         bounds=(0, 0.4),

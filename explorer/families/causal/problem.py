@@ -36,14 +36,22 @@ class TreatmentEffect(Problem):
 
     data = Categories(None, doc="A table with a row for each subject, to replace the simulated study.")
     columns = param.List(None, item_type=str, doc="The covariates. By default, every column with no other role.")
-    treatment = param.String(None, label="Treatment column", doc="Two values, or a dose. By default, it is guessed.")
-    outcome = param.String(None, label="Outcome column", doc="Numbers or two values. By default, named so or the last.")
+    treatment = param.String(
+        None,
+        label="Treatment column",
+        doc="The column of treatments: two values, or a dose. By default, it is guessed.",
+    )
+    outcome = param.String(
+        None,
+        label="Outcome column",
+        doc="The column of outcomes: numbers, or two values. By default, one that is named so, or the last.",
+    )
     population = param.Selector(
         default="everyone", objects=["everyone", "treated"], label="Effect on", doc="Whose average effect is wanted."
     )
     # These three are blank by default, since "none" may well be one of a column's values.
     treated = param.String("", doc="The value of the treatment column that marks the treated.")
-    control = param.String("", doc="The value that they are compared with. Rows with any other are left out.")
+    control = param.String("", doc="The value that the treated are compared with. Rows with any other are left out.")
     event = param.String("", doc="Which of a binary outcome's two values a risk is the chance of.")
     categorical = param.List([], item_type=str, doc="Columns of numbers that are codes for categories.")
     continuous = param.List([], item_type=str, doc="Columns of few values that are measurements all the same.")

@@ -51,8 +51,12 @@ class Hidalgo(ChainMethod):
         doc="How strongly neighbours share a class. At 0.5 they do not.",
     )
     neighbours = param.Integer(3, bounds=(1, 20), softbounds=(1, 8), doc="How many of a row's nearest count, or q.")
-    prior_shape = Positive(1.0, bounds=(0.01, 1000), softbounds=(0.1, 10), doc="Of each dimension's gamma prior.")
-    prior_rate = Positive(1.0, bounds=(0.001, 1000), softbounds=(0.01, 10), doc="Of the same prior.")
+    prior_shape = Positive(
+        1.0, bounds=(0.01, 1000), softbounds=(0.1, 10), doc="The shape of each dimension's gamma prior."
+    )
+    prior_rate = Positive(
+        1.0, bounds=(0.001, 1000), softbounds=(0.01, 10), doc="The rate of each dimension's gamma prior."
+    )
     relabel = param.Selector(
         default="ecr",
         objects=["ecr", "ordering", "none"],

@@ -32,7 +32,11 @@ class IntrinsicDimension(Problem):
     no_data = "its likelihood is that of ratios of distances, which do not say where the points are"
 
     data = Data(None, doc="A table with a row for each point, to replace the simulated manifold.")
-    columns = param.List(None, item_type=str, doc="By default, all that hold numbers, except identifiers.")
+    columns = param.List(
+        None,
+        item_type=str,
+        doc="The columns that place a point. By default, all that hold numbers, except identifiers.",
+    )
     units = param.Selector(
         default="auto",
         objects=["auto", "standardise", "keep"],
@@ -40,7 +44,9 @@ class IntrinsicDimension(Problem):
     )
 
     manifold = param.Selector(default="swiss-roll", objects=list(SHAPES), doc="The shape that the points lie on.")
-    true_dimension = param.Integer(5, bounds=(1, 100), softbounds=(1, 20), doc="Of the manifold, or of its cloud.")
+    true_dimension = param.Integer(
+        5, bounds=(1, 100), softbounds=(1, 20), doc="The dimension of the simulated manifold, or of its cloud."
+    )
     noise = param.Number(
         0.0,
         bounds=(0, 1),
@@ -52,7 +58,12 @@ class IntrinsicDimension(Problem):
     rounding = param.Number(
         0.0, bounds=(0, 1), softbounds=(0, 0.1), step=0.002, doc="The step that every value is rounded to."
     )
-    sample_size = Count(1000, bounds=(FEWEST_ROWS, MOST_ROWS), softbounds=(50, 20_000), doc="Points on the manifold.")
+    sample_size = Count(
+        1000,
+        bounds=(FEWEST_ROWS, MOST_ROWS),
+        softbounds=(50, 20_000),
+        doc="How many points are simulated on the manifold.",
+    )
     data_seed = param.Integer(1, bounds=(0, 10**9), softbounds=(1, 20), doc="Another number gives another sample.")
 
     @property

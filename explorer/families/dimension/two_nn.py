@@ -53,9 +53,14 @@ class TwoNN(Method):
         "would spoil that.",
     )
     calibrated = param.Boolean(True, doc="Allow for neighbours sharing distances. Off, the interval is the textbook's.")
-    prior_shape = param.Number(0.0, bounds=(0, 1000), softbounds=(0, 10), doc="Of the dimension's gamma prior.")
+    prior_shape = param.Number(
+        0.0, bounds=(0, 1000), softbounds=(0, 10), doc="The shape of the dimension's gamma prior."
+    )
     prior_rate = param.Number(
-        0.0, bounds=(0, 1000), softbounds=(0, 10), doc="With a shape and a rate of 0, the prior is Jeffreys's."
+        0.0,
+        bounds=(0, 1000),
+        softbounds=(0, 10),
+        doc="The rate of the dimension's gamma prior. With a shape and a rate of 0, it is Jeffreys's.",
     )
     repeats = param.Integer(
         0, bounds=(0, 100_000), softbounds=(0, 1000), doc="Fresh samples of a simulated manifold, to measure coverage."

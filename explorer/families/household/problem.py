@@ -61,10 +61,20 @@ class HouseholdEpidemic(LikelihoodProblem):
 
     data = Categories(None, doc="Swabs, to replace the simulated study: a row for each swab, or for each person.")
     columns = param.List(None, item_type=str, doc="The column or columns of results. By default, they are found.")
-    household = param.String(None, label="Household column", doc="By default, it is found by name.")
-    person = param.String(None, label="Person column", doc="By default, it is found by name.")
-    time = param.String(None, label="Time column", doc="With a row for each swab. By default, it is found by name.")
-    age = param.String(None, label="Age column", doc="Of ages or of age groups. By default, it is found by name.")
+    household = param.String(
+        None, label="Household column", doc="The column that names each household. By default, found by name."
+    )
+    person = param.String(
+        None, label="Person column", doc="The column that names each person. By default, found by name."
+    )
+    time = param.String(
+        None,
+        label="Time column",
+        doc="The column of times, if there is a row for each swab. By default, it is found by name.",
+    )
+    age = param.String(
+        None, label="Age column", doc="The column of ages or of age groups. By default, it is found by name."
+    )
     adult_age = param.Number(18, bounds=(0, 200), doc="With a column of ages, the age at which adults begin.")
     step = Positive(
         None,
@@ -86,10 +96,22 @@ class HouseholdEpidemic(LikelihoodProblem):
 
     households = Count(40, bounds=(1, 100_000), softbounds=(4, 100), doc="Households in the simulated study.")
     largest = param.Integer(
-        4, bounds=(2, MOST_MEMBERS), softbounds=(2, 7), label="Largest household", doc="Sizes run from 2 up to this."
+        4,
+        bounds=(2, MOST_MEMBERS),
+        softbounds=(2, 7),
+        label="Largest household",
+        doc="The simulated households' sizes run from 2 up to this.",
     )
-    visits = param.Integer(8, bounds=(2, 1000), softbounds=(2, 16), doc="Visits to each household.")
-    interval = param.Integer(4, bounds=(1, 100), softbounds=(1, 8), label="Weeks between visits", doc="A step is one.")
+    visits = param.Integer(
+        8, bounds=(2, 1000), softbounds=(2, 16), doc="How many times each simulated household is visited."
+    )
+    interval = param.Integer(
+        4,
+        bounds=(1, 100),
+        softbounds=(1, 8),
+        label="Weeks between visits",
+        doc="The weeks between simulated visits. A step of the model is one week.",
+    )
     missing = param.Number(
         0.2, bounds=(0, 0.95), softbounds=(0, 0.9), label="Missing swabs", doc="The share of swabs that are not taken."
     )

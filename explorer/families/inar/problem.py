@@ -55,9 +55,14 @@ class INAR(OneColumn, CountProblem, LikelihoodProblem):
     plots: ClassVar[tuple[Listed, ...]] = ("corner", "marginals", "traces", "count-bias")
 
     data = Data("polio", doc="A series of counts: a bundled name, a file or numbers. It may have gaps.")
-    order = param.Integer(1, bounds=(0, MOST_ORDER), softbounds=(0, 3), doc="Earlier counts that leave survivors.")
+    order = param.Integer(
+        1, bounds=(0, MOST_ORDER), softbounds=(0, 3), doc="How many earlier counts leave survivors in each new one."
+    )
     ma_order = param.Integer(
-        0, bounds=(0, MOST_MA_ORDER), label="Moving-average order", doc="Earlier arrivals that leave survivors too."
+        0,
+        bounds=(0, MOST_MA_ORDER),
+        label="Moving-average order",
+        doc="How many earlier batches of arrivals leave survivors too.",
     )
     innovations = param.Selector(
         default="poisson",

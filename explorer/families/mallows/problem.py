@@ -66,12 +66,16 @@ class Mallows(ConstantProblem):
         0.1, bounds=(1e-6, 1000), softbounds=(0.001, 10), doc="The rate of alpha's exponential prior."
     )
     concentration = Positive(
-        10.0, bounds=(0.01, 1e6), softbounds=(0.1, 100), doc="Of the Dirichlet prior on the clusters' weights."
+        10.0,
+        bounds=(0.01, 1e6),
+        softbounds=(0.1, 100),
+        doc="The concentration of the Dirichlet prior on the clusters' weights. Higher makes them more equal.",
     )
     relabel = param.Selector(objects=["pivot", "none"], doc="Whether each draw's clusters are matched by their ranks.")
 
     constant = param.Selector(
-        objects=["auto", "importance"], doc="Auto is exact wherever that is feasible, and else importance sampling."
+        objects=["auto", "importance"],
+        doc="How the normalising constant is found. Auto is exact wherever feasible, and else samples it.",
     )
     importance_draws = Count(
         None,
@@ -79,17 +83,29 @@ class Mallows(ConstantProblem):
         softbounds=(10, 10_000),
         doc="The size of the importance sample. By default it grows with the assessors.",
     )
-    importance_seed = param.Integer(1, bounds=(0, 10**9), softbounds=(1, 20), doc="Gives another importance sample.")
+    importance_seed = param.Integer(
+        1, bounds=(0, 10**9), softbounds=(1, 20), doc="Another number gives another importance sample."
+    )
     moves = param.Selector(default="both", objects=list(MOVES), doc="How a new consensus is proposed.")
     leap = param.Integer(
         None, bounds=(1, 2000), softbounds=(1, 10), doc="The furthest that a move takes an item. By default, tuned."
     )
 
     assessors = Count(20, bounds=(1, 10**6), softbounds=(2, 2000), doc="How many rankings are simulated.")
-    items = param.Integer(10, bounds=(2, 200), softbounds=(3, 20), doc="How many items they rank.")
-    groups = param.Integer(1, bounds=(1, 20), softbounds=(1, 5), label="True groups", doc="Each has its own consensus.")
+    items = param.Integer(10, bounds=(2, 200), softbounds=(3, 20), doc="How many items the simulated assessors rank.")
+    groups = param.Integer(
+        1,
+        bounds=(1, 20),
+        softbounds=(1, 5),
+        label="True groups",
+        doc="How many groups of assessors are simulated, each with its own consensus.",
+    )
     agreement = Positive(
-        2.5, bounds=(0.001, 10**4), softbounds=(0.25, 25), label="True alpha", doc="How closely they keep to it."
+        2.5,
+        bounds=(0.001, 10**4),
+        softbounds=(0.25, 25),
+        label="True alpha",
+        doc="How closely the simulated assessors keep to their consensus.",
     )
     top = param.Integer(
         0, bounds=(0, 200), softbounds=(0, 10), label="Top ranks only", doc="How many ranks are stated. 0 is all."

@@ -71,7 +71,10 @@ class ERGM(ConstantProblem):
         "nodematch(club), nodefactor(club), nodecov(wealth) and absdiff(wealth).",
     )
     prior_variance = Positive(
-        30.0, bounds=(1e-4, 1e6), softbounds=(1, 100), doc="Of each coefficient's normal prior, whose mean is 0."
+        30.0,
+        bounds=(1e-4, 1e6),
+        softbounds=(1, 100),
+        doc="The variance of each coefficient's normal prior, whose mean is 0.",
     )
     jumps = param.Boolean(
         True,

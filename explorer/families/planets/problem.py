@@ -48,18 +48,28 @@ class Planets(Problem):
     columns = param.List(
         None, item_type=str, doc="The time, the velocity, its error and any instrument. By default, found by name."
     )
-    units = param.Selector(default="auto", objects=list(UNITS), doc="Of the file's velocities. Results are in m/s.")
+    units = param.Selector(
+        default="auto", objects=list(UNITS), doc="The units of the file's velocities. Results are in m/s."
+    )
     star = param.String(None, doc="Whose rows to take, if the file has several stars.")
 
-    fewest_planets = param.Integer(0, bounds=(0, MOST_PLANETS), doc="The count's prior is uniform from this.")
+    fewest_planets = param.Integer(
+        0, bounds=(0, MOST_PLANETS), doc="The fewest planets that the uniform prior on their count allows."
+    )
     most_planets = param.Integer(
         MOST_PLANETS,
         bounds=(0, MOST_PLANETS),
         softbounds=(0, MOST_PLANETS),
-        doc="The count's prior is uniform up to this.",
+        doc="The most planets that the uniform prior on their count allows.",
     )
-    trend = param.Selector(default="none", objects=list(TRENDS), doc="A drift, as from a distant companion.")
-    noise = param.Selector(default="gaussian", objects=["gaussian", "student"], doc="Student's t forgives outliers.")
+    trend = param.Selector(
+        default="none", objects=list(TRENDS), doc="Fit a drift in the velocities too, as from a distant companion."
+    )
+    noise = param.Selector(
+        default="gaussian",
+        objects=["gaussian", "student"],
+        doc="The law of the velocities' errors. Student's t forgives outliers.",
+    )
     degrees = Positive(4.0, bounds=(1, 1000), softbounds=(1, 50), doc="The degrees of freedom of Student noise.")
     prior_only = param.Boolean(False, doc="Turn the likelihood off, so that the prior should come back.")
 
@@ -67,27 +77,44 @@ class Planets(Problem):
         None,
         bounds=(1e-4, 1e7),
         softbounds=(0.1, 100),
-        doc="In days. Periods are log-uniform, by default from 0.5, or from 0.15 if the velocities vary faster.",
+        doc="The foot of the log-uniform prior on periods, in days. By default 0.5, or 0.15 for faster variation.",
     )
     longest_period = Positive(
-        None, bounds=(1e-4, 1e7), softbounds=(10, 1e5), doc="In days. By default, twice the span of the times."
+        None,
+        bounds=(1e-4, 1e7),
+        softbounds=(10, 1e5),
+        doc="The longest period allowed, in days. By default, twice the span of the times.",
     )
-    most_amplitude = _speed("In m/s. By default, twice the widest range of one instrument's velocities.")
+    most_amplitude = _speed(
+        "The largest amplitude allowed, in m/s. By default, twice the widest range of one instrument."
+    )
     amplitude_knee = _speed("Amplitudes are log-uniform above this, and rare well below. By default, a median error.")
-    most_eccentricity = param.Number(0.95, bounds=(0, 0.99), doc="At 0, orbits are circular.")
+    most_eccentricity = param.Number(
+        0.95, bounds=(0, 0.99), doc="The largest eccentricity allowed. At 0, orbits are circular."
+    )
     eccentricity_shape = Positive(
         3.1, bounds=(0.5, 100), softbounds=(1, 20), doc="Eccentricities are Beta(1, this), and so uniform at 1."
     )
-    most_jitter = _speed("In m/s. By default, the widest range of one instrument's velocities.")
+    most_jitter = _speed(
+        "The largest jitter allowed, in m/s. By default, the widest range of one instrument's velocities."
+    )
     jitter_knee = _speed("Jitters are uniform well below this, and log-uniform above. By default, a median error.")
     offset_range = _speed(
         "How far an offset may lie from its instrument's mean, and a trend may go in half the span. "
         "By default, twice the widest range of one instrument's velocities."
     )
 
-    true_periods = param.List([11.3, 74.0], item_type=(int, float), doc="Of the simulated planets, in days.")
-    true_amplitudes = param.List([9.0, 4.0], item_type=(int, float), doc="Of the simulated planets, in m/s.")
-    true_eccentricities = param.List([0.1, 0.3], item_type=(int, float), doc="Any that are left out are 0.")
+    true_periods = param.List(
+        [11.3, 74.0], item_type=(int, float), doc="The periods of the simulated planets, in days."
+    )
+    true_amplitudes = param.List(
+        [9.0, 4.0], item_type=(int, float), doc="How far each simulated planet swings the star's velocity, in m/s."
+    )
+    true_eccentricities = param.List(
+        [0.1, 0.3],
+        item_type=(int, float),
+        doc="The eccentricities of the simulated planets. Any that are left out are 0.",
+    )
     strength = param.Number(
         1.0,
         bounds=(0, 1000),
@@ -96,8 +123,12 @@ class Planets(Problem):
         doc="Multiplies the simulated amplitudes. At 0 all is noise.",
     )
     visits = Count(60, bounds=(4, MOST_VELOCITIES), softbounds=(10, 400), doc="How many velocities are simulated.")
-    baseline = Positive(240.0, bounds=(5, 30_000), softbounds=(30, 3000), doc="The days over which they are spread.")
-    true_error = Positive(1.5, bounds=(1e-3, 1e4), softbounds=(0.3, 10), doc="Their typical stated error, in m/s.")
+    baseline = Positive(
+        240.0, bounds=(5, 30_000), softbounds=(30, 3000), doc="The days over which the simulated velocities are spread."
+    )
+    true_error = Positive(
+        1.5, bounds=(1e-3, 1e4), softbounds=(0.3, 10), doc="The typical stated error of a simulated velocity, in m/s."
+    )
     true_jitter = param.Number(1.0, bounds=(0, 1e4), softbounds=(0, 8), doc="Further noise that is not stated, in m/s.")
     spectrographs = param.Integer(1, bounds=(1, 4), doc="Simulated instruments, each with its own zero.")
     sky_seed = param.Integer(

@@ -71,7 +71,7 @@ class Potts(ConstantProblem):
         1.04,
         bounds=(0.3, 100),
         softbounds=(0.6, 1.6),
-        doc="Of the simulated lattice, as a multiple of the critical one. Its beta is log(1 + √labels) / temperature.",
+        doc="The simulated lattice's temperature over the critical one. Its beta is log(1 + √labels) / temperature.",
     )
     noise = param.Number(
         0.4,
@@ -87,7 +87,9 @@ class Potts(ConstantProblem):
     )
     mean_spread = Positive(5.0, bounds=(0.01, 1e3), doc="The prior standard deviation of each label's mean.")
     variance_shape = Positive(1.0, bounds=(0.5, 1e8), doc="The shape of the noise variance's inverse gamma prior.")
-    variance_scale = Positive(0.001, bounds=(1e-6, 1e8), doc="The scale of that prior. Larger means more noise.")
+    variance_scale = Positive(
+        0.001, bounds=(1e-6, 1e8), doc="The scale of the noise variance's prior. Larger means more noise."
+    )
     moves = param.Selector(
         default="both",
         objects=list(MOVES),

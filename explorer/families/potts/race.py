@@ -37,8 +37,14 @@ class LatticeRace(Method):
     refines = True
     step_unit = "sweeps"
 
-    sweeps = Count(1000, bounds=(1, 10**9), softbounds=(100, 10**4), doc="Of each. A quarter of them are warm-up.")
-    start = param.Selector(default="noise", objects=["noise", "order"], doc="Random labels, or one label everywhere.")
+    sweeps = Count(
+        1000, bounds=(1, 10**9), softbounds=(100, 10**4), doc="Sweeps of each sampler. A quarter of them are warm-up."
+    )
+    start = param.Selector(
+        default="noise",
+        objects=["noise", "order"],
+        doc="Whether the lattice starts from random labels, or with one label everywhere.",
+    )
 
     def begin(self, problem: Any, seed: int, threads: int) -> Run:
         return LatticeRaceRun(problem, self, seed, threads)

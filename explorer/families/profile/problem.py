@@ -42,7 +42,11 @@ class ProfileRegression(Problem):
 
     data = Categories(None, doc="A table with a row for each subject, to replace the simulated survey.")
     columns = param.List(None, item_type=str, doc="The covariates. By default, every column with no other role.")
-    outcome = param.String(None, label="Outcome column", doc="Numbers or two values. By default, named so or the last.")
+    outcome = param.String(
+        None,
+        label="Outcome column",
+        doc="The column of outcomes: numbers, or two values. By default, one that is named so, or the last.",
+    )
     event = param.String(None, doc="Which of a binary outcome's two values a risk is the chance of.")
     fixed_effects = param.List([], item_type=str, doc="Columns that act on the outcome alike in every cluster.")
     categorical = param.List([], item_type=str, doc="Columns of numbers that are codes for categories.")
@@ -56,15 +60,22 @@ class ProfileRegression(Problem):
     shuffle_outcome = param.Boolean(False, doc="Deal the outcomes, with their fixed effects, to other rows at random.")
     selection = param.Boolean(True, label="Select covariates", doc="Let each cluster ignore any of the covariates.")
     concentration = Positive(
-        None, bounds=(0.001, 100), softbounds=(0.1, 10), doc="Of the Dirichlet process. By default, it is learnt."
+        None,
+        bounds=(0.001, 100),
+        softbounds=(0.1, 10),
+        doc="The Dirichlet process's concentration: higher favours more clusters. By default, it is learnt.",
     )
 
     sample_size = Count(400, bounds=(10, MOST_ROWS), softbounds=(50, 3000), doc="Rows in the simulated survey.")
     separation = param.Number(
         0.75, bounds=(0, 1), softbounds=(0, 1), doc="How much the four simulated kinds differ in their covariates."
     )
-    contrast = param.Number(2.0, bounds=(0, 10), softbounds=(0, 4), doc="How much they differ in their outcome.")
-    noise_covariates = param.Integer(4, bounds=(0, 400), softbounds=(0, 30), doc="Covariates that tell of nothing.")
+    contrast = param.Number(
+        2.0, bounds=(0, 10), softbounds=(0, 4), doc="How much the four simulated kinds differ in their outcome."
+    )
+    noise_covariates = param.Integer(
+        4, bounds=(0, 400), softbounds=(0, 30), doc="How many simulated covariates are pure noise."
+    )
     simulated_outcome = param.Selector(
         default="binary", objects=["binary", "continuous"], doc="The kind of outcome to simulate."
     )

@@ -38,7 +38,11 @@ class GeneExpression(StateSpaceProblem, SimulatorProblem):
     columns = param.List(
         None, item_type=str, doc="A column for each observed quantity, and then the same again for any further cells."
     )
-    time = param.String(None, label="Time column", doc="By default, one that plainly holds times, or else steps of 1.")
+    time = param.String(
+        None,
+        label="Time column",
+        doc="The column of times. By default, one that plainly holds them, or else steps of 1.",
+    )
     network = param.String(
         "birth-death",
         doc=f"One of {', '.join(PRESETS)}, or your own reactions, as in '0 -> A @ birth; A -> 0 @ 0.1; observe A'.",

@@ -75,9 +75,11 @@ class ReducedRankRegression(LikelihoodProblem):
         doc="The prior standard deviation of each entry of the factors. By default 1, or more for a table with "
         "large coefficients.",
     )
-    inputs = _size(4, 1, "Simulated inputs.")
-    outputs = _size(3, 1, "Simulated outputs.")
-    data_seed = param.Integer(1, bounds=(0, 10**9), softbounds=(1, 20), doc="Another gives other simulated data.")
+    inputs = _size(4, 1, "How many input columns are simulated.")
+    outputs = _size(3, 1, "How many output columns are simulated.")
+    data_seed = param.Integer(
+        1, bounds=(0, 10**9), softbounds=(1, 20), doc="Another number gives other simulated data."
+    )
 
     @property
     def recipe(self) -> Recipe | None:

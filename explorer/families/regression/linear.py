@@ -51,16 +51,20 @@ class LinearRegression(Regression):
         doc="A coefficient's prior standard deviation, in sigmas for each standard deviation of its predictor.",
     )
     prior_mean = param.List(
-        None, item_type=(int, float), doc="Of the intercept and each slope. By default, the response's mean and zeros."
+        None,
+        item_type=(int, float),
+        doc="The prior means of the intercept and each slope. By default, the response's mean and zeros.",
     )
     prior_precision = param.List(
         None,
         item_type=(int, float),
-        doc="Of the intercept and each slope, in units of 1 / sigma². It overrides prior_width.",
+        doc="The prior precisions of the intercept and each slope, in units of 1 / sigma². It overrides prior_width.",
     )
     variance_shape = Positive(0.5, bounds=(0.1, 1e6), doc="The shape of the inverse gamma prior on sigma².")
     variance_scale = Positive(
-        None, bounds=(1e-200, 1e200), doc="Its scale, in the response's units squared. By default, 1% of its variance."
+        None,
+        bounds=(1e-200, 1e200),
+        doc="The scale of the prior on sigma², in the response's units squared. By default, 1% of its variance.",
     )
 
     def _triangle(self) -> Floats:

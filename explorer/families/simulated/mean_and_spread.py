@@ -53,7 +53,7 @@ class MeanAndSpread(LikelihoodProblem, BuiltIn):
     simulate = _simulate
     generative = "explorer.families.simulated.generative:NormalData"
 
-    sample_size = Count(12, bounds=(3, 10_000), softbounds=(4, 200), doc="Observations.")
+    sample_size = Count(12, bounds=(3, 10_000), softbounds=(4, 200), doc="The number of observations in the sample.")
     sample_mean = param.Number(1.0, bounds=(-100, 100), softbounds=(-3, 3), doc="The mean of the data.")
     sample_sd = Positive(
         1.5, bounds=(1e-6, 100), softbounds=(0.3, 4), label="Sample sd", doc="The standard deviation of the data."

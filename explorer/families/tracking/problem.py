@@ -99,7 +99,7 @@ class Tracking(PriorProblem):
     )
     reversion_width = Positive(1.5, bounds=(0.01, 3), softbounds=(0.2, 3), doc="The prior sd of the log of reversion.")
 
-    scene = param.Selector(default="wanderers", objects=list(SCENES), doc="What is simulated.")
+    scene = param.Selector(default="wanderers", objects=list(SCENES), doc="The kind of scene that is simulated.")
     targets = param.Integer(8, bounds=(1, MOST), softbounds=(1, 50), doc="The true number of simulated targets.")
     sightings = Count(60, bounds=(FEWEST, MOST), softbounds=(5, 400), doc="How many sightings are simulated.")
     watch = Positive(

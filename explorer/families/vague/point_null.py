@@ -35,12 +35,25 @@ class PointNull(Solved):
     prior_width = Positive(
         10.0, bounds=(1e-6, VAGUEST), softbounds=(0.1, VAGUEST), doc="τ, the sd of θ under the alternative."
     )
-    sample_size = Count(1, bounds=(1, int(VAGUEST)), softbounds=(1, int(VAGUEST)), doc="N, which changes with z held.")
-    z = param.Number(1.96, bounds=(-30, 30), softbounds=(0, 5), label="z", doc="The mean, in standard errors.")
+    sample_size = Count(
+        1,
+        bounds=(1, int(VAGUEST)),
+        softbounds=(1, int(VAGUEST)),
+        doc="The sample size N. The mean stays z standard errors out as it changes.",
+    )
+    z = param.Number(
+        1.96,
+        bounds=(-30, 30),
+        softbounds=(0, 5),
+        label="z",
+        doc="How far the sample's mean is from 0, in standard errors.",
+    )
     weighting = param.Selector(
         default="fixed", objects=["fixed", "rescaled"], doc="The null's prior chance is fixed, or falls as τ grows."
     )
-    null_weight = param.Number(0.5, bounds=(1e-9, 1 - 1e-9), softbounds=(0.01, 0.99), doc="ρ, the fixed chance.")
+    null_weight = param.Number(
+        0.5, bounds=(1e-9, 1 - 1e-9), softbounds=(0.01, 0.99), doc="ρ, the null's prior chance when that is fixed."
+    )
     height = Positive(
         1.0,
         bounds=(1e-9, 1e9),

@@ -20,7 +20,9 @@ class VaguePrior(Solved):
     label = "Sequences of priors"
     plots = ("rescaled-prior", "prior-mass", "posterior-mass", "towards-the-limit")
 
-    sequence = param.Selector(default="beta", objects=list(SEQUENCES), doc="The family of priors.")
+    sequence = param.Selector(
+        default="beta", objects=list(SEQUENCES), doc="The family of priors that grow vaguer with n."
+    )
     n = Positive(
         4.0, bounds=(1, VAGUEST), softbounds=(1, VAGUEST), label="Vagueness n", doc="The prior's place in its sequence."
     )

@@ -52,7 +52,9 @@ class YeastGrowth(Problem):
     )
 
     strains = param.Integer(24, bounds=(2, 5000), softbounds=(6, 96), doc="Strains on the simulated plate.")
-    replicates = param.Integer(4, bounds=(1, 100), softbounds=(1, 8), doc="Colonies of each strain.")
+    replicates = param.Integer(
+        4, bounds=(1, 100), softbounds=(1, 8), doc="How many colonies of each strain are simulated."
+    )
     differing = param.Integer(6, bounds=(0, 5000), softbounds=(0, 12), doc="How many strains truly differ, at most.")
     effect = param.Number(
         0.5, bounds=(0, 3), softbounds=(0, 1), label="Effect size", doc="The largest true change in a log trait."

@@ -61,7 +61,9 @@ class ConstantContest(Auxiliary, Paths, Tolerance, Method):
     plots = ("posterior-cost", "effective-cost", *NoisyHMC.plots)
     refines = True
 
-    entrants = param.ListSelector(USUAL, objects=list(CONTENDERS), doc="The result's draws are those of the first.")
+    entrants = param.ListSelector(
+        USUAL, objects=list(CONTENDERS), doc="The methods to compare. The result's draws are those of the first."
+    )
     budget = Count(
         None,
         bounds=(100, 10**12),

@@ -39,7 +39,9 @@ class Tolerance(Settings):
 
 class Paths(Settings):
     draws = _draws(10, "Simulations at each point of a path.")
-    leapfrogs = Count(5, bounds=(1, 200), softbounds=(1, 30), doc="Steps in each path.")
+    leapfrogs = Count(
+        5, bounds=(1, 200), softbounds=(1, 30), doc="Leapfrog steps in each path. More go further, and cost more."
+    )
     step_size = param.Number(
         0.3,
         bounds=(0.001, 2),

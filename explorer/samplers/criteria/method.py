@@ -92,7 +92,7 @@ class Criteria(AcrossSizes):
     label = "Every size"
     plots = ("criteria", "size-chances", "estimated-coefficients")
 
-    sampling = param.Boolean(True, doc="Without sampling there are only BIC and sBIC, which take a moment.")
+    sampling = param.Boolean(True, doc="Sample each posterior. Off, there are only BIC and sBIC, which take a moment.")
     ladder = param.Selector(
         default="auto",
         objects=["auto", "full", "short"],

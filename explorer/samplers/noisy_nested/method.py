@@ -39,7 +39,7 @@ class NoisyNested(Method):
         None,
         bounds=(10, 100_000),
         softbounds=(10, 5000),
-        doc="The error falls as their square root. By default 1,000, or more if the data are very informative.",
+        doc="The error falls as the root of the number of live points. By default 1,000, or more for sharp data.",
     )
     dying = param.Number(
         0.1, bounds=(0.001, 0.5), softbounds=(0.02, 0.5), doc="The share of the live points that dies in each round."

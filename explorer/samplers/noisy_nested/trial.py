@@ -38,7 +38,9 @@ class LFTrial(NoisyNested):
     plots = ("live-points", "weights-bias", "equal-cost-errors", "dead-and-live", "evidence", "ranks")
 
     particles = particles_setting(64)
-    live_points = Count(1000, bounds=(10, 100_000), softbounds=(50, 3000), doc="In the run that gives the result.")
+    live_points = Count(
+        1000, bounds=(10, 100_000), softbounds=(50, 3000), doc="Live points in the run that gives the result."
+    )
     few_points = Count(10, bounds=(10, 10_000), softbounds=(10, 100), doc="Live points in each of the small runs.")
     small_runs = Count(100, bounds=(2, 10**6), softbounds=(10, 2000), doc="Runs whose evidences are averaged.")
     contest_points = Count(
@@ -47,7 +49,9 @@ class LFTrial(NoisyNested):
         softbounds=(25, 1000),
         doc="Live points of lf-nested in the contest. Each rival then gets as many particle-steps as that run took.",
     )
-    repeats = param.Integer(6, bounds=(1, 1000), softbounds=(1, 30), doc="Rounds of the contest.")
+    repeats = param.Integer(
+        6, bounds=(1, 1000), softbounds=(1, 30), doc="How many times the contest is run, with different seeds."
+    )
 
     def nested(self, live_points: int) -> LFNested:
         shared = {name: getattr(self, name) for name in (*NoisyNested.declared(), "particles")}

@@ -46,7 +46,7 @@ ENTRANTS = {
 
 
 def _choice(side: str, default: str, own: Any = ()) -> param.Selector:
-    doc = f"The kernel on the {side}." + " The switches break this one." * (side == "right")
+    doc = f"The sampler whose steps are shown on the {side}." + " The switches break this one." * (side == "right")
     return param.Selector(default=default, objects=[*own, *ENTRANTS], label=f"{side.title()} kernel", doc=doc)
 
 
@@ -88,8 +88,12 @@ class KernelPair(Method):
     start = param.List(
         None, bounds=(1, 2), allow_None=True, doc="The first two parameters where the chains start. A click sets it."
     )
-    chains = param.Integer(8, bounds=(2, 64), softbounds=(2, 16), doc="Of each kernel. The first is the one on show.")
-    sweeps = Count(16_384, bounds=(1, 10**12), softbounds=(64, 100_000), label="Steps", doc="Of each chain.")
+    chains = param.Integer(
+        8, bounds=(2, 64), softbounds=(2, 16), doc="How many chains each kernel runs. The first is the one on show."
+    )
+    sweeps = Count(
+        16_384, bounds=(1, 10**12), softbounds=(64, 100_000), label="Steps", doc="How many steps each chain takes."
+    )
 
     def __init__(self, **values: Any) -> None:
         own: dict[str, Kernel] = {}

@@ -46,7 +46,7 @@ class ParticleEM(PathMethod):
         None,
         bounds=(8, 10**6),
         softbounds=(50, 20_000),
-        doc="The last half are averaged. By default 2,000, doubled up to three times until the runs agree.",
+        doc="Steps of EM, the last half averaged. By default 2,000, doubled up to three times until runs agree.",
     )
     chains = param.Integer(4, bounds=(1, 64), softbounds=(1, 8), doc="Independent runs, whose scatter gives the error.")
     decay = param.Number(

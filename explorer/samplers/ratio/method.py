@@ -63,7 +63,7 @@ class LFIRE(Method):
         None,
         bounds=(2 * FEWEST, 100_000),
         softbounds=(30, 3000),
-        doc="In each class, at each point. By default 1,000, down to 200 if they are dear, or 8 for each term.",
+        doc="Simulations in each class, at each point. By default 1,000, down to 200 if dear, or 8 for each term.",
     )
     points = Count(
         None,
@@ -92,7 +92,9 @@ class LFIRE(Method):
         doc="Stretch each classifier's log odds to fit its held-out simulations, which undoes the lasso's shrinkage. "
         "By default this is done unless you chose a grid or a penalty.",
     )
-    folds = param.Integer(10, bounds=(2, 2 * FEWEST), doc="Of the cross-validation.")
+    folds = param.Integer(
+        10, bounds=(2, 2 * FEWEST), doc="How many parts the simulations are split into for cross-validation."
+    )
     useless = param.Integer(
         0,
         bounds=(0, 100),

@@ -36,7 +36,8 @@ class BOLFI(SurrogateMethod):
     cites = "gutmann2016, meeds2014 if surrogate=summaries"
 
     simulations = calls_setting(
-        "By default, 300 for two parameters and two summaries, and up to three times as many while it is unsure."
+        "The budget of simulations. By default, 300 for two parameters and two summaries, and up to three times "
+        "as many while it is unsure."
     )
     surrogate = param.Selector(
         default="summaries",

@@ -43,8 +43,8 @@ class Optimising(SurrogateMethod):
     cites = "dahlin2015"
 
     evaluations = calls_setting(
-        "Of the likelihood. By default, 150 for two parameters or 300 if it is estimated, and up to three times as "
-        "many while it is unsure."
+        "The budget of likelihoods. By default, 150 for two parameters or 300 if it is estimated, and up to three "
+        "times as many while it is unsure."
     )
     laplace = param.Boolean(
         None,

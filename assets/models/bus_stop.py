@@ -42,7 +42,11 @@ lab = ex.Lab(
     after=["first-steps"],
     problem=model,
     methods=["smc", "nested", "metropolis"],
-    knobs=["days", "rate.a", "rate.scale"],
+    knobs={
+        "days": "Days of waiting",
+        "rate.a": ("Prior shape", "The prior counts as this many buses already seen."),
+        "rate.scale": ("Prior scale", "The prior's mean is its shape times this. Larger is vaguer."),
+    },
     lesson=r"""
         ## The idea
 
@@ -51,11 +55,12 @@ lab = ex.Lab(
 
         $$\frac{a + n}{1/s + T}.$$
 
-        So the prior counts as $a$ buses seen in $1/s$ hours.
+        So the prior counts as $a$ buses seen in $1/s$ hours. The standard deviation is the mean over $\sqrt{a + n}$.
 
         ## What to watch
 
-        The dashes are that exact posterior. The samplers know nothing of it, and should find it all the same.
+        The prior is grey, and the dashes are the exact posterior. The samplers know nothing of it, and their draws,
+        in blue, should find it all the same.
     """,
     experiments=[
         ex.Experiment(

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import InitVar, dataclass, field
 from inspect import cleandoc
 from pathlib import Path
 from typing import Any, TypeVar
+
+import param
 
 from explorer.core.method import Method, method_named
 from explorer.core.plotting import Listed, by_name
@@ -59,7 +62,7 @@ class Lab:
         By a problem's key, methods to use in place of `methods`, where settings such as a tolerance do not carry over.
     knobs
         The settings on show. The rest are folded away. Any that the present problem and method lack are hidden.
-        By default, the problem's first six sliders.
+        By default, the problem's first six sliders. A dict also gives each a label, or a label and a sentence of help.
     plots
         `Plot` classes or names in the registry: the lead, up to three that support it, then any for tabs. One that a
         problem or method lists among its `plots` appears only with it. By default, all that they list.
@@ -87,7 +90,7 @@ class Lab:
     own_methods: Mapping[str, Sequence[Method]] = field(default_factory=dict)
     summary: str = ""
     after: Sequence[str] = ()
-    knobs: Sequence[str] = ()
+    knobs: Sequence[str] | Mapping[str, str | tuple[str, str]] = ()
     lesson: str = ""
     experiments: Sequence[Experiment] = ()
     readouts: Sequence[Readout] = field(default=(), repr=False)
@@ -139,6 +142,9 @@ class Lab:
         settings = [name for owner in owners for name in owner.declared()] + ["seed"]
         if misspelt := [name for name in self.knobs if name not in settings]:
             raise unknown("knob", misspelt[0], settings)
+        for name, words in self.knobs.items() if isinstance(self.knobs, Mapping) else ():
+            if not (isinstance(words, str) or (isinstance(words, tuple) and list(map(type, words)) == [str, str])):
+                raise InputError(f"Give the knob {name!r} a label, or (label, help), not {words!r:.80}.")
         for experiment in self.experiments:
             if not isinstance(experiment, Experiment):
                 raise InputError(f"Each experiment must be an ex.Experiment(...), not {experiment!r:.80}.")
@@ -150,7 +156,7 @@ class Lab:
     def _usual_plots(self) -> tuple[Listed, ...]:
         plots = [plot for each in self.problems for method in self.methods_for(each) for plot in method.plots_for(each)]
         if plots[:1] == ["corner"] and self.problem.prior.dimension == 1:  # type: ignore[attr-defined]
-            plots = ["approximation", *(plot for plot in plots if plot != "corner")]  # one number has no pairs
+            plots = ["approximation" if plot in ("corner", "marginals") else plot for plot in plots]  # it has real axes
         return tuple(dict.fromkeys(plots))
 
     @property
@@ -166,6 +172,14 @@ class Lab:
     def memory_keys(self, problem: Problem, method: Method) -> tuple[str, str]:
         """Under which names a visit remembers the two. A problem's own methods are remembered apart."""
         return problem.key, f"{problem.key} {method.key}" if problem.key in self.own_methods else method.key
+
+    def worded(self, name: str, setting: param.Parameter) -> param.Parameter:
+        """A setting's declaration, with any label and help that the lab gives it."""
+        if not isinstance(self.knobs, Mapping) or not (words := self.knobs.get(name)):
+            return setting
+        reworded = copy(setting)
+        reworded.label, reworded.doc = (words, setting.doc) if isinstance(words, str) else words
+        return reworded
 
     def scrubs(self, method: Method) -> bool:
         return self.scrubber if isinstance(self.scrubber, bool) else method.key in self.scrubber

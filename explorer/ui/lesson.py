@@ -13,6 +13,8 @@ from explorer.errors import InputError
 from explorer.ui import style
 
 MOST_LEADS = 3
+#: A browser draws no proper root sign unless a mathematical font is installed.
+ROOT = '<mrow><mo lspace="0" rspace="0">√</mo><mrow style="border-top: 1px solid; padding-top: 1px">'
 SHEET = """
 :host { font-size: 15px; line-height: 1.55; padding: 0 8px; }
 p { margin: 0 0 10px; }
@@ -62,8 +64,9 @@ def lesson_html(markdown: str) -> str:
     def formula(tex: str, options: dict[str, Any]) -> str:
         spaced = re.sub(r"\\(log|exp)\b(?!\s*(\(|\\left))", r"\g<0>\\,", tex)  # browsers would run "log p" together
         try:
-            return convert(spaced, display="block" if options["display_mode"] else "inline")
+            mathml = convert(spaced, display="block" if options["display_mode"] else "inline")
         except Exception as error:  # its errors have no common class
             raise InputError(f"The lesson's formula ${tex}$ cannot be read: {type(error).__name__}.") from None
+        return mathml.replace("<msqrt>", ROOT).replace("</msqrt>", "</mrow></mrow>")
 
     return MarkdownIt().enable("table").use(dollarmath_plugin, renderer=formula).render(markdown)

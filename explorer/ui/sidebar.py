@@ -118,7 +118,10 @@ class Sidebar:
     def _control(self, name: str, parameter: param.Parameter, value: Any) -> Control:
         if (name, parameter) not in self._controls:
             self._controls[name, parameter] = Control(
-                parameter, value, partial(self._changed, name), partial(self._sweep, name)
+                self.session.lab.worded(name, parameter),
+                value,
+                partial(self._changed, name),
+                partial(self._sweep, name),
             )
         return self._controls[name, parameter]
 

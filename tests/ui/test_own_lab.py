@@ -64,6 +64,7 @@ def test_the_examples_claims(lab):
     longer, timetable, vague = (by_quadrature(lab.setup(each.settings)[0]) for each in lab.experiments)
     hours = lab.problem.definition.data[:5].sum() / 60
     assert opening[0] == pytest.approx((2 + 5) / (1 / 2 + hours))
+    assert opening[1] == pytest.approx(opening[0] / (2 + 5) ** 0.5)
     assert (round(opening[1], 1), round(longer[1], 1)) == (2.1, 1.2)
     assert (round(5 / hours, 1), round(timetable[0])) == (6.5, 11)
     assert (round(opening[0], 1), round(vague[0], 1)) == (5.5, 8.9)
@@ -77,7 +78,7 @@ def test_the_exact_answer_is_drawn_and_a_link_and_a_script_repeat_the_run(lab):
     result = run(*lab.setup(settings), seed=seed)
     assert_agrees(result.log_evidence, by_quadrature(result.problem)[2])
     assert (result.problem.days, lab.plots[0]) == (20, "approximation")
-    for name in "approximation", "marginals", "evidence":
+    for name in "approximation", "evidence":
         assert len(plot_class(name)().frame(result).marks["exact"]["xs"]) == 1
     exec(result.script(), names := {})
     assert np.array_equal(names["result"].points, result.points)
@@ -93,6 +94,7 @@ def test_a_script_loads_a_model_that_only_its_lab_names_and_undoes_the_files_set
     [
         ({"knobs": ["day"]}, "no knob 'day'. Did you mean 'days'"),
         ({"knobs": "rate.scael"}, "Did you mean 'rate.scale'"),
+        ({"knobs": {"days": 5}}, "a label, or"),
         ({"methods": ["nestd"]}, "Did you mean 'nested'"),
         ({"methods": [ex.SMC]}, r"such as ex.SMC\(\)"),
         ({"methods": ["smc", "abc-smc"]}, "needs a simulator.*Methods that would work"),
@@ -141,6 +143,14 @@ def test_a_whole_numbers_exact_law_is_as_tall_as_its_histogram():
     model = ex.Model({"n": stats.binom(2, 0.5)}, lambda theta: 0.0, exact={"n": stats.binom(2, 0.5)})
     assert model.exact_density(0, np.linspace(-0.95, 3.05, 41)).max() == pytest.approx(0.5 / 0.2)
     assert model.replace(**{"n.p": 0.4}).exact_density(0, np.zeros(1)) is None
+
+
+def test_a_lab_words_its_knobs_for_itself_alone(lab):
+    declared = lab.problem.declared()
+    days, shape = (lab.worded(name, declared[name]) for name in ("days", "rate.a"))
+    assert (days.label, days.doc) == ("Days of waiting", declared["days"].doc)
+    assert (shape.label, shape.doc) == lab.knobs["rate.a"]
+    assert lab.problem.declared()["rate.a"].label == "rate.a"
 
 
 def test_an_indented_lesson_is_prose(lab):

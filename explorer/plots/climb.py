@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.numerics.jit import Floats
 from explorer.plots.layers import EXACT, Lines, Text, paths, words
-from explorer.plots.panels import Scale
+from explorer.plots.panels import Scale, written
 from explorer.plots.plot import Axis, Frame, Panel, Plot, evenly, message
 from explorer.plots.theme import GREEN, INK
 
@@ -26,7 +26,7 @@ class EMCourse(Plot):
         if "course" not in result.traces:
             return message("iterations", "value", "EM has yet to start")
         (iterations, course), exact = result.traces["course"], exact_maximum(result.problem)
-        names = [result.problem.label_of(name) for name in result.problem.prior.names[:ROWS]]
+        names = [written(result, name) for name in result.problem.prior.names[:ROWS]]
         some = np.unique(np.r_[0, np.arange(len(iterations))[evenly(len(iterations), MOST_POINTS)]])
         end, lines, levels, texts = max(int(iterations[-1]), 10), [], [], []
         ticks: dict[float, str] = {}

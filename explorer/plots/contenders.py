@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from explorer.plots.layers import EXACT, Dots, Key, Lines, Shapes, Text, joined, paths, points, words
-from explorer.plots.panels import Scale
+from explorer.plots.panels import Scale, written
 from explorer.plots.plot import Axis, Frame, Plot, logarithmic, message
 from explorer.plots.theme import FAINT, INK, MUTED, series_colours
 from explorer.samplers.constants.contest import CONTENDERS
@@ -41,7 +41,7 @@ class PosteriorCost(Plot):
 
     def frame(self, result: Any) -> Frame:
         names, showings = result.traces["names"], result.extras["entrants"]
-        label = result.problem.label_of(result.extras["watched"])
+        label = written(result, result.extras["watched"])
         draws = {name: each["draws"] for name, each in result.traces["entrants"].items() if each["draws"].size > 8}
         if not draws:
             return message(label, "", "The methods are setting off")

@@ -10,7 +10,7 @@ from scipy import ndimage
 from explorer.numerics.jit import Floats
 from explorer.plots import typesetting
 from explorer.plots.layers import usable
-from explorer.plots.panels import exact_density, is_constant
+from explorer.plots.panels import exact_density, is_constant, written
 from explorer.plots.plot import evenly
 from explorer.plots.simulated.moment import model_names
 from explorer.plots.theme import BLUE, INK, palette
@@ -40,7 +40,7 @@ class Quantity(NamedTuple):
 
     @classmethod
     def of(cls, result: Any, name: str) -> "Quantity":
-        values, label = result.draws[name].ravel().astype(float), result.view.label_of(name)
+        values, label = result.draws[name].ravel().astype(float), written(result, name)
         values[~usable(values)] = np.nan
         if not (known := values[usable(values)]).size:
             return cls(name, label, values, 0, 1, True)

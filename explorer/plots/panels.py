@@ -1,16 +1,20 @@
 """Several small panels inside one figure, so that their number can change without rendering anything anew."""
 
 import math
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from explorer.core.registry import PROBLEMS
 from explorer.core.result import Result
 from explorer.numerics.jit import Floats
 from explorer.plots.layers import usable
 from explorer.plots.plot import Axis
 
 BINS = 40
+LETTERS = {"alpha": "α", "beta": "β", "theta": "θ", "mu": "μ", "rho": "ρ", "sigma": "σ", "tau": "τ", "phi": "φ"}
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def is_constant(low: float, high: float) -> bool:
@@ -100,8 +104,18 @@ def parameters(result: Any) -> list[str]:
     return list(result.draws)[: result.points.shape[2]]
 
 
+def written(result: Any, name: str) -> str:
+    """A quantity's label, as a textbook would have it: θ₁ for theta1. Names that a user chose stay as they are."""
+    label, stem = result.view.label_of(name), name.partition("[")[0]
+    if result.problem.key not in set(PROBLEMS) or not re.match(rf"{re.escape(stem)}\b", label):
+        return label
+    word = stem.rstrip("0123456789")
+    symbol = LETTERS[word] + stem.removeprefix(word).translate(SUBSCRIPTS) if word in LETTERS else stem
+    return re.sub("_sd$", " sd", symbol) + label.removeprefix(stem)
+
+
 def parameter_labels(result: Any) -> list[str]:
-    return [result.view.label_of(name) for name in parameters(result)]
+    return [written(result, name) for name in parameters(result)]
 
 
 def exact_density(result: Any, name: str, values: Floats) -> Floats | None:

@@ -8,7 +8,16 @@ import numpy as np
 from explorer.errors import InputError, unknown
 from explorer.numerics.jit import Floats
 from explorer.plots.layers import EXACT, Dots, Lines, Shapes, Text, band, joined, paths, points, words
-from explorer.plots.panels import Scale, density_axis, exact_density, omitted, parameters, prior_draws, reported
+from explorer.plots.panels import (
+    Scale,
+    density_axis,
+    exact_density,
+    omitted,
+    parameters,
+    prior_draws,
+    reported,
+    written,
+)
 from explorer.plots.picture import Picture
 from explorer.plots.plot import Axis, Frame, Panel, Plot, evenly, message
 from explorer.plots.theme import BLUE, FAINT, INK, MUTED, ORANGE, series_colours
@@ -106,7 +115,7 @@ class Corner(OfQuantities):
         paint_corner(figure, picture.subject, *self.chosen(picture.subject, most), any_height)
 
     def frame_of(self, result: Any, names: list[str], note: str) -> Frame:
-        shown, labels = [(name, result.draws[name]) for name in names], map(result.view.label_of, names)
+        shown, labels = [(name, result.draws[name]) for name in names], [written(result, name) for name in names]
         size = len(shown)
         across = [Scale.around(values, column, CELL) for column, (_, values) in enumerate(shown)]
         up = [scale._replace(start=size - 1 - row) for row, scale in enumerate(across)]
@@ -155,7 +164,7 @@ class Marginals(OfQuantities):
         heaps, labels, lows, highs, panels = [], [], [], [], []
         for index, name in enumerate(names):
             samples, base = {"posterior": (values := result.draws[name])}, len(names) - 1 - index
-            scale, label = Scale.around(values, 0, 1), result.view.label_of(name)
+            scale, label = Scale.around(values, 0, 1), written(result, name)
             if name in prior:
                 samples["prior"], wide = prior[name], Scale.around(prior[name], 0, 1)
                 if not values.size or wide.high - wide.low < 3 * (scale.high - scale.low):  # room for the prior too
@@ -202,7 +211,7 @@ class Traces(OfQuantities):
         bands, lines, colours, labels, panels = [], [], [], [], []
         for index, name in enumerate(names):
             series = result.draws[name][:4, evenly(count, 100)] if spread is None else spread[..., index]
-            scale, label = Scale.around(series, len(names) - 1 - index, 0.7), result.view.label_of(name)
+            scale, label = Scale.around(series, len(names) - 1 - index, 0.7), written(result, name)
             time, placed = np.linspace(0, 1, series.shape[1]), scale.place(np.clip(series, scale.low, scale.high))
             if spread is not None:
                 bands.append(band(time, placed[0], placed[2]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.plots.climb import exact_maximum
 from explorer.plots.layers import EXACT, Lines, Shapes, Text, paths, words
-from explorer.plots.panels import Scale
+from explorer.plots.panels import Scale, written
 from explorer.plots.plot import Axis, Frame, Panel, Plot, message
 from explorer.plots.theme import BLUE, FAINT, GREEN, INK, MUTED, ORANGE
 from explorer.samplers.particle.entrants import Standing
@@ -47,7 +47,7 @@ class Rivals(Plot):
 
     def frame(self, result: Any) -> Frame:
         problem, rivals, index = result.problem, result.traces["rivals"], result.traces["watched"]
-        name = problem.label_of(result.extras["watched"])
+        name = written(result, result.extras["watched"])
         if not rivals or not all(each.size for each in rivals.values()):
             return message("work so far", name, "A pilot run is looking for the posterior")
         common = _range(result)

@@ -10,6 +10,8 @@ from explorer.plots.plot import Axis, evenly
 from explorer.plots.theme import INK, MUTED
 
 #: The most times that are drawn. A longer series is thinned.
+#: The share of a plot's letters that still fit across it on a tablet, or in large type.
+ON_A_TABLET = 0.7
 MOST_TIMES = 800
 #: In units of the state's range: the strip for observations on another scale, and the room for the key.
 STRIP, KEY_ROOM = 0.3, 0.14
@@ -68,7 +70,7 @@ def curves(times: Floats, rows: Any, colour: Any) -> Marks:
 def key(x: Axis, height: float, entries: list[tuple[str, int]], letters: int) -> Marks:
     """Words in a row, each in the colour of what it names. About `letters` of them fit across the plot."""
     starts = np.cumsum([0, *(len(text) + 4 for text, _ in entries)])
-    places = x.low + (x.high - x.low) * starts / max(letters, starts[-1])
+    places = x.low + (x.high - x.low) * starts / max(ON_A_TABLET * letters, starts[-1] - 3)
     return words(*[(place, height, *entry) for place, entry in zip(places, entries, strict=False)])
 
 

@@ -5,10 +5,10 @@ import numpy as np
 # Okabe and Ito's colours, then three of Tol's: all stay distinct for colour-blind readers.
 _LIGHT = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999933", "#332288", "#882255", "#44AA99"]
 _DARK = ["#4DA3E8", "#F0B030", "#26BF94", "#E08CBB", "#A6DBF7", "#F0762B", "#C9C94F", "#9A8CF0", "#D1548F", "#7DD6C6"]
-#: Thin strokes need more contrast than marks do, so on white the paler colours are written in a deeper shade.
-_DEEPER = {
-    "#E69F00": "#A86A00", "#009E73": "#00825F", "#CC79A7": "#B04F86", "#56B4E9": "#1F86B8", "#D55E00": "#C25400",
-    "#999933": "#77771F", "#44AA99": "#2A8273",
+#: Thin strokes need more contrast than marks do, so some colours are written in a stronger shade.
+_STRONGER = {
+    "#E69F00": "#A36600", "#009E73": "#00825F", "#CC79A7": "#B04F86", "#56B4E9": "#177AAB", "#D55E00": "#C25400",
+    "#999933": "#77771F", "#44AA99": "#287D6F", "#D1548F": "#DE6AA1",
 }  # fmt: skip
 
 BLUE, ORANGE, GREEN = range(3)
@@ -24,7 +24,7 @@ def palette(dark: bool = False) -> list[str]:
 
 
 def word_palette(dark: bool = False) -> list[str]:
-    return [_DEEPER.get(colour, colour) for colour in palette(dark)]
+    return [_STRONGER.get(colour, colour) for colour in palette(dark)]
 
 
 def shaded_palette(dark: bool = False) -> list[str]:

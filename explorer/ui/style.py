@@ -7,6 +7,8 @@ import panel as pn
 
 from explorer.ui import fitting
 
+#: An upload button's focus is on a hidden input inside it.
+FOCUSED = "&.Mui-focusVisible, &:has(> input[type=file]:focus-visible)"
 FOCUS_RING = {"outline": "2px solid currentColor", "outlineOffset": "-3px"}
 
 
@@ -21,8 +23,9 @@ def _theme(primary: str, page: str, paper: str, ink: str, muted: str) -> dict[st
         "typography": {"fontSize": 12.5, "button": {"textTransform": "none"}},
         "components": {
             "MuiIcon": {"styleOverrides": {"root": {"fontFamily": "Material Icons", "lineHeight": 1}}},
-            "MuiButtonBase": {"styleOverrides": {"root": {"&.Mui-focusVisible": FOCUS_RING}}},
+            "MuiButtonBase": {"styleOverrides": {"root": {FOCUSED: FOCUS_RING}}},
             "MuiSlider": {"styleOverrides": {"thumb": {"&.Mui-focusVisible": FOCUS_RING | {"outlineOffset": "2px"}}}},
+            "MuiChip": {"styleOverrides": {"root": {"height": 22, "& .MuiChip-deleteIcon": {"fontSize": 16}}}},
             "MuiToggleButton": {"styleOverrides": {"root": {"lineHeight": 1.1, "minHeight": 35, "padding": "3px 5px"}}},
         },
     }

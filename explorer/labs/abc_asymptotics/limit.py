@@ -67,8 +67,9 @@ class NormalQuantiles(Plot):
 
     def frame(self, result: Any) -> Frame:
         if len(draws := standardised(result)) < FEWEST:
-            return message("the limit's", "ABC's", "Too few draws")
+            return message("the limit's quantiles", "ABC's quantiles", "Too few draws")
         found = np.quantile(draws, special.ndtr(SCORES))
         reach = max(4.0, np.ceil(np.abs(found).max()))
         marks = {"limit": paths([[-3, 3]], [[-3, 3]], ORANGE), "quantiles": points(SCORES, found, BLUE)}
-        return Frame(Axis("the limit's", -3, 3, None, (0, 0)), Axis("ABC's", -reach, reach), marks)
+        across, up = Axis("the limit's quantiles", -3, 3, None, (0, 0)), Axis("ABC's quantiles", -reach, reach)
+        return Frame(across, up, marks)

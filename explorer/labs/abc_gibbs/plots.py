@@ -62,7 +62,7 @@ class GroupIntervals(Plot):
             ys.append(mean[:, None] + 2 * mu.std(axis=0)[:, None] * np.array([-1, -1, 1, 1]))
         # The room is set by the exact answer, so that it holds still while the bars close in.
         room = np.ptp(ends) / 4
-        y = Axis("mu", ends.min() - room, ends.max() + room, padding=(0.02, HEADROOM / 2))
+        y = Axis("group mean μ", ends.min() - room, ends.max() + room, padding=(0.02, HEADROOM / 2))
         named = {float(at): short(labels[j], 10) for at, j in enumerate(order) if labels and count <= MOST_NAMED}
         title = "groups" if count == len(order) else f"{len(order)} of the {count} groups"
         x = Axis(f"{title}, from the lowest to the highest", -0.5, len(order) - 0.5, named, (0.01, 0.01))
@@ -122,7 +122,7 @@ class CommonMean(Plot):
         top, colours = 1.25 * exact[1].max(), [colour for _, colour in samples]
         curves = [scale.density(draws[:, 0]) for draws in samples.values()]
         heaps = joined([(values, np.minimum(heights, top)) for values, heights in curves], colours)
-        x, y = scale.axis("alpha", 0.01), Axis("density", 0, top, {}, (0, HEADROOM))
+        x, y = scale.axis("common mean α", 0.01), Axis("density", 0, top, {}, (0, HEADROOM))
         marks = {"heaps": heaps, "outlines": heaps, "exact": joined([exact], INK), "key": _key(samples, x, y, 0.45)}
         return Frame(x, y, marks)
 
@@ -135,7 +135,7 @@ class ScanOrders(Plot):
     def frame(self, result: Any) -> Frame:
         problem, backward = result.problem, np.array([*map(result.method.goes_backward, range(len(result.points)))])
         pairs = np.stack([result.points[..., 0], problem.prior.named(result.points)["mu"].mean(axis=2)], axis=2)
-        orders = {("groups first", GREEN): pairs[~backward], ("alpha first", PINK): pairs[backward]}
+        orders = {("groups first", GREEN): pairs[~backward], ("α first", PINK): pairs[backward]}
         clouds = {name: draws.reshape(-1, 2) for name, draws in orders.items() if draws.size}
         shown = [draws[evenly(len(draws), MOST_DOTS)] for draws in clouds.values()]
         centre, covariance = problem.posterior.with_average()
@@ -145,7 +145,7 @@ class ScanOrders(Plot):
         )
         both = np.vstack([centre + 1.3 * (ring - centre)] * 8 + shown)
         x, y = (Scale.around(values, 0, 1) for values in both.T)
-        across, up = x.axis("alpha", 0.02), Axis("mean of mu", y.low, y.high, padding=(0.02, HEADROOM))
+        across, up = x.axis("common mean α", 0.02), Axis("mean of μ", y.low, y.high, padding=(0.02, HEADROOM))
         marks = {"exact": joined([ring.T], INK), "key": _key(clouds, across, up, 0.45)}
         if shown:
             colours = np.repeat([colour for _, colour in clouds], list(map(len, shown)))

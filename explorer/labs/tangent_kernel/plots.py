@@ -115,7 +115,7 @@ class KernelSlice(Plot):
             "first": paths([x] * len(settling.first), settling.first, MUTED),
             "now": paths([x] * len(settling.now), settling.now, BLUE),
             "exact": paths([x], [settling.exact], INK),
-            "key": words((x[1], y.low, "untrained", MUTED), (x[len(x) // 3], y.low, "now", BLUE)),
+            "key": words((x[1], y.low, "untrained", MUTED), (x[len(x) // 2], y.low, "now", BLUE)),
         }
         return Frame(_across(result, x), y, marks)
 

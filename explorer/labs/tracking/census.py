@@ -8,7 +8,7 @@ from explorer.core.diagnostics import HIGHEST_RHAT, all_but_rest, summarise
 from explorer.labs.tracking.learnt import ROW_LAYERS, Row, stacked
 from explorer.plots.counts import bars, whole_axis
 from explorer.plots.layers import EXACT, Key, Lines, Shapes, paths
-from explorer.plots.panels import Scale
+from explorer.plots.panels import Scale, written
 from explorer.plots.plot import Axis, Frame, Plot, message
 from explorer.plots.series import key
 from explorer.plots.theme import BLUE, GREEN, INK, MUTED, RED, series_colours
@@ -69,4 +69,4 @@ def _row(result: Any, name: str) -> Row:
     rhat = np.nan if all_but_rest(draws) else summarise(draws)["rhat"]
     verdict = ("no R-hat", MUTED) if np.isnan(rhat) else (f"R-hat {rhat:.3f}", GREEN if rhat <= HIGHEST_RHAT else RED)
     ends = scale.text(scale.low), scale.text(scale.high)
-    return Row(result.view.label_of(name), verdict, scale, ends, curves, series_colours(len(curves)).tolist())
+    return Row(written(result, name), verdict, scale, ends, curves, series_colours(len(curves)).tolist())

@@ -9,7 +9,7 @@ from explorer.families.tracking.problem import CHANCES
 from explorer.families.tracking.scenes import SCENES
 from explorer.numerics.jit import Floats
 from explorer.plots.layers import EXACT, Layer, Lines, Shapes, Text, joined, words
-from explorer.plots.panels import Scale
+from explorer.plots.panels import Scale, written
 from explorer.plots.plot import Axis, Frame, Plot, message
 from explorer.plots.theme import BLUE, INK, MUTED, ORANGE
 
@@ -79,4 +79,4 @@ def _row(result: Any, place: int, z: Floats) -> Row:
     low, high = problem.points(np.array([[scale.low], [scale.high]]))[:, place]
     ends = f"{float(f'{low:.2g}'):g}", f"{float(f'{high:.2g}'):g}"
     verdict = f"{z.std():.0%} as wide as the prior", MUTED
-    return Row(problem.label_of(name), verdict, scale, ends, [prior, scale.close_density(z)], [ORANGE, BLUE], truth)
+    return Row(written(result, name), verdict, scale, ends, [prior, scale.close_density(z)], [ORANGE, BLUE], truth)

@@ -224,10 +224,12 @@ class Result(Answer):
         import xarray as xr
 
         def dataset(arrays: dict[str, Floats]) -> xr.Dataset:
+            # A column may be called "dose (mg/kg)" or "chain", but a variable in a tree may not.
+            names = (name.replace("/", "\N{DIVISION SLASH}") + "_" * (name in ("chain", "draw")) for name in arrays)
             data = xr.Dataset(
                 {
                     name: (["chain", "draw", *(f"{name}_dim_{axis}" for axis in range(values.ndim - 2))], values)
-                    for name, values in arrays.items()
+                    for name, values in zip(names, arrays.values(), strict=True)
                 }
             )
             return data.assign_coords({dimension: np.arange(size) for dimension, size in data.sizes.items()})

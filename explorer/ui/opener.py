@@ -20,7 +20,7 @@ class Opener:
         self._visitor = frames.link.cookie.partition("=")[2] or visitor_of(pn.state.cookies)
         look = {"label": "Open a saved run", "variant": "outlined", "size": "small", "margin": (4, 10, 4, 0)}
         self.file = FileButton(file_limits().run_bytes, self._open, self._refuse, **look)
-        self.note = style.html(align="center")
+        self.note = style.html(align="center", live=True)
         self.panel = pn.Row(self.file, self.note, sizing_mode="stretch_width", **layout)
 
     def _open(self, upload: Upload) -> None:

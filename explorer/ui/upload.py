@@ -56,7 +56,7 @@ class UploadDialog(Listener):
         self.columns = pmui.MultiChoice(
             label="Columns to fit", visible=False, sizing_mode="stretch_width", margin=(10, 0), sx=FEW_CHIPS
         )
-        self.hint, self.report = style.html(), style.html()
+        self.hint, self.report = style.html(), style.html(live=True)
         self.use = button("Use these data", self._use, variant="contained", disabled=True, margin=(8, 0))
         self.listen(self.paste, self._pasted, "value_input")
         self.listen(self.sheet, lambda sheet: self._read(self._workbook, sheet) if self._workbook else None)

@@ -1,0 +1,101 @@
+"""What a visitor sends is bounded by the server, whatever the browser was told, and its names stay text."""
+
+import gc
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+import explorer as ex
+from explorer.datasets.limits import MB, SHARED_FILES
+from explorer.ui import file_button, limits
+from explorer.ui.file_button import BUSY, FileButton
+from explorer.ui.upload import UploadDialog
+from tests import awkward
+from tests.browsing import PATIENCE
+from tests.ui.uploading import send_file
+from tests.ui.visits import at_once
+
+
+@pytest.fixture
+def classroom(monkeypatch):
+    monkeypatch.setattr(limits, "_current", limits.CLASSROOM)
+
+
+def listening(most_bytes):
+    heard = []
+    return FileButton(most_bytes, heard.append, heard.append), heard
+
+
+def test_a_file_arrives_whole_or_is_refused_as_soon_as_it_is_too_large():
+    button, heard = listening(3 * MB)
+    send_file(button, "C:\\data\\a.csv", content := bytes(range(250)) * 12_000)
+    assert (heard[0].name, heard[0].content) == ("a.csv", content)
+    send_file(button, "b.csv", content * 3, finish=False)
+    button._handle_msg({"status": "finished"})
+    send_file(button, "c.csv", b"")
+    assert heard[1:] == ["That file is too large: the limit on this page is 3 MB.", "That file is empty."]
+
+
+def test_messages_that_no_browser_sends_are_ignored():
+    button, heard = listening(MB)
+    for message in (None, "finished", {"status": "finished"}, {"name": "a", "data": b"before the start"}):
+        button._handle_msg(message)
+    send_file(button, "a.csv", b"x\n1\n", finish=False)
+    button._handle_msg({"status": "upload_event", "name": "a.csv", "data": 10**12})
+    button._handle_msg({"status": "finished"})
+    assert [upload.content for upload in heard] == [b"x\n1\n"]
+
+
+def test_the_server_holds_only_so_much_from_all_its_visitors(classroom, monkeypatch):
+    monkeypatch.setattr(file_button, "SHARED_FILES", replace(SHARED_FILES, held_bytes=1500))
+    monkeypatch.setattr(file_button, "_held", type(file_button._held)())
+    (first, taken), (second, heard) = listening(MB), listening(MB)
+    send_file(first, "a.csv", bytes(1000))
+    send_file(second, "b.csv", bytes(1000))
+    assert heard == [BUSY]
+    taken.clear()
+    send_file(second, "b.csv", bytes(1000))
+    assert heard[1].name == "b.csv"
+
+
+def test_only_the_newest_of_many_uploads_waits_to_be_read():
+    errands = []
+    dialog = UploadDialog(ex.Mixture, print, lambda *errand: errands.append(errand))
+    for number in range(5):
+        send_file(dialog.file, f"waiting {number}.csv", b"x\n1.5\n2.5\n4\n")
+    gc.collect()
+    assert [each.name for each in file_button._held if "waiting" in each.name] == ["waiting 4.csv"]
+    for work, then in errands:
+        then(work)
+    assert "waiting 4.csv: 3 rows" in dialog.report.object
+
+
+def test_a_class_has_tighter_limits(classroom):
+    dialog = UploadDialog(ex.Mallows, print, at_once)
+    dialog.paste.value_input = "a,b,count\n1,2,60000\n"  # which only the problem unpacks
+    assert "60,000 rows, and the limit is 50,000" in dialog.report.object
+    dialog.paste.value_input = "1\n" * MB
+    assert "limited to 1,000,000 characters" in dialog.report.object
+    assert dialog.use.disabled
+
+
+@pytest.mark.browser
+@pytest.mark.lab_page
+def test_a_file_with_awkward_names_is_shown_as_text(tab, server):
+    page = tab.open_lab(server.url + "label-switching").page
+    tab.button("Your data").click()
+    chooser = page.get_by_role("dialog").locator("input[type=file]")
+    chooser.set_input_files({"name": "empty.csv", "mimeType": "text/csv", "buffer": b""})
+    tab.expect_text("That file is empty.")
+    padding = b"# " + b"-" * 3 * MB + b"\n"  # so that it comes in several pieces
+    content = padding + awkward.as_csv(awkward.COLUMNS[ex.Mixture]).encode()
+    chooser.set_input_files({"name": awkward.FILE, "mimeType": "text/csv", "buffer": content})
+    tab.expect_text("40 rows are ready")
+    expect(page.get_by_role("columnheader").first).to_contain_text("=<blink>$$\\frac$$", timeout=PATIENCE)
+    tab.in_dialog("Use these data").click()
+    tab.expect_text("yours: =it's <blink> $$x$$")
+    tab.finish()
+    tab.turn_to("Summary")
+    expect(page.get_by_role("table").first).to_contain_text("<blink>", timeout=PATIENCE)
+    assert page.locator("blink, [loose], mjx-container:has-text('frac')").count() == 0

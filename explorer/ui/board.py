@@ -11,11 +11,13 @@ import panel_material_ui as pmui
 from bokeh.events import Tap
 
 from explorer.core.lab import Lab
-from explorer.core.plotting import Listed, plot_class
+from explorer.core.plotting import Listed, plot_class, plot_name
 from explorer.core.result import Result
+from explorer.errors import unknown
 from explorer.plots.live import LiveFigure
 from explorer.plots.plot import Frame, Plot, message
 from explorer.ui import style
+from explorer.ui.hiding import hidden_frame
 from explorer.ui.widgets import tab_menu
 
 SUMMARY = "Summary"
@@ -65,6 +67,7 @@ class Card:
         live.show(frame, pinned, hold_axes, dark)
         if not self._holder.objects:
             live.figure.on_event(Tap, self._tapped)
+            live.figure.html_attributes = {"role": "img", "aria-label": f"Plot: {self.plot.title}. {self.plot.caption}"}
             self._holder.append(pn.pane.Bokeh(live.figure, sizing_mode="stretch_both", margin=0))
 
     def _tapped(self, tap: Tap) -> None:
@@ -78,6 +81,12 @@ class Board:
     def __init__(self, lab: Lab, redraw: Callable[[], None], on_click: OnClick, footer: Sequence[pn.Row]) -> None:
         self._redraw, self._lab, self._on_click, self._footer = redraw, lab, on_click, footer
         self.supports = list(lab.plots[1 : 1 + SUPPORTS])
+        #: In large type there is room for one plot, so the supports are tabs too.
+        self.large = False
+        #: Whether the exact answer is.
+        self.hidden = False
+        #: A plot may remember what it drew, so there is one of each for while the exact answer is hidden.
+        self._plots: dict[tuple[Listed, bool], Plot] = {}
         self.tab: Listed = lab.plots[0]
         self._chosen_tab = self.tab  # to come back to, when it can be drawn again
         self._drawable: list[Listed] | None = None
@@ -120,16 +129,57 @@ class Board:
         """Keep only the tabs and supports that the present problem and method can draw."""
         if drawable != self._drawable:
             self._drawable = drawable
-            names = [name for name in drawable if name not in self.supports]
-            self._tabs = {plot_class(name).title: name for name in names} | {SUMMARY: SUMMARY}
-            tabs = list(self._tabs.values())
-            self._arrange(self._chosen_tab if self._chosen_tab in tabs else tabs[0], None)
-            self.menu.param.update(items=list(self._tabs), active=tabs.index(self.tab))
+            self._list_tabs(None)
+
+    def _list_tabs(self, enlarged: Listed | None) -> None:
+        names = [name for name in self._drawable or () if name not in self.supports]
+        self._tabs = {plot_class(name).title: name for name in names} | {SUMMARY: SUMMARY}
+        tabs = list(self._tabs.values())
+        self._arrange(self._chosen_tab if self._chosen_tab in tabs else tabs[0], enlarged)
+        if self.menu.items != list(self._tabs):  # until it has them, it refuses a place beyond its old items
+            self.menu.param.update(items=list(self._tabs), active=None)
+        self.menu.active = tabs.index(self.tab)
+
+    @property
+    def featured(self) -> str:
+        """The name of the plot on show, unless it is the first tab."""
+        plot = self.enlarged or self.tab
+        return "" if plot == next(iter(self._tabs.values()), plot) else plot_name(plot)
+
+    def feature(self, name: str, enlarged: bool) -> None:
+        """The inverse of `featured`. A support is always enlarged."""
+        plots = {plot_name(plot): plot for plot in (*self._tabs.values(), *(self._drawable or ()))}
+        if name and name not in plots:
+            raise unknown("plot", name[:40], plots)
+        self._chosen_tab = plot = plots[name or next(iter(plots))]
+        self._list_tabs(plot if plot in self.supports or (enlarged and plot != SUMMARY) else None)
+
+    def set_large(self, large: bool) -> None:
+        if large != self.large:
+            self.large, self._chosen_tab = large, self.enlarged or self.tab
+            beneath = list(self._lab.plots[1 : 1 + SUPPORTS])
+            self.supports = [] if large else beneath
+            moved = [self.cards.pop(name).panel for name in beneath if name in self.cards]
+            self.lead.objects = [part for part in self.lead.objects if part not in moved]
+            self.row.objects = [self._card(name).panel for name in self.supports]
+            self._list_tabs(None)
+
+    def hide_exact(self, hidden: bool) -> None:
+        if hidden != self.hidden:
+            self.hidden, self._pinned_frames = hidden, {}
+            self._redraw()
+
+    def _frame(self, name: Listed, result: Result) -> Frame:
+        hidden = self.hidden
+        if (name, hidden) not in self._plots:
+            self._plots[name, hidden] = plot_class(name)()
+        plot = self._plots[name, hidden]
+        return hidden_frame(plot, result) if hidden else plot.frame(result)
 
     def picture(self, result: Result) -> Picture:
         """The frames of the plots on show. This runs on the worker's thread."""
         possible = self._lab.drawable(result.problem, result.method)
-        picture = {name: self.cards[name].plot.frame(result) for name in self.showing if name in possible}
+        picture = {name: self._frame(name, result) for name in self.showing if name in possible}
         if not result.steps:  # a slow model, which has yet to be started
             picture |= {name: message("", "", "No draws yet") for name in picture if name not in BEFORE_ANY_DRAWS}
         if self._reminder:
@@ -151,7 +201,7 @@ class Board:
 
     def show(self, picture: Picture, hold_axes: bool, in_turn: bool) -> None:
         """`in_turn` draws the lead and just one of its supports, which halves the browser's work while a run plays."""
-        names = list(picture)
+        names = [name for name in picture if name in self.cards]
         self._turn += 1
         if in_turn and len(names) > 2:
             names = [names[0], names[1 + self._turn % (len(names) - 1)]]
@@ -159,7 +209,7 @@ class Board:
         for name in names:
             card, frame = self.cards[name], picture[name]
             if self.pinned and card.plot.ghost and name in ghosts and name not in self._pinned_frames:
-                self._pinned_frames[name] = card.plot.frame(self.pinned)
+                self._pinned_frames[name] = self._frame(name, self.pinned)
             card.show(frame, self._pinned_frames.get(name), hold_axes, self.dark)
 
     def pin(self, result: Result | None) -> None:
@@ -186,6 +236,7 @@ class Board:
         return self.cards[name]
 
     def _arrange(self, tab: Listed, enlarged: Listed | None) -> None:
+        enlarged = None if self.large else enlarged
         self.tab, self.enlarged = tab, enlarged
         if tab != SUMMARY and tab not in self.cards:
             self.lead.insert(1, self._card(tab).panel)
@@ -193,7 +244,8 @@ class Board:
         self.showing = [name for name in on_show if name != SUMMARY]
         for name, card in self.cards.items():
             card.panel.visible = name in on_show
-            card.enlarge.icon = "close_fullscreen" if name == enlarged else "open_in_full"
+            icon = "close_fullscreen" if name == enlarged else "open_in_full"
+            card.enlarge.param.update(icon=icon, visible=not self.large)
         self.summary.visible = tab == SUMMARY
         self.show_footer(self._footer_wanted)
         self.lead.visible, self.row.visible = tab in on_show, bool(set(self.supports) & set(on_show))

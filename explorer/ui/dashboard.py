@@ -1,23 +1,27 @@
 """One visitor's live view of a lab: it wires the controls to a session, and the session's snapshots to the plots."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from html import escape
 from typing import Any
 from urllib.parse import urlencode
 
 import panel as pn
 
-from explorer.core.plotting import plot_name
 from explorer.core.result import Result
 from explorer.errors import InputError
 from explorer.plots.plot import Plot
-from explorer.ui import fitting, sharing, style
+from explorer.ui import fitting, sharing, students, style
 from explorer.ui.board import Board
 from explorer.ui.frames import Frames
+from explorer.ui.hiding import NOTICE, HiddenSummary, unknowing
 from explorer.ui.job import Snapshot
+from explorer.ui.lecture_dialog import LectureDialog
 from explorer.ui.lesson import lesson_pane
-from explorer.ui.scene import Pin, Scene
+from explorer.ui.pace import Pace
+from explorer.ui.pins import Pins
+from explorer.ui.presenter import Presenter
+from explorer.ui.scene import HIDE_EXACT, Scene
 from explorer.ui.scripts import run_script
 from explorer.ui.scrubber import Scrubber
 from explorer.ui.session import Session
@@ -33,22 +37,28 @@ class Dashboard:
     """`query` holds a URL's settings, on a page that owns its address bar."""
 
     def __init__(self, session: Session, query: Mapping[str, str] | None = None) -> None:
-        self._owns_url = query is not None
         self._snapshot: Snapshot | None = None
         self._refusal = ""
-        self._summarised: Result | None = None
-        self.session, lab = session, session.lab
+        self._summarised: tuple[Result | None, bool] = None, False
+        self._unknowing = lru_cache(1)(unknowing)  # its verdict is worked out once for each audit
+        self.session = session
 
         self.frames = Frames(self._draw, self._connected)
         try:
-            session.open_with(sharing.from_query(lab, query) if query and not session.stage.frozen else {})
+            if not session.stage.frozen:
+                students.admit(session, (query or {}).get(students.ENTRY, ""))
+            session.open_with(sharing.from_query(session.lab, query) if query and not session.stage.frozen else {})
         except InputError as error:
             self._refusal = f"The link's settings were ignored. {error}"
+        lab = session.lab
         self.scrubber = Scrubber(session) if lab.scrubber else None
         self.board = Board(lab, session.worker.order, self._clicked, [self.scrubber.panel] if self.scrubber else [])
+        self.pins = Pins(session, self.board, self.frames)
+        self.presenter = None if query is None else Presenter(self, query)
         self.sidebar = Sidebar(session, self.attempt, self.frames.errand, self._go_to, self._open_study)
-        self.toolbar = Toolbar(session, self.attempt, self._toggle_pin)
-        self.status = style.html("", fitting.STATUS, margin=(0, 4))
+        self.sidebar.experiments.deliver_by(self.frames)
+        self.toolbar = Toolbar(session, self.attempt, self._toggle_pin, self._toggle_exact)
+        self.status = style.html("", fitting.STATUS, live=True, margin=(0, 4))
         self.code, copy = script_box()
         self.script = dialog("Repeat this run in Python", self.code, copy)
         self.study, self.share = empty_dialog("Study", "xl"), empty_dialog("Share this run", "sm")
@@ -59,7 +69,11 @@ class Dashboard:
             button("Share", lambda: self.attempt(lambda: self._share_dialog.open(self.board.tab)), icon="download"),
             button("Copy as Python", self._open_script, icon="code"),
         ]
+        self.lecture = empty_dialog("Lecture", "md")
+        if self.presenter and not session.stage.frozen:
+            self.links.insert(-2, button("Lecture", lambda: self._lecture_dialog.open(), icon="co_present"))
         dialogs = [
+            *([self.lecture, self.presenter.clicker] if self.presenter else []),
             self.script,
             self.lesson,
             self.study,
@@ -67,12 +81,46 @@ class Dashboard:
             *([self.sidebar.data.upload.dialog] if self.sidebar.data else []),
         ]
         self.main = pn.Column(
-            *_fault(session.stage.fault), self.toolbar.panel, self.status, self.board.panel, self.frames.link, *dialogs,
+            *_fault(session.stage.fault), *([self.presenter.bar] if self.presenter else []),
+            self.toolbar.panel, self.status, self.board.panel, self.frames.link, *dialogs,
             sizing_mode="stretch_both", margin=(4, 10, 10, 10), styles={"min-height": "0", "min-width": "0"},
         )  # fmt: skip
         session.watch(self.board.picture, self.frames.wake)
+        if self.presenter and query:
+            self._open_view(self.presenter, query)
         self._show_settings()
         self.frames.while_loading(self._prepare)
+
+    def _open_view(self, presenter: Presenter, query: Mapping[str, str]) -> None:
+        """The rest of what a link holds."""
+        self.board.hide_exact(query.get(HIDE_EXACT) == "1")  # whatever else is wrong with it
+        try:
+            presenter.resume()
+            scene = Scene.from_query(self.session.lab.name, query)
+            self.session.set_pace(Pace.named(scene.pace) if scene.pace else self.session.pace)
+            self._show_view(scene)
+        except InputError as error:
+            self._refusal = self._refusal or f"Part of the link was ignored. {error}"
+
+    def show_scene(self, scene: Scene) -> None:
+        """Start a scene of this lab afresh."""
+        session = self.session
+        settings = {"seed": session.stage.seed} | sharing.from_query(session.lab, scene.settings)
+        session.pace = Pace.named(scene.pace) if scene.pace else self._usual_pace
+        session.try_settings(settings, session.pace)
+        self.board.hide_exact(scene.hide_exact)
+        self._show_view(scene)
+
+    def _show_view(self, scene: Scene) -> None:
+        job = self.session.job
+        self.board.offer(self.session.lab.drawable(job.problem, job.method))
+        self.board.feature(scene.plot, scene.enlarged)
+        self.pins.repeat(scene.pin)
+
+    @property
+    def _usual_pace(self) -> Pace:
+        lab = self.session.lab
+        return Pace.FULL_SPEED if lab.problem.slow else Pace.named(lab.pace)
 
     def _prepare(self) -> None:
         """Load kernels and render figures while the browser is busy loading too."""
@@ -106,21 +154,28 @@ class Dashboard:
             self._refusal = str(error)
         self._show_settings()
 
+    def refuse(self, message: str) -> None:
+        self._refusal = message
+        self._show_state()
+
     def scene(self) -> Scene:
         """What is on show now."""
         session, board, lab = self.session, self.board, self.session.lab
-        pinned, plot = board.pinned, board.enlarged or board.tab
         return Scene(
             lab.name,
             sharing.as_texts(lab, session.problem, session.method, session.seed),
-            pinned and Pin(sharing.as_texts(lab, pinned.problem, pinned.method, pinned.seed), pinned.steps),
-            "" if plot == lab.plots[0] else plot_name(plot),
+            self.pins.described(),
+            board.featured,
             board.enlarged is not None,
+            board.hidden,
+            "" if session.pace is self._usual_pace else session.pace.label,
         )
 
     def follow_theme(self, container: Any) -> None:
         self.board.set_theme(container.dark_theme)
         container.param.watch(lambda event: self.board.set_theme(event.new), "dark_theme")
+        if self.presenter:
+            self.presenter.follow_type(container)
 
     def _show_settings(self) -> None:
         session = self.session
@@ -128,36 +183,39 @@ class Dashboard:
         if self.scrubber:
             self.scrubber.show()
             self.board.show_footer(session.lab.scrubs(session.job.method))
-        pinned, problem = self.board.pinned, session.job.problem
-        self.board.offer(session.lab.drawable(problem, session.job.method))
-        if pinned and (pinned.problem.key, pinned.problem.provenance()) != (problem.key, problem.provenance()):
-            self.board.pin(None)  # a ghost in other units would mean nothing
+        self.board.offer(session.lab.drawable(session.job.problem, session.job.method))
+        self.pins.drop_if_foreign()
         if not session.dragging:  # otherwise all this goes with the next frame, rather than ahead of it
             self._show_state()
 
     def _show_state(self) -> None:
-        session = self.session
-        self.toolbar.show(pinned=self.board.pinned is not None)
+        session, hidden = self.session, self.board.hidden
+        self.toolbar.show(bool(self.pins), hidden)
         self.status.object = style.status(*self._status())
-        if self._owns_url:
-            settings = sharing.to_query(session.lab, session.problem, session.method, session.seed)
-            self.frames.link.query = "&".join(filter(None, [urlencode(session.stage.address), settings]))
+        if self.presenter:
+            entries = urlencode(session.stage.address), self.scene().to_query(), *self.presenter.address()
+            self.frames.link.query = "&".join(filter(None, entries))
         audit = self.session.job.current_audit
-        if audit is not self._summarised:
-            self._summarised = audit
-            self.board.summary.object = audit._repr_html_() if audit else style.status("Summarising…")
+        if (audit, hidden) != self._summarised:
+            self._summarised, summary = (audit, hidden), HiddenSummary(audit) if audit and hidden else audit
+            self.board.summary.object = summary._repr_html_() if summary else style.status("Summarising…")
 
     def _status(self) -> tuple[str, str]:
         if self._refusal:
             return self._refusal, "error"
         snapshot = self._snapshot
-        return status(self.session, bool(snapshot and snapshot.job is self.session.job and snapshot.compiling))
+        compiling = bool(snapshot and snapshot.job is self.session.job and snapshot.compiling)
+        if self.board.hidden:
+            text, kind = status(self.session, compiling, self._unknowing)
+        else:
+            text, kind = status(self.session, compiling)
+        return " ".join(filter(None, [self.pins.remark, NOTICE * self.board.hidden, text])), kind
 
     def _draw(self) -> bool:
         if self._displaced:
             self.status.object = style.status(MOVED, "doubt")
             self.toolbar.panel.visible = self.sidebar.panel.visible = False
-            self.study.open = self.share.open = False
+            self.study.open = self.share.open = self.lecture.open = False
             self.board.show_footer(False)
             return False
         snapshot = self.session.take()
@@ -188,7 +246,10 @@ class Dashboard:
         return True
 
     def _toggle_pin(self) -> None:
-        self.board.pin(None if self.board.pinned else self._shown_result())
+        self.pins.keep(None if self.pins else self._shown_result())
+
+    def _toggle_exact(self) -> None:
+        self.board.hide_exact(not self.board.hidden)
 
     def _open_script(self) -> None:
         def open_script() -> None:
@@ -213,10 +274,24 @@ class Dashboard:
     def _share_dialog(self) -> Any:
         from explorer.ui.share_dialog import ShareDialog
 
-        return ShareDialog(self.session, self.frames, self.share, opens_runs=self._owns_url)
+        return ShareDialog(
+            self.session,
+            self.frames,
+            self.share,
+            opens_runs=self.presenter is not None,
+            scene=self.scene,
+            board=self.board,
+        )
+
+    @cached_property
+    def _lecture_dialog(self) -> LectureDialog:
+        assert self.presenter
+        return LectureDialog(self, self.presenter, self.lecture)
 
     def _open_lesson(self) -> None:
-        self.lesson.param.update(objects=self.lesson.objects or [lesson_pane(self.session.lab.lesson)], open=True)
+        self.lesson.param.update(
+            objects=self.lesson.objects or [lesson_pane(self.session.lab, self.board.dark)], open=True
+        )
 
 
 def _fault(message: str) -> list[pn.pane.HTML]:

@@ -6,8 +6,9 @@ from urllib.parse import urlencode
 
 from explorer.errors import InputError
 
-# No setting's name can hold a hyphen or a dot, so these never clash with one.
-PIN, PIN_STEPS, PLOT, ENLARGE, HIDE_EXACT = "pin.", "pin-steps", "show-plot", "enlarge-plot", "hide-exact"
+# No setting's name has a hyphen, so these never clash with one.
+PIN, PIN_STEPS = "pin-", "pinned-steps"
+PLOT, ENLARGE, PACE, HIDE_EXACT = "show-plot", "enlarge-plot", "run-pace", "hide-exact"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Scene:
         The seed and whatever differs from the lab's opening state, as text. `sharing.from_query` reads them.
     plot, enlarged
         The name of the plot on show, unless that is the lead, and whether it has the page to itself.
+    pace
+        A name from the Pace menu, unless it is the lab's own.
     """
 
     lab: str
@@ -38,21 +41,23 @@ class Scene:
     plot: str = ""
     enlarged: bool = False
     hide_exact: bool = False
+    pace: str = ""
     note: str = ""
 
     @classmethod
     def from_query(cls, lab: str, query: Mapping[str, str]) -> "Scene":
         pinned = {name.removeprefix(PIN): text for name, text in query.items() if name.startswith(PIN)}
         steps = query.get(PIN_STEPS)
-        if steps is not None and not (steps.isdecimal() and len(steps) < 19):
+        if steps is not None and not (steps.isdecimal() and len(steps) < 20):
             raise InputError(f"{PIN_STEPS} must be a whole number, not {steps[:40]!r}.")
         return cls(
             lab,
-            {name: text for name, text in query.items() if name.isidentifier()},
+            {name: text for name, text in query.items() if "-" not in name},
             Pin(pinned, int(steps) if steps else None) if pinned or steps else None,
             query.get(PLOT, ""),
             query.get(ENLARGE) == "1",
             query.get(HIDE_EXACT) == "1",
+            query.get(PACE, ""),
         )
 
     def to_query(self) -> str:
@@ -61,5 +66,5 @@ class Scene:
         if self.pin:
             entries |= {PIN + name: text for name, text in (self.pin.settings or {"seed": "1"}).items()}
             entries |= {} if self.pin.steps is None else {PIN_STEPS: str(self.pin.steps)}
-        view = {PLOT: self.plot, ENLARGE: "1" * self.enlarged, HIDE_EXACT: "1" * self.hide_exact}
+        view = {PLOT: self.plot, ENLARGE: "1" * self.enlarged, PACE: self.pace, HIDE_EXACT: "1" * self.hide_exact}
         return urlencode(entries | {name: text for name, text in view.items() if text}, safe=",")

@@ -1,7 +1,7 @@
 """A page's settings as a URL."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import param
@@ -10,12 +10,19 @@ from explorer.core.lab import Lab
 from explorer.core.method import Method
 from explorer.core.problem import Problem
 from explorer.core.running import as_preferred
-from explorer.core.settings import Data, Settings, from_text, to_text
+from explorer.core.settings import Data, Settings, checked_integer, from_text, to_text
 from explorer.datasets import BUNDLED, Table
 from explorer.errors import InputError, unknown
+from explorer.ui import limits
 
 SEED = param.Integer(1, bounds=(0, 2**63 - 1), label="Seed", doc="One seed always gives the same run.")
 SEED.name = "seed"
+
+
+class Chosen(NamedTuple):
+    problem: Problem
+    method: Method
+    seed: int
 
 
 def title_of(choice: Settings | type[Settings]) -> str:
@@ -35,6 +42,10 @@ def changes_from(lab: Lab, problem: Problem, method: Method) -> dict[str, Any]:
 def table_of(problem: Problem) -> Table | None:
     data = problem.values().get("data")
     return data if isinstance(data, Table) else None
+
+
+def same_data(one: Problem, other: Problem) -> bool:
+    return (one.key, one.provenance()) == (other.key, other.provenance())
 
 
 def column_settings(problem: Problem) -> list[str]:
@@ -94,3 +105,10 @@ def from_query(lab: Lab, query: Mapping[str, str]) -> dict[str, Any]:
     if settings.get("seed", 0) > SEED.bounds[1]:
         raise InputError(f"seed must be at most {SEED.bounds[1]}.")
     return settings
+
+
+def chosen_by(lab: Lab, query: Mapping[str, str]) -> Chosen:
+    """The run that a URL's settings ask for, if it is within the limits."""
+    settings = from_query(lab, query)
+    seed = checked_integer("seed", settings.pop("seed", SEED.default), 0)
+    return Chosen(*limits.admitted(lab, *lab.changed(settings, None)), seed)

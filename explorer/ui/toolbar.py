@@ -12,6 +12,8 @@ from explorer.core.lab import Lab
 from explorer.core.progress import duration
 from explorer.core.result import Result
 from explorer.ui import fitting, style
+from explorer.ui.help import MARK, helped
+from explorer.ui.hiding import hidden_readouts, unknowing
 from explorer.ui.job import Job, Snapshot
 from explorer.ui.pace import Pace
 from explorer.ui.session import Session
@@ -20,19 +22,36 @@ from explorer.ui.simulating import simulates
 from explorer.ui.widgets import Attempt, button
 
 READOUT_SECONDS = 0.3
+HIDE, REVEAL = "Hide the exact answer", "Reveal the exact answer"
+HELP = {
+    "Pause": "Hold the run, or let it go on. Once it has finished, Extend doubles it.",
+    "Step": "Take one step, and wait.",
+    "Restart": "Run again from the start, on the same seed and at the chosen pace.",
+    "Pace": "How fast Play and Restart unfold the run. It never changes the answer.",
+    "Pin": "Keep this result in grey behind the next ones. A link to the page carries it too.",
+    "History": "Go back to an earlier run that took half a second or more.",
+    "Apply": "Run the settings that are now on the controls.",
+}
 
 
 class Toolbar:
-    def __init__(self, session: Session, attempt: Attempt, toggle_pin: Callable[[], None]) -> None:
+    def __init__(
+        self, session: Session, attempt: Attempt, toggle_pin: Callable[[], None], toggle_exact: Callable[[], None]
+    ) -> None:
         self.session = session
 
         def action(label: str, icon: str, act: Callable[[], Any], **options: Any) -> pmui.Button:
-            return button(label, lambda: attempt(act), icon=icon, **options)
+            return button(label, lambda: attempt(act), icon=icon, styles=helped(HELP[label]), **options)
 
         self.play = action(
             "Pause", "pause", lambda: session.play(self.play.label != "Pause"), variant="contained", width=84
         )
         self.pin = action("Pin", "push_pin", toggle_pin)
+        self.exact = pmui.IconButton(
+            icon="visibility", description=HIDE, size="small", icon_size="1.4em", color="primary", margin=0,
+            align="center", on_click=lambda _: attempt(toggle_exact),
+        )  # fmt: skip
+        self._hidden = False
         self.apply = action(
             "Apply",
             "check",
@@ -49,17 +68,22 @@ class Toolbar:
             width=140,
             margin=(0, 6),
             align="center",
+            styles=helped(HELP["Pace"]),
+            stylesheets=[MARK],
         )
-        self.pace.param.watch(lambda event: session.set_pace(event.new), "value")
+        self.pace.param.watch(
+            lambda event: None if event.new is session.pace else attempt(lambda: session.set_pace(event.new)), "value"
+        )
         self._last_shown: tuple[Job | None, float] = None, 0.0
         self._listed: list[Job] = []
         self.history = pmui.MenuButton(
             label="History", size="small", variant="text", margin=(0, 2), align="center", disabled=True,
+            styles=helped(HELP["History"]),
             on_click=lambda item: attempt(lambda: session.restore(self._listed[item["place"]])),
         )  # fmt: skip
         self.readouts = style.html("", fitting.READOUTS, height=38, margin=(0, 6), align="center")
         steps = action("Step", "skip_next", session.step), action("Restart", "replay", session.restart)
-        controls = self.play, *steps, self.pace, self.pin, self.history, self.apply
+        controls = self.play, *steps, self.pace, self.pin, self.exact, self.history, self.apply
         self.panel = pn.Row(
             *(() if session.stage.frozen else controls),
             self.readouts,
@@ -67,12 +91,18 @@ class Toolbar:
             stylesheets=[fitting.TOOLBAR],
         )
 
-    def show(self, pinned: bool) -> None:
+    def show(self, pinned: bool, hidden: bool) -> None:
         session = self.session
         running = session.worker.busy if session.job.slow else session.worker.playing
         label, icon = ("Pause", "pause") if running else ("Extend" if session.job.finished else "Play", "play_arrow")
         self.play.param.update(label=label, icon=icon)
         self.pin.label = "Unpin" if pinned else "Pin"
+        self.exact.param.update(
+            icon="visibility_off" if hidden else "visibility", description=REVEAL if hidden else HIDE
+        )
+        self.pace.value = session.pace
+        if hidden != self._hidden:
+            self._hidden, self._last_shown, self.readouts.object = hidden, (None, 0.0), ""
         self.apply.visible = session.pending
         if self._listed != session.history[::-1]:
             self._listed = session.history[::-1]
@@ -87,7 +117,8 @@ class Toolbar:
         ):
             return
         self._last_shown = snapshot.job, time.monotonic()
-        figures = readouts(self.session.lab, result)
+        lab = self.session.lab
+        figures = hidden_readouts(readouts(lab, unknowing(result))) if self._hidden else readouts(lab, result)
         cells = (
             f'<div><span class="muted small">{escape(label)}</span><b>{escape(text)}</b></div>'
             for label, text in figures

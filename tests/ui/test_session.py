@@ -147,4 +147,4 @@ def test_the_page_pins_enlarges_and_explains_a_bad_link_or_value():
     assert page.board.pinned.method.sweeps == 300
     page.board.cards["fit"].enlarge.clicks += 1
     assert page.board.showing == ["fit"]
-    assert page.frames.link.query == "sweeps=300&seed=1"
+    assert page.frames.link.query == "sweeps=300&seed=1&pin-sweeps=300&pin-seed=1&pinned-steps=1300"

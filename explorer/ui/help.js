@@ -1,5 +1,5 @@
 const HOVER_DELAY = 350, GRACE = 150, GAP = 12, DRAG = 10
-const OPTION = "[role=option], [role=menuitem], .MuiToggleButton-root"
+const OPTION = "[role=option], [role=menuitem], .MuiToggleButton-root, .MuiFormControlLabel-root"
 const IDLE = " It has no effect with the present settings."
 
 const variable = (element) => getComputedStyle(element).getPropertyValue("--help")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from panel.custom import JSComponent
@@ -21,6 +22,11 @@ def helped(text: str, options: Mapping[str, str] | None = None) -> dict[str, str
     A CSS variable reaches whatever part of the widget is pointed at, through every shadow root.
     """
     return {"--help": f'"{quote(json.dumps({"": text, **(options or {})}), safe=" ")}"'}
+
+
+def explained(text: str) -> dict[str, Any]:
+    """The arguments that give a labelled widget help, and the mark that says so."""
+    return {"styles": helped(text), "stylesheets": [MARK]}
 
 
 class Helper(JSComponent):

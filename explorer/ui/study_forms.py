@@ -10,12 +10,19 @@ import panel_material_ui as pmui
 from explorer.core.method import method_named, methods_for
 from explorer.studies import calibration, compare, sweep
 from explorer.ui import style
+from explorer.ui.help import MARK, explained, helped
 from explorer.ui.plans import TIME, WORK, Planner
 from explorer.ui.session import Session
 from explorer.ui.sharing import title_of
 from explorer.ui.widgets import FIELD, SNUG, Box, Listener, TickBoxes
 
 NONE = "none"
+BUDGET = "Give every run the same seconds, or the same work, which does not depend on the machine."
+AMOUNT = "What each run may spend. Work is counted as in the toolbar."
+REPEATS = "How many runs to make of each, with different seeds, to measure their scatter."
+VALUES = "The values to try, separated by commas."
+DATA_SETS = "How many data sets to simulate from the prior and fit. More reveal smaller faults."
+RIVALS = "The models to weigh against the one on show."
 
 #: What to call a study, and the slow work that makes it.
 Plan = tuple[str, Callable[[], Any]]
@@ -51,9 +58,12 @@ class CompareForm(Form):
     )
 
     def __init__(self, session: Session) -> None:
-        self.methods = TickBoxes(label="Methods", inline=True, sx=SNUG, **FIELD)
-        self.budget = pmui.RadioButtonGroup(label="Budget", options=[TIME, WORK], value=TIME, **FIELD)
-        self.amount, self.repeats = Box("Seconds for each run", placeholder="auto"), Box("Repeats", compare.REPEATS)
+        self.methods = TickBoxes(label="Methods", inline=True, sx=SNUG, stylesheets=[MARK], **FIELD)
+        self.budget = pmui.RadioButtonGroup(
+            label="Budget", options=[TIME, WORK], value=TIME, **FIELD, **explained(BUDGET)
+        )
+        self.amount = Box("Seconds for each run", placeholder="auto", **explained(AMOUNT))
+        self.repeats = Box("Repeats", compare.REPEATS, **explained(REPEATS))
         super().__init__(session, self.methods, self.budget, self.amount, self.repeats)
         self.listen(self.budget, self._change_budget)
 
@@ -68,16 +78,15 @@ class CompareForm(Form):
     def show(self) -> None:
         session = self.session
         self._say("Each method keeps its settings from the page.")
-        options = {title_of(each): each.key for each in session.lab.methods_for(session.problem)}
-        if len(options) < 2:
-            options |= {
-                title_of(method_named(key, session.problem)): key
-                for key in methods_for(session.problem)
-                if key not in options.values()
-            }
+        kinds = {each.key: type(each) for each in session.lab.methods_for(session.problem)}
+        if len(kinds) < 2:
+            others = [key for key in methods_for(session.problem) if key not in kinds]
+            kinds |= {key: method_named(key, session.problem) for key in others}
+        options = {title_of(kind): key for key, kind in kinds.items()}
         if options != self.methods.options:
             chosen = list(dict.fromkeys([session.method.key, *options.values()]))[:2]
-            self.methods.param.update(options=options, value=chosen)
+            helps = helped("The methods to compare.", {title_of(kind): kind.description() for kind in kinds.values()})
+            self.methods.param.update(options=options, value=chosen, styles=helps)
 
     def plan(self) -> Plan:
         chosen = [key for key in self.methods.options.values() if key in self.methods.value]
@@ -94,9 +103,14 @@ class SweepForm(Form):
     )
 
     def __init__(self, session: Session) -> None:
-        self.settings = [pmui.Select(label=label, **FIELD) for label in ("Setting", "Second setting")]
-        self.values = [Box("Values"), Box("Values of the second", visible=False)]
-        self.repeats = Box("Repeats", sweep.REPEATS)
+        self.settings = [
+            pmui.Select(label=label, stylesheets=[MARK], **FIELD) for label in ("Setting", "Second setting")
+        ]
+        self.values = [
+            Box("Values", **explained(VALUES)),
+            Box("Values of the second", visible=False, **explained(VALUES)),
+        ]
+        self.repeats = Box("Repeats", sweep.REPEATS, **explained(REPEATS))
         fields = self.settings[0], self.values[0], self.settings[1], self.values[1], self.repeats
         super().__init__(session, *fields)
         for place, menu in enumerate(self.settings):
@@ -112,8 +126,9 @@ class SweepForm(Form):
         names = list(dict.fromkeys([*(name for name in self.session.lab.knobs if name in settings), *settings]))
         labels = [settings[name].label for name in names]
         options = {label if labels.count(label) == 1 else name: name for label, name in zip(labels, names, strict=True)}
+        helps = helped("The setting to vary.", {label: settings[name].doc for label, name in options.items()})
         for place, (menu, offered) in enumerate(zip(self.settings, (options, {NONE: NONE} | options), strict=True)):
-            kept = menu.value in offered.values()
+            kept, menu.styles = menu.value in offered.values(), helps
             with self.muted():
                 menu.param.update(options=offered, value=menu.value if kept else next(iter(offered.values()), NONE))
             if not kept:
@@ -138,7 +153,7 @@ class CalibrateForm(Form):
     )
 
     def __init__(self, session: Session) -> None:
-        self.repeats = Box("Data sets", calibration.REPEATS)
+        self.repeats = Box("Data sets", calibration.REPEATS, **explained(DATA_SETS))
         super().__init__(session, self.repeats)
 
     def plan(self) -> Plan:
@@ -155,7 +170,9 @@ class BayesFactorForm(Form):
 
     def __init__(self, session: Session) -> None:
         others = [name for name in session.stage.models if name != session.stage.name]
-        self.rivals = TickBoxes(label="Against", options=others, value=others, inline=True, sx=SNUG, **FIELD)
+        self.rivals = TickBoxes(
+            label="Against", options=others, value=others, inline=True, sx=SNUG, **FIELD, **explained(RIVALS)
+        )
         super().__init__(session, self.rivals)
 
     def show(self) -> None:

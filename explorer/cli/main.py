@@ -27,7 +27,7 @@ def _parser() -> argparse.ArgumentParser:
 
     serve = commands.add_parser("serve", help="serve the gallery and its labs, and open a browser")
     serve.add_argument(
-        "file", metavar="MODEL.py|RUN.nc", nargs="?", help="models or a lab, reloaded on each save, or a run"
+        "file", metavar="FILE", nargs="?", help="models or a lab (.py), a lecture (.toml) or a saved run (.nc)"
     )
     serve.add_argument("--gallery", nargs="+", default=[], metavar="LAB.py", help="your labs, as its first chapter")
     serve.add_argument("--port", type=int, metavar="N", help="default: 5006, or any free port")

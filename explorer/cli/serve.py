@@ -34,10 +34,11 @@ def _password(options: Namespace) -> str:
 
 
 def _routes(file: str | None, labs: list[str], workers: Workers | None) -> Mapping[str, Callable[[], Any]]:
-    from explorer.ui.routes import gallery_routes, own_labs
+    from explorer.ui.lecture_pages import lecture_routes
+    from explorer.ui.routes import own_labs
 
-    if file is None:
-        return gallery_routes(workers, own_labs(labs, workers))
+    if file is None or file.lower().endswith(".toml"):
+        return lecture_routes(file, own_labs(labs, workers), workers)
     if labs:
         raise InputError(f"To show {file} in the gallery too, name it after --gallery.")
     return {"/": _page_of(file, workers)}

@@ -111,7 +111,7 @@ def written(result: Any, name: str) -> str:
         return label
     word = stem.rstrip("0123456789")
     symbol = LETTERS[word] + stem.removeprefix(word).translate(SUBSCRIPTS) if word in LETTERS else stem
-    return re.sub("_sd$", " sd", symbol) + label.removeprefix(stem)
+    return symbol.replace("_", " ") + label.removeprefix(stem)
 
 
 def parameter_labels(result: Any) -> list[str]:

@@ -116,7 +116,7 @@ class Repeats(Plot):
     def frame(self, result: Any) -> Frame:
         if (truth := _truth(result)) is None:
             return message("repeats", "log evidence", "Repeats follow the first round")
-        repeats, y = result.extras["repeats"], Axis("log evidence", truth - 0.25, truth + 0.25, padding=(0.03, 0.2))
+        repeats, y = result.extras["repeats"], Axis("log evidence", truth - 0.25, truth + 0.25, padding=(0.03, 0.26))
         colours, bars, dots, covered = series_colours(len(repeats)), [], [np.empty((3, 0))], []
         for column, finals in enumerate(repeats.values()):
             value, se = np.reshape([(each.value, each.se) for each in finals], (-1, 2)).T
@@ -128,7 +128,8 @@ class Repeats(Plot):
                 f"{np.sum(abs(value - truth) <= 2 * se)}/{len(value)}" if np.isfinite(se).any() and result.exact else ""
             )
             hits += "↑" * bool((value > y.high).any()) + "↓" * bool((value < y.low).any())
-            covered.append((column + 0.5, y.high + 0.01, hits, colours[column]))
+            raised = 0.06 * (column % 2) * (result.method.repeats >= 10)  # long tallies would run together
+            covered.append((column + 0.5, y.high + 0.01 + raised, hits, colours[column]))
         marks = {
             "bars": paths([x for x, _ in bars], [edge for _, edge in bars], colours),
             "estimates": points(*np.concatenate(dots, axis=1)),

@@ -17,7 +17,7 @@ from explorer.plots.plot import Axis, Frame, Plot, evenly, message
 from explorer.plots.series import key
 from explorer.plots.theme import BLUE, FAINT, INK, MUTED, ORANGE, series_colours
 
-MOST_ROWS, GRID, CURVE_DRAWS, ROW_HEIGHT = 3, 160, 60, 0.62
+MOST_ROWS, GRID, CURVE_DRAWS, ROW_HEIGHT = 3, 160, 60, 0.5
 GAPS = (0.5, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 7.0)
 GROUP_ROWS, FAR_GROUP = 50, 15.0
 
@@ -114,7 +114,8 @@ class ZswitchCost(Plot):
         ]
         notes, height = [], -math.inf
         for gap, count, each in sorted(own, key=lambda entry: entry[2]["ambiguous"]):
-            height = max(each["ambiguous"] + 0.02, height + 0.09)  # so that one does not cover another
+            clear = max(each["ambiguous"], np.interp(gap, GAPS, ambiguous)) + 0.04
+            height = max(clear, height + 0.09)  # so that none covers the curve or another
             notes.append((gap + 0.1, height, f"{count} in use: {each['labellings']:,.1f}", ORANGE))
         marks = {
             "curve": paths([GAPS], [ambiguous], BLUE),

@@ -120,11 +120,14 @@ def mixtures(n, quotes, holds):
     quotes("mean is 8.0 clusters", mean_of(n.counted, "clusters"))
     holds("no single count has a probability above 0.25", max(n.counted.extras["clusters"].values()) < 0.25)
     narrow, wide = (mean_of(n.by_width[scale], "clusters") for scale in (0.03, 1.0))
-    quotes("about 11 clusters, and expecting wide ones gives about 3", narrow, wide)
+    quotes("about 14 clusters, and expecting wide ones gives about 3", narrow, wide)
     few = [sum(run.extras["clusters"].get(count, 0) for count in (1, 2)) for run in n.by_width.values()]
     holds("at least three groups", max(few) < 0.05, few)
 
-    assert_agrees(n.small.log_evidence, n.small.exact.log_evidence)
+    plain = n.small.extras["plain_chib"]
+    for estimate in (n.small.log_evidence, plain):
+        assert_agrees(estimate, n.small.exact.log_evidence)
+    holds("though it is noisier", plain.se > n.small.log_evidence.se)
     names = "weight[0]", "mean[0,1]", "mean[1,1]"
     quotes("36% and go with a wait of 54.5 minutes, against 80.0", *(mean_of(n.geyser, name) for name in names))
     few = sum(n.one_group.extras["clusters"].get(count, 0) for count in (1, 2))
@@ -229,7 +232,7 @@ def hierarchical_regression(n, quotes, holds):
 def outbreak(n, quotes, holds):
     seir, sir = (references.outbreak(run, n.counts["ill"]) for run in n.factor.results.values())
     exact = gap(seir.log_evidence, sir.log_evidence)
-    quotes("The log Bayes factor is 9.9", exact)
+    quotes("The log Bayes factor is 7.3", exact)
     assert n.factor.trusted, n.factor.verdict.text
     assert_agrees(n.factor.log_bayes_factor, exact.value, exact.se)
     rows = n.best.summary().loc[["beta", "alpha", "gamma"]]
@@ -239,13 +242,13 @@ def outbreak(n, quotes, holds):
     assert {path.name for path in n.folder.iterdir()} == {"fits.pdf", "parameters.tex", "report.html", "corner.pdf"}
 
     latent = references.weighted_quantiles(1 / seir.theta["alpha"], seir.weights, 0.5, 0.05, 0.95)
-    quotes("0.9 days, with an interval from 0.6 to 1.4", *latent)
-    for words, fit in (("at 2.9 and would vaccinate 66%", sir), ("SEIR says 5.2 and 81%", seir)):
+    quotes("0.9 days, with an interval from 0.3 to 1.6", *latent)
+    for words, fit in (("at 2.7 and would vaccinate 63%", sir), ("SEIR says 5.0 and 80%", seir)):
         r0 = fit.theta["beta"] / fit.theta["gamma"]
         quotes(words, *(next(references.weighted_quantiles(each, fit.weights, 0.5)) for each in (r0, 1 - 1 / r0)))
     holds("far outside SIR's interval", np.quantile(n.factor.results["SIR"].posterior["R0"], 0.99) < 5.2)
     early = gap(*(references.outbreak(run, n.early["ill"]).log_evidence for run in n.early_factor.results.values()))
-    quotes("The log Bayes factor is 0.5", early)
+    quotes("The log Bayes factor is 1.7", early)
     assert_agrees(n.early_factor.log_bayes_factor, early.value, early.se)
 
 

@@ -109,7 +109,7 @@ def infectious(days, beta, gamma, alpha=None):
     return np.array(path[15::16])
 
 
-def outbreak(result, ill, count=8000):
+def outbreak(result, ill, count=16_000):
     """Importance sampling in the logs of the parameters. The result only says where to look."""
     priors = {"beta": (2, 1), "gamma": (0.5, 1), "alpha": (1, 1), "size": (20, 1.5)}
     names = [name for name in priors if name in result.posterior]

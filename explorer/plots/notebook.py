@@ -35,3 +35,15 @@ def prepare_notebook() -> None:
 
         pn.extension(inline=True)  # this must come first, or the notebook stays blank
         hv.extension("bokeh", inline=True, logo=False)
+
+
+def still_output(overlay: Any) -> Any:
+    """A plot as a cell's output. HoloViews would wrap it in a Panel layout, which links stylesheets from the web."""
+    import holoviews as hv
+    from bokeh.document import Document
+    from panel.io.model import add_to_doc
+    from panel.io.notebook import render_model
+
+    figure = hv.render(overlay, backend="bokeh")
+    add_to_doc(figure, Document())
+    return render_model(figure)

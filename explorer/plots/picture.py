@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from explorer.core.writing import Destination, format_of, write_whole
 from explorer.errors import unknown
 from explorer.plots.layers import holoviews
-from explorer.plots.notebook import prepare_notebook
+from explorer.plots.notebook import prepare_notebook, still_output
 from explorer.plots.sizes import DPI, WIDTH, Length, checked_dpi, inches
 
 if TYPE_CHECKING:
@@ -95,6 +95,7 @@ class Picture:
         vars(overlay).update(
             vars(self), save=self.save, figure=self.figure, to_bytes=self.to_bytes, overlay=self.overlay
         )
+        vars(overlay)["_repr_mimebundle_"] = lambda include=None, exclude=None: still_output(overlay)
         return overlay
 
     def __getattr__(self, name: str) -> Any:
@@ -112,7 +113,7 @@ class Picture:
         return self.overlay()
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
-        return self.overlay()._repr_mimebundle_(include, exclude)
+        return still_output(self.overlay())
 
     def __repr__(self) -> str:
         return f'<{self.plot.title}: a picture to show in a notebook, or to .save("figure.pdf")>'

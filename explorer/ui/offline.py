@@ -11,6 +11,7 @@ from panel.models.esm import ReactiveESM
 from panel.theme import Design
 
 from explorer.plots.notebook import must_load, notebook_shell
+from explorer.ui.cell import CellPaper
 
 FONTS = (
     ("Material Icons", "400", "material-icons-"),
@@ -44,7 +45,7 @@ def load_material() -> None:
         display(Javascript(LOADER % (json.dumps(bundle), json.dumps(fonts))))
 
 
-def offline_paper(*contents: Any, **options: Any) -> pmui.Paper:
+def offline_paper(*contents: Any, **options: Any) -> CellPaper:
     """A container that, as the root of a notebook output, keeps all that it ever holds small and off the internet."""
 
     def share_bundle(_: Any, root: Any) -> None:
@@ -53,7 +54,7 @@ def offline_paper(*contents: Any, **options: Any) -> pmui.Paper:
             if len(script) > BUNDLE_LENGTH:  # a copy in every widget would add up to 50 MB
                 model.esm = STAND_IN
 
-    paper = pmui.Paper(*contents, design=Design, **options)  # Material's design links stylesheets from the web
+    paper = CellPaper(*contents, design=Design, **options)  # Material's design links stylesheets from the web
     if notebook_shell():
         paper._hooks.append(share_bundle)
     return paper

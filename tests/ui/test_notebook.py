@@ -1,23 +1,16 @@
-"""The notebooks run, and the labs are live in a real JupyterLab."""
+"""A lesson, and every lab, is live in a real JupyterLab."""
 
-import ast
-import os
-import secrets
-import sys
-from pathlib import Path
-
-import nbformat
 import pytest
-from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
+from playwright.sync_api import expect
 
-from tests.browsing import NO_REHEARSAL, Server, Tab, plots_on_show
+from tests.browsing import NO_REHEARSAL, plots_on_show
+from tests.notebooks import course
+from tests.ui.jupyter import Cell, opened
 
-NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
-MODEL = NOTEBOOKS.parent / "assets" / "models" / "counts.py"
-#: Further cells, each with one of its sliders.
-OWN_MODEL = {f"explore(ex.load_model({str(MODEL)!r}))": "rate.scale"}
+#: Cells, each with one of its sliders.
 OTHER_LABS = {'lab("first-steps")': "Step size", 'lab("evidence")': "Prior width", 'lab("temperatures")': "Thickness"}
-OTHER_LABS |= {'lab("kernels")': "Left step"}
+OTHER_LABS |= {'lab("kernels")': "Left step", 'lab("label-switching")': "Components"}
 SIMULATION_LABS = {'lab("tolerance")': "Tolerance", 'lab("synthetic-likelihood")': "Sample sd"}
 PARTICLE_LABS = {f'lab("{name}")': "Particles" for name in ("particle-filter", "particle-mcmc", "diffusions")}
 COUNTING_LABS = {
@@ -25,8 +18,6 @@ COUNTING_LABS = {
     'lab("how-many-components")': "Mean spread",
     'lab("singular-criteria")': "Signal",
     'lab("profile-regression")': "Separation",
-}
-TABLE_LABS = {
     'lab("intrinsic-dimension")': "Sample size",
     'lab("doubly-robust")': "Confounding",
     'lab("vague-priors")': "Vagueness",
@@ -48,72 +39,84 @@ DEAR_LABS = {
     'lab("abc-asymptotics")': "Tolerance",
     'lab("scientific-models")': "Sample variance",
 }
-SLOW = OTHER_LABS, SIMULATION_LABS | {'lab("yeast")': "Effect size"}, PARTICLE_LABS, COUNTING_LABS, CONSTANT_LABS
-SLOW += NOISY_LABS, DEAR_LABS, TABLE_LABS
+GROUPS = {
+    "general": OTHER_LABS,
+    "simulation": SIMULATION_LABS | {'lab("yeast")': "Effect size"},
+    "particle": PARTICLE_LABS,
+    "counting": COUNTING_LABS,
+    "constants": CONSTANT_LABS,
+    "noisy": NOISY_LABS,
+    "dear": DEAR_LABS,
+}
+THREADS = "import threading; print('computing:', sum(each.name == 'explorer-worker' for each in threading.enumerate()))"
 
 
-@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
-@pytest.mark.long
-@pytest.mark.versions
-def test_notebook_runs_and_each_cell_shows_something(path):
-    notebook = NotebookClient(nbformat.read(path, as_version=4), timeout=300).execute(cwd=NOTEBOOKS)
-    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    assert all(cell.outputs for cell in cells if isinstance(ast.parse(cell.source).body[-1], ast.Expr))
+def run_all(tab):
+    tab.page.get_by_role("menuitem", name="Run", exact=True).click()
+    tab.page.get_by_text("Run All Cells", exact=True).click()
+
+
+@pytest.mark.browser
+@pytest.mark.lab_page
+def test_the_first_lesson_is_live_in_jupyterlab(browser, tmp_path):
+    notebook = course.read("01-first-tour")
+    notebook.cells = [new_code_cell(NO_REHEARSAL), *notebook.cells, new_code_cell(THREADS)]
+    with opened(browser, notebook, tmp_path) as tab:
+        run_all(tab)
+        tab.expect_text("computing:")
+        Cell(tab, 'result.plot("marginals")').wait_for_plots(1)
+
+        coin = Cell(tab, "ex.lab(")
+        coin.wait_for_plots(4)
+        before = coin.pixels()
+        tab.until(lambda: coin.pixels()[0] != before[0])  # it walks by itself
+        coin.move("Flips", "End")
+        tab.until(lambda: tab.readout("exact") == f"{72 / 104:.3f}")
+        tab.until(lambda: all(old != new for old, new in zip(before, coin.pixels(), strict=True)))
+
+        own = Cell(tab, "ex.explore(")
+        own.wait_for_plots(4)
+        own.element.get_by_role("button", name="Extend").wait_for()
+        before = own.pixels()
+        own.move("rate.scale", "Home")
+        tab.until(lambda: own.pixels()[0] != before[0])
+
+        tab.button("Sweep this: rate.scale").click()
+        tab.fill("Values", "1, 2")
+        tab.fill("Repeats", "1")
+        tab.in_dialog("Start").click()
+        tab.expect_text("2 of 2 runs in")
+        assert tab.download("CSV")[1].startswith(b"rate.scale,")
+        tab.close_dialog()
+
+        for _ in range(2):  # each new view walks step by step for many minutes, unless it is replaced
+            coin.run()
+            tab.until(lambda: coin.element.get_by_text("0.643").count() > 0)
+            coin.move("Flips", "End")
+            tab.until(lambda: tab.readout("exact") == f"{72 / 104:.3f}")
+            coin.element.get_by_role("button", name="Restart").click()
+            coin.element.get_by_role("button", name="Pause").wait_for()
+        Cell(tab, "computing:").run()
+        expect(tab.page.locator(".jp-OutputArea-output", has_text="computing:")).to_have_text("computing: 1")
+
+        solution = tab.page.get_by_text("The probability is 0.72")
+        expect(solution).to_be_hidden()
+        tab.page.get_by_text("Solution", exact=True).first.click()
+        expect(solution).to_be_visible()
 
 
 @pytest.mark.browser
 @pytest.mark.long
-@pytest.mark.parametrize(
-    "others",
-    [pytest.param(OWN_MODEL, marks=pytest.mark.versions), *SLOW],
-    ids=["model", "general", "simulation", "particle", "counting", "constants", "noisy", "dear", "tables"],
-)
-def test_lab_is_live_in_jupyterlab(browser, tmp_path, others):
-    notebook = nbformat.read(NOTEBOOKS / "label-switching.ipynb", as_version=4)
-    first = next(cell for cell in notebook.cells if cell.cell_type == "code")
-    first.source = f"{NO_REHEARSAL}\n{first.source}"
-    notebook.cells = [first, *(nbformat.v4.new_code_cell(f"ex.{call}") for call in others)]
-    nbformat.write(notebook, tmp_path / "label-switching.ipynb")
-    token = secrets.token_hex()
-    private = {name: str(tmp_path / name) for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR")}
-    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port={port}"]
-    offline = [
-        "--LabApp.news_url=None",
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    with Server(*command, *offline, cwd=tmp_path, env=os.environ | private | {"JUPYTER_TOKEN": token}) as server:
-        tab = Tab(browser, viewport={"width": 1700, "height": 1150})
-        tab.page.goto(f"{server.url}lab/tree/label-switching.ipynb?token={token}")
-        tab.expect_text("| Idle")
-        tab.page.locator(".jp-CodeCell .cm-content").first.click()
-        tab.page.keyboard.press("Control+Enter")
-        tab.wait_for_plots()
-        early = tab.sweeps()
-        tab.until(lambda: tab.sweeps() > early)
-        before = tab.pixels()
-
-        tab.slider("Temperature").press("End")  # in mid-run, so that it travels with the receipts for frames
-        tab.expect_text("At temperature 8")
-        tab.until(lambda: all(old != new for old, new in zip(before, tab.pixels(), strict=True)))
-
-        shown = 4
-        for cell, (call, knob) in enumerate(others.items(), 1):
-            first, shown = shown, shown + (plots_on_show(call.split('"')[1]) if call.startswith("lab") else 4)
-            tab.page.locator(".jp-CodeCell .cm-content").nth(cell).click()
-            tab.page.keyboard.press("Control+Enter")
-            tab.wait_for_plots(shown)
-            lead = tab.pixels()[first]
-            tab.slider(knob).last.press("Home")
-            tab.until(lambda lead=lead, first=first: tab.pixels()[first] != lead)
-
-        if others is OWN_MODEL:  # once is enough, and other labs would keep the kernel busy
-            tab.button("Sweep this: Temperature").click()
-            tab.fill("Values", "1, 2")
-            tab.fill("Repeats", "1")
-            tab.in_dialog("Start").click()
-            tab.expect_text("2 of 2 runs in")
-            tab.wait_for_plots(shown + 1)
-            assert tab.download("CSV")[1].startswith(b"temperature,")
-        tab.page.close()
-    assert tab.problems == []
+@pytest.mark.parametrize("group", GROUPS)
+def test_labs_are_live_side_by_side_in_one_notebook(browser, tmp_path, group):
+    sources = [f"{NO_REHEARSAL}; import explorer as ex", *(f"ex.{call}" for call in GROUPS[group])]
+    notebook = new_notebook(cells=list(map(new_code_cell, sources)), metadata=course.read(course.LESSONS[0]).metadata)
+    with opened(browser, notebook, tmp_path) as tab:
+        Cell(tab, "import explorer").run()
+        for call, knob in GROUPS[group].items():
+            cell = Cell(tab, call)
+            cell.run()
+            cell.wait_for_plots(plots_on_show(call.split('"')[1]))
+            lead = cell.pixels()[0]
+            cell.move(knob, "Home")
+            tab.until(lambda cell=cell, lead=lead: cell.pixels()[0] != lead)

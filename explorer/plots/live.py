@@ -1,4 +1,4 @@
-"""A plot rendered once by HoloViews and then redrawn by writing to its Bokeh data sources, twenty times faster."""
+"""A plot styled once by HoloViews and then redrawn by writing to its Bokeh data sources, twenty times faster."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,7 +7,8 @@ import numpy as np
 from bokeh.core.properties import value
 from bokeh.models import BasicTicker, FixedTicker, LinearColorMapper, PlainText, Text
 
-from explorer.plots.layers import Marks, holoviews
+from explorer.plots.blank import blank_figure
+from explorer.plots.layers import Marks
 from explorer.plots.lettering import fit_words
 from explorer.plots.plot import Axis, Frame, Plot, plain_ticks
 from explorer.plots.theme import MUTED
@@ -20,15 +21,9 @@ CLEARANCE = {"bottom": -2, "middle": 0, "top": 4}
 
 class LiveFigure:
     def __init__(self, plot: Plot) -> None:
-        self.plot, hv = plot, holoviews()
+        self.plot = plot
         self.layers = ({GHOST: plot.layers[plot.ghost]} if plot.ghost else {}) | plot.all_layers
-        overlay = hv.Overlay([layer.element(layer.specimen()) for layer in self.layers.values()])
-        self.figure = hv.render(
-            overlay.opts(responsive=True, toolbar=None, default_tools=[], title="", backend="bokeh"), backend="bokeh"
-        )
-        self.figure.update(
-            output_backend="canvas", center=[], tools=[], outline_line_color=None, min_border=6, min_border_right=20
-        )
+        self.figure = blank_figure(self.layers.values())
         self._renderers = dict(zip(self.layers, self.figure.renderers, strict=True))
         self._dark = False
         self._square: Frame | None = None
@@ -42,10 +37,6 @@ class LiveFigure:
         )
         sizes = {}
         for name, renderer in self._renderers.items():
-            # The browser maps every colour of every variant of a glyph at each frame, drawn or not.
-            unused = {"hatch_color": None, "line_color": None} if "fill_color" in renderer.glyph.properties() else {}
-            renderer.glyph.update(**unused)
-            renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None, hover_glyph=None)
             if isinstance(renderer.glyph, Text):  # keep words clear of the line they name
                 renderer.glyph.update(
                     text_font=value("Roboto, sans-serif"), y_offset=CLEARANCE[renderer.glyph.text_baseline]
@@ -53,7 +44,8 @@ class LiveFigure:
                 renderer.level = "annotation"  # which may run into the margins, where a glyph would be cut off
                 sizes[renderer.glyph] = self.layers[name].size  # type: ignore[attr-defined]
             if name == GHOST:
-                renderer.glyph.update(**{"fill_alpha" if unused else "line_alpha": GHOST_ALPHA})
+                filled = "fill_color" in renderer.glyph.properties()
+                renderer.glyph.update(**{"fill_alpha" if filled else "line_alpha": GHOST_ALPHA})
         fit_words(self.figure, {} if plot.to_scale else sizes)
 
     def show(self, frame: Frame, pinned: Frame | None = None, hold_axes: bool = False, dark: bool = False) -> None:

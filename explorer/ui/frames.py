@@ -15,6 +15,7 @@ from panel.io.state import set_curdoc
 
 from explorer.errors import InputError
 from explorer.ui.link import BrowserLink
+from explorer.ui.turns import TURNS
 
 
 async def _write_every_message(document: Any) -> None:
@@ -96,6 +97,7 @@ class Frames:
         # A frame is many small messages, and TCP would hold the last ones back for 40 ms.
         for connection in self._document.session_context.session._subscribed_connections:
             connection._socket.set_nodelay(True)
+        TURNS.loop = asyncio.get_running_loop()
         self._connected()
 
     def _receipt(self, frame: int) -> None:

@@ -22,6 +22,10 @@ def visitor_of(cookies: Mapping[str, str]) -> str:
     return token if re.fullmatch(r"[0-9a-f]{32}", token) else secrets.token_hex(16)
 
 
+def _upload_awaits(session: Session) -> bool:
+    return session.cut_off and session.uploaded is not None
+
+
 @dataclass(eq=False)
 class _Entry:
     visitor: str
@@ -49,7 +53,7 @@ class Keeper:
     @staticmethod
     def _awaits(session: Session, stage: Stage) -> bool:
         saved_since = (session.stage.version, session.stage.fault) != (stage.version, stage.fault)
-        return session.dear or saved_since or bool(session.left_for or stage.fault)
+        return session.dear or saved_since or bool(session.left_for or stage.fault or _upload_awaits(session))
 
     def knows(self, visitor: str) -> bool:
         return bool(self.sessions_of(visitor))
@@ -73,7 +77,9 @@ class Keeper:
                 return
             alone = [entry.session for entry in self._entries if not entry.session.watcher]
             idle = sorted((each for each in alone if not each.busy), key=lambda each: each.seconds)
-            dropped = [each for each in idle if not each.seconds] or idle[: max(len(alone) - MOST_KEPT, 0)]
+            dropped = [each for each in idle if not (each.seconds or _upload_awaits(each))] or idle[
+                : max(len(alone) - MOST_KEPT, 0)
+            ]
             for each in dropped:
                 each.close()
             self._entries = [entry for entry in self._entries if entry.session not in dropped]

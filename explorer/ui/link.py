@@ -1,10 +1,13 @@
-"""The page's own line to the browser: frame receipts, the address bar, the visitor's cookie and downloads."""
+"""The page's own line to the browser: frame receipts, presence, the address bar, the cookie and downloads."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import param
 from panel.custom import JSComponent
+
+IDLE_MINUTES = 10
 
 
 class BrowserLink(JSComponent):
@@ -17,67 +20,25 @@ class BrowserLink(JSComponent):
     query = param.String("", doc="Written to the address bar, replacing the entry so that Back still leaves the page.")
     cookie = param.String("", doc="A name=value for the browser to send back on its next visits.")
     destination = param.String("", doc="An address to go to.")
+    ticket = param.String("", doc="What a page gives to get its work back. With one, it reports who is there.")
+    answers = param.Integer(0, doc="Counts the reports, so that the browser can tell when the line has gone dead.")
+    paused = param.Boolean(False, doc="Whether the run awaits its visitor, which the tab's title then says.")
+    idle_seconds = param.Number(60 * IDLE_MINUTES)
 
-    _esm = """
-    // Bokeh rewrites a stylesheet for every renderer at every paint, and each rewrite makes the browser work out
-    // styles afresh. Skipping rewrites that change nothing saves a third of each frame.
-    const sheets = Bokeh.require("core/dom").InlineStyleSheet.prototype
-    const rewrite = sheets._update
-    sheets._update = function (css) { if (css !== this.css) rewrite.call(this, css) }
-
-    // Bokeh takes widgets that Python has just sent for news, and spells them out in full in its next message. In a
-    // notebook that fails, and the page never sends anything again.
-    //
-    // Panel's widgets also write each value back once React has drawn it, which undoes any that came meanwhile. React
-    // draws without delay whatever changes during an input event, so patches are applied during one.
-    const documents = Bokeh.require("document/document").Document.prototype
-    const apply = documents.apply_json_patch
-    documents.apply_json_patch = function (...patch) {
-      const unsent = new Set(this._new_models)
-      const input = new EventTarget()
-      let failure
-      input.addEventListener("input", () => { try { apply.apply(this, patch) } catch (error) { failure = error } })
-      input.dispatchEvent(new Event("input"))
-      if (failure) throw failure
-      this._new_models = unsent
-    }
-
-    export function render({model}) {
-      let painted = Promise.resolve()
-      const report = async () => {
-        await painted
-        painted = new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))
-        model.send_msg(model.frame)
-      }
-      const theme = () => new URLSearchParams(location.search).get("theme") === "dark" ? "&theme=dark" : ""
-      const address = () => model.query && history.replaceState(history.state, "", `?${model.query}${theme()}`)
-      let waiting
-      const remember = () => { if (model.cookie) document.cookie = `${model.cookie}; max-age=31536000; samesite=lax` }
-      model.on("destination", () => setTimeout(() => { remember(); location.assign(model.destination + theme()) }))
-      model.on("cookie", remember)
-      remember()
-      model.on("frame", report)
-      model.on("query", () => { clearTimeout(waiting); waiting = setTimeout(address, 150) })
-      model.on("msg:custom", ({name, type, content}) => {
-        const text = atob(content), bytes = new Uint8Array(text.length)
-        for (let place = 0; place < text.length; place++) bytes[place] = text.charCodeAt(place)
-        const href = URL.createObjectURL(new Blob([bytes], {type}))
-        Object.assign(document.createElement("a"), {href, download: name}).click()
-        setTimeout(() => URL.revokeObjectURL(href), 60000)
-      })
-      address()
-      report()
-    }
-    """
+    _esm = "".join(Path(__file__).with_name(name).read_text("utf-8") for name in ("presence.js", "link.js"))
 
     def __init__(self, on_receipt: Callable[[int], None]) -> None:
         super().__init__(width=0, height=0, margin=0)
         self._on_receipt = on_receipt
+        #: Hears each receipt and each report from presence.js.
+        self.on_word: Callable[[int | str], None] = lambda _: None
 
     def download(self, file: dict[str, str]) -> None:
         """Have the browser save a file, given as its name, its media type and its content in base 64."""
         self._send_msg(file)
 
-    def _handle_msg(self, frame: Any) -> None:
-        if isinstance(frame, int):
-            self._on_receipt(frame)
+    def _handle_msg(self, word: Any) -> None:
+        if isinstance(word, int | str):
+            self.on_word(word)
+        if isinstance(word, int):
+            self._on_receipt(word)

@@ -8,6 +8,7 @@ import panel_material_ui as pmui
 
 from explorer.errors import InputError
 from explorer.ui import fitting, saved, style
+from explorer.ui.attendance import TICKET_ENTRY, Attendance, admit, session_for
 from explorer.ui.dashboard import Dashboard
 from explorer.ui.keeper import COOKIE, Keeper, visitor_of
 from explorer.ui.offline import offline_paper
@@ -34,12 +35,13 @@ def uploaded_run_page(gallery: bool) -> pmui.Page | None:
 
 
 def _stage_page(stage: Stage, gallery: bool, keeper: Keeper | None) -> pmui.Page:
-    if keeper:
-        dashboard = _kept_dashboard(stage, keeper)
-    else:
-        dashboard = Dashboard(Session(stage), page_query())
-        pn.state.on_session_destroyed(lambda _: dashboard.session.close())
-    pn.state.on_session_destroyed(lambda _: dashboard.frames.close())
+    ticket = page_query().get(TICKET_ENTRY, "")
+    try:
+        admit(ticket)
+    except InputError as error:
+        return error_page("bayes-explorer", "There is no room for this page.", "", str(error))
+    dashboard = _kept_dashboard(stage, keeper) if keeper else Dashboard(session_for(stage, ticket), page_query())
+    Attendance(dashboard.session, dashboard.frames, keeper)
     for link in dashboard.links:
         link.sx = fitting.HEADER_LINK
     page = page_shell(
@@ -68,7 +70,6 @@ def _kept_dashboard(stage: Stage, keeper: Keeper) -> Dashboard:
     dashboard.frames.link.cookie = f"{COOKIE}={visitor}"
     if before and dashboard.sidebar.data:
         session.arriving = before if dashboard.sidebar.data.carry_over(before) else None
-    pn.state.on_session_destroyed(lambda _: keeper.release(session, dashboard.frames.wake))
     return dashboard
 
 

@@ -13,6 +13,7 @@ from explorer.core.running import without_preferred
 from explorer.core.settings import checked_integer, share_out
 from explorer.errors import InputError
 from explorer.ui import limits
+from explorer.ui.holdings import SESSIONS
 from explorer.ui.job import Job, Snapshot
 from explorer.ui.pace import Pace
 from explorer.ui.sharing import table_of
@@ -29,8 +30,6 @@ DRAG_SECONDS = 0.6
 MOST_SLOW_RUNS = 4
 #: For each visitor, at once.
 MOST_STUDIES = 3
-
-_sessions: "WeakSet[Session]" = WeakSet()
 
 
 class Session:
@@ -50,14 +49,16 @@ class Session:
         self.watcher: Callable[[], None] | None = None
         #: Whether it will outlive its tab, and for which of a file's models that tab was left.
         self.kept, self.left_for = False, ""
+        #: Whether its last tab went without a goodbye, and so may be on its way back.
+        self.cut_off = False
         #: A problem whose table is on its way to this one, and must not be lost meanwhile.
         self.arriving: Problem | None = None
         #: The visitor's sessions of the file's models, by name.
         self.siblings: Callable[[], Mapping[str, Session]] = dict
-        self._dragged: list[Job] = []
+        self._dragged: WeakSet[Job] = WeakSet()  # weakly, or a drag would hold a run for each position
         self._dragged_at = 0.0
         self._taken: Job | None = None
-        _sessions.add(self)
+        SESSIONS.add(self)
 
     def _open(self, stage: Stage) -> None:
         self.stage, problem = stage, stage.lab.problem
@@ -115,6 +116,8 @@ class Session:
         """Draw for a tab, in place of any other. That one is told, so that it can say so."""
         displaced, self.watcher, self.left_for = self.watcher, notify, ""
         self.worker.picture, self.worker.notify = picture, notify
+        self.cut_off = False
+        self.set_away("")
         self.worker.take()
         if displaced:
             displaced()
@@ -131,6 +134,11 @@ class Session:
         if (entry := self.studies.running) and not entry.slow:
             self.studies.stop()
         return True
+
+    def set_away(self, reason: str) -> None:
+        """Say why nobody is looking, or with "" that they are back."""
+        if reason != self.worker.away:
+            self.worker.order(away=reason)
 
     def prepare(self) -> None:
         """Draw the job as it stands, without starting or stopping it."""
@@ -251,6 +259,8 @@ class Session:
 
     def restore(self, job: Job) -> None:
         """Go back to a run in the history, as it was left."""
+        if job not in self.history:
+            raise InputError("That run was dropped, because the server was short of memory.")
         self.history.remove(job)
         if job.version == self.stage.version:  # otherwise the controls belong to another model
             self._adopt(job.problem, job.method, job.seed)
@@ -294,7 +304,7 @@ class Session:
         """Refuse work that would go on unwatched, if there is too much of it already."""
         if not (study or self.slow):
             return
-        others = [each for each in list(_sessions) if each is not self]
+        others = [each for each in SESSIONS.all() if each is not self]
         if self.slow and sum(each.slow and each.busy for each in others) >= MOST_SLOW_RUNS:
             raise InputError(f"The server is busy with {MOST_SLOW_RUNS} slow runs or studies. Try again when one ends.")
         if study and sum(each.share == self.share and bool(each.studies.running) for each in others) >= MOST_STUDIES:
@@ -322,6 +332,7 @@ class Session:
     def close(self) -> None:
         self.worker.order(job=None, playing=False)
         self.studies.stop()
+        SESSIONS.discard(self)
 
     def _adopt(self, problem: Problem, method: Method, seed: int) -> None:
         remembered = without_preferred(problem, method), method
@@ -336,6 +347,6 @@ class Session:
             self.history.append(self.job)
             if len(self.history) > HISTORY_LENGTH:
                 self.history.remove(min(self.history[:-1], key=lambda each: each.seconds))
-        self._dragged = [*self._dragged[-15:], self.job] if dragged else []
+        self._dragged = WeakSet([*self._dragged, self.job] if dragged else [])
         self._dragged_at = time.monotonic() if dragged else 0.0
         self.job, self.pending = job, False

@@ -83,6 +83,12 @@ class Turns:
         self._charged_at = self._faded_at = self._called_at = clock()
         self._answered = True
 
+    @property
+    def urgent(self) -> bool:
+        """Whether someone is waiting for a first frame."""
+        with self._lock:
+            return any(seat.urgent() for seat in (*self._waiting, *self._held_since))
+
     def ask(self, seat: Seat) -> None:
         """Join the queue. Any seat is given up in the same move, or short steps would lose out to long ones."""
         with self._lock:

@@ -17,6 +17,7 @@ from explorer.errors import InputError
 from explorer.numerics.threads import CORES
 from explorer.samplers.estimated import EstimatedRun
 from explorer.ui.compiling import is_compiling
+from explorer.ui.holdings import SESSIONS
 from explorer.ui.job import Job, Snapshot
 from explorer.ui.pace import Pace, unfolded
 from explorer.ui.turns import Seat, Share
@@ -71,7 +72,7 @@ class Worker:
         self.picture: Callable[[Result], Any] | None = None
         self.notify: Callable[[], None] = lambda: None
         self.workers, self.away = workers, ""
-        self._seat = Seat(share, urgent=lambda: self._redraw or bool(self._single_steps))
+        self._seat = Seat(share, urgent=lambda: self._redraw or self._answering)
         self._lock = threading.Condition()
         self._alive = self._auditing = False
         self._outbox: deque[Snapshot] = deque(maxlen=1)
@@ -81,7 +82,7 @@ class Worker:
         self.pace = Pace.FULL_SPEED
         self._single_steps = 0
         self._stepping = False
-        self._redraw = False
+        self._redraw = self._answering = False
         self._owed = self._paced_at = self._frame_due = self._audit_due = self._beat_due = 0.0
 
     @property
@@ -122,6 +123,18 @@ class Worker:
             self._requests.append((read, answer))
             self._rouse()
         return answer.result()
+
+    def discard(self, job: Job, reason: str) -> None:
+        """End a job for good, and free its run once no step is under way."""
+
+        def discard() -> None:
+            job.run = job.audit = None
+            self._fail(job, InputError(reason))
+
+        with self._lock:
+            job.error = reason
+            self._requests.append((discard, Future()))
+            self._rouse()
 
     def _answer_requests(self) -> None:
         while self._requests:
@@ -164,6 +177,8 @@ class Worker:
             if job is self.job:  # the wait may have outlasted it
                 with self._working_on(job, lambda: None):
                     self._turn(job)
+                self._answering = False
+                SESSIONS.make_room()
 
     @contextmanager
     def _working_on(self, job: Job, give_way: Callable[[], None]) -> Iterator[None]:
@@ -201,7 +216,7 @@ class Worker:
             single_steps, playing = self._single_steps * (job.run is not None), self.advancing
             unfolding = self.unfolds(job)
             self._single_steps -= single_steps * (not unfolding)
-            self._stepping = bool(single_steps)
+            self._stepping, self._answering = bool(single_steps), redraw or bool(single_steps)
         if job.at_rest and not self.busy:
             self._draw(job)
             return

@@ -1,0 +1,77 @@
+"""Most of what a page costs to build is Bokeh and Panel working out the same facts about a class again and again.
+
+These wrappers remember the answers. Each calls the library's own code for the first one.
+"""
+
+from functools import cache, wraps
+from typing import Any
+
+from bokeh.core.has_props import HasProps
+from bokeh.core.property.descriptors import PropertyDescriptor
+from bokeh.core.property.singletons import Undefined
+from bokeh.settings import settings
+from panel.reactive import Syncable
+from param import parameterized
+
+UNCHANGING = (type(None), bool, int, float, str, type(Undefined))
+
+
+@cache
+def hasten() -> None:
+    """For every page of this process."""
+    settings.perform_error_diagnostics.set_value(False)  # it inspects the signature of each of Panel's callbacks
+    HasProps.themed_values = lambda self: vars(self).get("__themed_values__")  # a failed `getattr` is slow here
+    _remember_defaults()
+    _remember_stability()
+    _remember_synced_parameters()
+    _remember_containers()
+
+
+def _remember_defaults() -> None:
+    default_of, known = PropertyDescriptor._get_default, {}
+
+    @wraps(default_of)
+    def remembered(descriptor: Any, model: Any) -> Any:
+        key, themed = (descriptor, type(model)), descriptor.name in (model.themed_values() or ())
+        if not themed and key in known:
+            return known[key]
+        default = default_of(descriptor, model)
+        if not themed and isinstance(default, UNCHANGING) and not descriptor.has_unstable_default(model):
+            known[key] = default
+        return default
+
+    PropertyDescriptor._get_default = remembered
+
+
+def _remember_stability() -> None:
+    is_unstable, known = PropertyDescriptor.has_unstable_default, {}
+
+    @wraps(is_unstable)
+    def remembered(descriptor: Any, model: Any) -> bool:
+        if (key := (descriptor, type(model))) not in known:
+            known[key] = is_unstable(descriptor, model)
+        return known[key]
+
+    PropertyDescriptor.has_unstable_default = remembered
+
+
+def _remember_synced_parameters() -> None:
+    synced, known = Syncable._synced_params.fget, {}
+
+    def remembered(component: Any) -> list[str]:
+        if (kind := type(component)) not in known:
+            known[kind] = synced(component)
+        return list(known[kind])
+
+    Syncable._synced_params = property(remembered)
+
+
+def _remember_containers() -> None:
+    is_container, known = parameterized._is_mutable_container, {}
+
+    def remembered(value: Any) -> bool:
+        if (kind := type(value)) not in known:
+            known[kind] = is_container(value)
+        return known[kind]
+
+    parameterized._is_mutable_container = remembered

@@ -10,6 +10,7 @@ from explorer.core.lab import Lab
 from explorer.core.plotting import Listed, plot_class
 from explorer.core.result import Result
 from explorer.errors import InputError
+from explorer.ui import limits
 from explorer.ui.file_button import file_limits
 from explorer.ui.job import Stored
 from explorer.ui.labs import lab_for
@@ -38,6 +39,7 @@ def hold(visitor: str, content: bytes, name: str, workers: Any = None) -> str:
 
     saved, word = Saved(content, name), secrets.token_hex(8)
     stage = replace(_stage(saved, workers, trusted=saved.ours), address={ENTRY: word})
+    limits.check(None, stage.lab.problem)  # its plots make its simulated data again
     with _lock:
         _held[visitor, word] = stage, len(content)
         while len(_held) > MOST_HELD or sum(size for _, size in _held.values()) > file_limits().held_bytes:

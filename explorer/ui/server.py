@@ -14,8 +14,11 @@ from tornado.websocket import WebSocketClosedError
 
 from explorer.ui import limits
 from explorer.ui.address import Address
+from explorer.ui.arrivals import queue_arrivals
+from explorer.ui.hasten import hasten
 from explorer.ui.login import login_options
 from explorer.ui.patches import guard
+from explorer.ui.tidying import keep_tidy
 
 SWITCH_SECONDS = 0.0005  # at Python's usual 5 ms, a busy worker delays every read and write of the server
 MOST_POSTED_BYTES = 10_000  # only a password is posted: uploads come by websocket
@@ -50,6 +53,10 @@ def serve(routes: Routes, address: Address, browser: bool = True, password: str 
     logging.getLogger("bokeh.server.views.ws").addFilter(lambda record: "connection was closed" not in record.msg)
     logging.getLogger("asyncio").addFilter(lambda record: WebSocketClosedError not in (record.exc_info or ()))
     sys.setswitchinterval(SWITCH_SECONDS)
+    hasten()
+    queue_arrivals(server)
+    if threading.current_thread() is threading.main_thread():  # otherwise the process is a notebook's
+        keep_tidy()
     server.start()
     print(f"Serving at {' and '.join(address.urls())} (Ctrl-C stops it)", file=sys.stderr, flush=True)
     if browser:

@@ -17,6 +17,7 @@ class Clicker(JSComponent):
 
     _esm = """
     const KEY = "bayes-explorer-lecture"
+    const ROOMY = {"--readouts-width": "100%", "--readouts-side": "flex-start", "--toolbar-padding": "9px"}
     const PAGES = {PageDown: 1, PageUp: -1}
     const ARROWS = {ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1}
 
@@ -38,7 +39,7 @@ class Clicker(JSComponent):
         const style = document.documentElement.style
         style.fontSize = model.scale === 1 ? "" : `${100 * model.scale}%`
         style.setProperty("--type-scale", model.scale)
-        style.setProperty("--readouts-width", model.scale === 1 ? "" : "100%")
+        for (const [name, value] of Object.entries(ROOMY)) style.setProperty(name, model.scale === 1 ? "" : value)
       }
       model.on("scale", resize)
       resize()

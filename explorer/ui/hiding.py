@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 HIDDEN = "hidden"
-NOTICE = "The exact answer is hidden, as is any check against it."
+NOTICE = "The exact answer is hidden."
 
 _NAMED = re.compile(r"\b(exact(?! match)|truth|true)\b", re.IGNORECASE)
 #: Among short labels, a limit or a known value is an exact answer too, and so is the criteria's yardstick.

@@ -22,7 +22,7 @@ from explorer.ui.widgets import Box, Listener, button
 if TYPE_CHECKING:
     from explorer.ui.dashboard import Dashboard
 
-KEYS = "A clicker, or Page Down and Page Up, steps through the scenes. It reveals a hidden answer before it moves on."
+KEYS = "A clicker, or Page Down and Page Up, steps through scenes. It first reveals a hidden answer."
 KEPT = "This browser keeps them as you go from lab to lab. Download them to keep them for good."
 ROW = {"sizing_mode": "stretch_width", "margin": (2, 8), "styles": {"flex-wrap": "wrap", "gap": "6px"}}
 

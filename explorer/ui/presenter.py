@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 SERVED_SCENE, KEPT_SCENE, LARGE = "lecture-scene", "my-scene", "large-type"
 
 WIDER_SIDEBAR = 44
-NOTE = ".note { font-size: 17px; line-height: 1.25; max-height: 4.2lh; overflow: auto; overflow-wrap: anywhere; }"
+NOTE = ".note { font-size: 16px; line-height: 1.25; max-height: 4.2lh; overflow: auto; overflow-wrap: anywhere; }"
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,13 @@ class Presenter:
         self._show()
 
     def follow_type(self, shell: pmui.Page) -> None:
-        """In large type the controls need more room, and the header has only enough for its links' icons."""
+        """In large type the knobs need the room of the descriptions, and the header's links keep only their icons."""
         width, links = shell.sidebar_width, [(link, link.sx) for link in self._page.links]
 
         def fit(*_: Any) -> None:
             shell.sidebar_width = width + WIDER_SIDEBAR * self.large
+            for chooser in self._page.sidebar.problem, self._page.sidebar.method:
+                chooser.about.styles = {"display": "none"} if self.large else {}
             for link, sx in links:
                 link.sx = sx | (sx[fitting.NARROW] if self.large else {})
 

@@ -22,6 +22,7 @@ from explorer.ui.simulating import simulates
 from explorer.ui.widgets import Attempt, button
 
 READOUT_SECONDS = 0.3
+READOUTS_HEIGHT = ":host { height: calc(38px * var(--type-scale, 1)); }"
 HIDE, REVEAL = "Hide the exact answer", "Reveal the exact answer"
 HELP = {
     "Pause": "Hold the run, or let it go on. Once it has finished, Extend doubles it.",
@@ -44,12 +45,16 @@ class Toolbar:
             return button(label, lambda: attempt(act), icon=icon, styles=helped(HELP[label]), **options)
 
         self.play = action(
-            "Pause", "pause", lambda: session.play(self.play.label != "Pause"), variant="contained", width=84
+            "Pause",
+            "pause",
+            lambda: session.play(self.play.label != "Pause"),
+            variant="contained",
+            sx={"minWidth": "5.25rem"},
         )
         self.pin = action("Pin", "push_pin", toggle_pin)
         self.exact = pmui.IconButton(
-            icon="visibility", description=HIDE, size="small", icon_size="1.4em", color="primary", margin=0,
-            align="center", on_click=lambda _: attempt(toggle_exact),
+            icon="visibility", description=HIDE, size="small", icon_size="1.15rem", color="primary", margin=0,
+            align="center", on_click=lambda _: attempt(toggle_exact), sx={"color": "primary.main"},
         )  # fmt: skip
         self._hidden = False
         self.apply = action(
@@ -68,7 +73,7 @@ class Toolbar:
             width=140,
             margin=(0, 6),
             align="center",
-            styles=helped(HELP["Pace"]),
+            styles=helped(HELP["Pace"]) | {"min-width": "8.25rem"},
             stylesheets=[MARK],
         )
         self.pace.param.watch(
@@ -81,7 +86,7 @@ class Toolbar:
             styles=helped(HELP["History"]),
             on_click=lambda item: attempt(lambda: session.restore(self._listed[item["place"]])),
         )  # fmt: skip
-        self.readouts = style.html("", fitting.READOUTS, height=38, margin=(0, 6), align="center")
+        self.readouts = style.html("", fitting.READOUTS, READOUTS_HEIGHT, margin=(0, 6), align="center")
         steps = action("Step", "skip_next", session.step), action("Restart", "replay", session.restart)
         controls = self.play, *steps, self.pace, self.pin, self.exact, self.history, self.apply
         self.panel = pn.Row(

@@ -22,6 +22,7 @@ from explorer.ui.widgets import tab_menu
 
 SUMMARY = "Summary"
 SUPPORTS = 3
+HOLDER = {"min-height": "0"}
 BEFORE_ANY_DRAWS = ("marginals", "prediction")
 
 Picture = dict[Listed, Frame]
@@ -49,7 +50,7 @@ class Card:
             on_click=lambda _: enlarge(),
             styles={"position": "absolute", "top": "2px", "right": "2px", "z-index": "1"},
         )
-        self._holder = pn.Column(sizing_mode="stretch_both", margin=(0, 2, 4, 2), styles={"min-height": "0"})
+        self._holder = pn.Column(sizing_mode="stretch_both", margin=(0, 2, 4, 2), styles=HOLDER)
         self.panel = pn.Column(
             style.html(title + caption, margin=(6, 12 if titled else 30, 0, 12)),
             self._holder,
@@ -65,10 +66,15 @@ class Card:
     def show(self, frame: Frame, pinned: Frame | None, hold_axes: bool, dark: bool) -> None:
         live = self.rendering.result()
         live.show(frame, pinned, hold_axes, dark)
+        self._holder.styles = HOLDER
         if not self._holder.objects:
             live.figure.on_event(Tap, self._tapped)
             live.figure.html_attributes = {"role": "img", "aria-label": f"Plot: {self.plot.title}. {self.plot.caption}"}
             self._holder.append(pn.pane.Bokeh(live.figure, sizing_mode="stretch_both", margin=0))
+
+    def veil(self) -> None:
+        """Until its next frame."""
+        self._holder.styles = HOLDER | {"opacity": "0"}
 
     def _tapped(self, tap: Tap) -> None:
         if tap.x is None or tap.y is None or not self._on_click(self.plot, tap.x, tap.y):
@@ -167,6 +173,8 @@ class Board:
     def hide_exact(self, hidden: bool) -> None:
         if hidden != self.hidden:
             self.hidden, self._pinned_frames = hidden, {}
+            for name in self.cards.keys() - self.showing if hidden else ():
+                self.cards[name].veil()  # it would flash its last picture, answer and all, as it came on show
             self._redraw()
 
     def _frame(self, name: Listed, result: Result) -> Frame:

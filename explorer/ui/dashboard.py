@@ -97,7 +97,8 @@ class Dashboard:
         try:
             presenter.resume()
             scene = Scene.from_query(self.session.lab.name, query)
-            self.session.set_pace(Pace.named(scene.pace) if scene.pace else self.session.pace)
+            if scene.pace:
+                self.session.set_pace(Pace.named(scene.pace))
             self._show_view(scene)
         except InputError as error:
             self._refusal = self._refusal or f"Part of the link was ignored. {error}"

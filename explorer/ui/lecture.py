@@ -20,7 +20,7 @@ from explorer.ui.board import SUMMARY
 from explorer.ui.pace import Pace
 from explorer.ui.scene import Pin, Scene
 
-MOST_BYTES, MOST_SCENES, MOST_CHARACTERS = 250_000, 200, 600
+MOST_BYTES, MOST_SCENES, MOST_SETTINGS, MOST_CHARACTERS = 250_000, 200, 200, 600
 KINDS = {str: "text in quotes", bool: "true or false", int: "a whole number", dict: "a table, such as { seed = 2 }"}
 ENTRIES = {
     "lab": str,
@@ -33,6 +33,8 @@ ENTRIES = {
     "pace": str,
     "hide_exact": bool,
 }
+#: The parser's time and memory grow as the square of a dotted name's parts.
+_LONG_PATH = re.compile(r"""(\.[ \t]*+([\w-]++|'[^'\n]*+'|"([^"\\\n]|\\.)*+")[ \t]*+){16}""")
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ def naming(culprit: str) -> Iterator[None]:
 
 def _document(content: bytes) -> dict[str, Any]:
     text = decode(content, "The lecture").removeprefix("\ufeff")
+    if _LONG_PATH.search(text):
+        raise InputError("This is not a lecture: a name in it has too many dots.")
     try:
         return tomllib.loads(text)
     except RecursionError:
@@ -123,6 +127,8 @@ def _scene(table: dict[str, Any]) -> Scene:
 
 
 def _texts(settings: dict[str, Any]) -> dict[str, str]:
+    if len(settings) > MOST_SETTINGS:
+        raise InputError(f"It can have at most {MOST_SETTINGS} settings.")
     for name, value in settings.items():
         if not all(isinstance(item, str | int | float) for item in (value if isinstance(value, list) else [value])):
             advice = " A name with a dot needs quotes." * isinstance(value, dict)

@@ -17,6 +17,7 @@ from explorer.ui.lecture import MOST_BYTES, Lecture, naming
 from explorer.ui.presenter import KEPT_SCENE, SERVED_SCENE, Presenter
 from explorer.ui.scene import Scene
 from explorer.ui.scene_list import SceneList
+from explorer.ui.turns import Seat
 from explorer.ui.widgets import Box, Listener, button
 
 if TYPE_CHECKING:
@@ -149,7 +150,7 @@ class LectureDialog(Listener):
         self.outcome.object = style.status("Checking the scenes…")
 
         def read() -> Lecture:
-            with naming(upload.name):
+            with Seat(self._page.session.share), naming(upload.name):
                 lecture = Lecture.parse(bytes(upload.content))
                 lecture.check(self._presenter.served.labs)
             return lecture

@@ -84,8 +84,8 @@ class Pins:
         self.keep(None)
         if pin is None:
             return
-        if self._session.slow:
-            raise InputError("A slow model's pin is not run again.")
+        if self._session.slow or self._session.stage.frozen:
+            raise InputError("The pin of a slow or stored model is not run again.")
         self._awaited = awaited = sharing.chosen_by(self._session.lab, pin.settings), pin.steps
         self.remark = "Running the pinned settings again…"
 

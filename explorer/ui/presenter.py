@@ -108,12 +108,15 @@ class Presenter:
         return [f"{self._source}={self._number}"] * bool(self._source) + [f"{LARGE}=1"] * self.large
 
     def resume(self) -> None:
-        """Take up the lecture that the address names."""
-        self._lecture = self._lecture_of(self._source)
-        self._show()
+        """Take up the server's lecture, if the address names it. The browser's comes once the page has loaded."""
+        if self._source == SERVED_SCENE:
+            self._take_up(self.served.lecture())
 
-    def _lecture_of(self, source: str) -> Lecture:
-        return self.served.lecture() if source == SERVED_SCENE else self.kept
+    def _take_up(self, lecture: Lecture) -> None:
+        self._lecture = lecture
+        if self._scene is None:  # the link came from another server or browser
+            self._source = ""
+        self._show()
 
     @property
     def _scene(self) -> Scene | None:
@@ -132,7 +135,7 @@ class Presenter:
 
     def go(self, source: str, number: int, large: bool = True) -> None:
         """A scene of this lab replaces the run. Any other is a page of its own."""
-        lecture = self._lecture_of(source)
+        lecture = self.served.lecture() if source == SERVED_SCENE else self.kept
         if not 1 <= number <= len(lecture.scenes):
             raise InputError(f"The lecture has no scene {number}.")
         scene, here = lecture.scenes[number - 1], self._page.session.lab.name
@@ -165,9 +168,7 @@ class Presenter:
     def _adopt(self, kept: Lecture) -> None:
         self.kept = kept
         if self._source == KEPT_SCENE:
-            self._lecture = kept
-            self._source *= self._scene is not None  # the link may have come from another's browser
-            self._show()
+            self._take_up(kept)
         self.on_kept()
 
     def _show(self) -> None:

@@ -10,7 +10,8 @@ from explorer.ui import style
 from explorer.ui.lecture import MOST_CHARACTERS
 
 SHEET = """
-ol { list-style: none; margin: 0; padding: 0; max-height: calc(36vh / var(--type-scale, 1) / var(--type-scale, 1)); overflow: auto; }
+ol { list-style: none; margin: 0; padding: 0; overflow: auto;
+     max-height: calc(36vh / var(--type-scale, 1) / var(--type-scale, 1)); }
 li { display: flex; gap: 4px; align-items: center; padding: 4px; border-top: 1px solid var(--mui-palette-divider); }
 li div { flex: 1; min-width: 0; }
 input, button { font: inherit; color: inherit; background: none; border: 1px solid transparent; border-radius: 6px; }

@@ -117,3 +117,9 @@ def test_a_page_hides_it_from_its_link_and_reveals_it_with_no_new_run():
     drawn, figures, summary, query = on_show()
     assert drawn and f"{exact:.3f}" in figures and f"exact log evidence: {exact:.4f}" in summary
     assert "hide-exact" not in query and session.job is job
+
+    page.board.feature("evidence", enlarged=True)
+    page.toolbar.exact.clicks += 1
+    assert page.board.cards["marginals"]._holder.styles["opacity"] == "0"  # its last picture has the answer
+    page.board.feature("marginals", enlarged=False)
+    assert not on_show()[0] and "opacity" not in page.board.cards["marginals"]._holder.styles

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.core.abandoning import ABANDONED
+from explorer.core.abandoning import ABANDONED, stop_if_abandoned
 from explorer.core.result import Estimate, Result, Work
 from explorer.core.stopping import OVERDUE, PATIENCE_SECONDS, CutShort, holding
 from explorer.core.workers import WORKERS, Workers
@@ -138,6 +138,8 @@ class Run(ABC):
                 holding(WORKERS, self.workers),
             ):
                 while self.steps < first + steps and not self.finished:
+                    if stop is None:  # as part of another run, all these steps may be just one of that one's
+                        stop_if_abandoned()
                     self._advance(first + steps - self.steps)
         except BaseException as error:
             self.cut_short = True

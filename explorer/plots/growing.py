@@ -103,6 +103,8 @@ class Choices(Plot):
                     cells.append((at + 0.94 * half * np.array([-1, -1, 1, 1]), row + 0.45 * np.array([-1, 1, 1, -1])))
                     colours.append(FAINT if truth in (None, size) else ORANGE if size < truth else BLUE)
                     sizes.append((at, row, str(size), INK))
+        if not cells:
+            return message(ROWS, "", "The first picks are on their way")
         x = Axis(ROWS, places[0] - half, places[-1] + half, _rows_axis(places, (0, 0)).ticks, (0, 0))
         ticks = {float(row): SHORT_NAMES.get(name, name) for row, name in enumerate(names)}
         y = Axis("", -0.5, len(names) - 0.5, ticks, (0, 0))

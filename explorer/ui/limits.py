@@ -14,8 +14,9 @@ import param
 from explorer.core.lab import Lab
 from explorer.core.method import Method
 from explorer.core.problem import Problem
+from explorer.core.registry import LABS
 from explorer.core.running import resolve
-from explorer.core.settings import MOST_CHARACTERS, Settings
+from explorer.core.settings import MOST_CHARACTERS, Positive, Settings
 from explorer.core.stopping import OVERDUE, holding
 from explorer.errors import InputError
 from explorer.numerics.memory import Allowance
@@ -132,17 +133,13 @@ def admitted(lab: Lab, problem: Problem, method: Method) -> tuple[Problem, Metho
 
 
 def check(lab: Lab | None, *owners: Settings) -> None:
-    """Raise `InputError` for a setting beyond the limits. `lab` vouches for its own values. Nothing is computed."""
+    """Raise `InputError` for a setting beyond the limits. `lab`, or else any built-in one, vouches for its values."""
     for owner in owners:
         for name, parameter in owner.declared().items():
             value = getattr(owner, name)
             _check_items(name, value)
             if _current.shared and isinstance(parameter, param.Number) and value is not None:
-                low, high = reach(lab, owner, name)
-                if not low <= value <= high and value not in _off_the_scale(parameter):
-                    raise InputError(
-                        f"On this server, {name} goes from {low:,.10g} to {high:,.10g}, not {value:,.10g}. {ELSEWHERE}"
-                    )
+                _check_number(lab, owner, parameter, value)
 
 
 def _check_items(name: str, value: Any) -> None:
@@ -155,27 +152,40 @@ def _check_items(name: str, value: Any) -> None:
             raise InputError(f"On this server, {name} takes numbers up to {LARGEST:g}, not {item:g}. {ELSEWHERE}")
 
 
-def _off_the_scale(parameter: param.Number) -> tuple[int, ...]:
-    """A logarithmic slider starts with 0, if that is allowed at all."""
-    return (0,) if parameter.bounds and parameter.bounds[0] == 0 else ()
+def _check_number(lab: Lab | None, owner: Settings, parameter: param.Number, value: float) -> None:
+    low, high = _usual_reach(parameter)
+    exact = value == 0 and isinstance(parameter, Positive)  # where that is allowed at all, its slider starts with it
+    if not (exact or low <= value <= high):
+        low, high = reach(lab, owner, parameter)
+        if not low <= value <= high:
+            span = f"from {low:,.10g} to {high:,.10g}"
+            raise InputError(f"On this server, {parameter.name} goes {span}, not {value:,.10g}. {ELSEWHERE}")
 
 
-def reach(lab: Lab | None, owner: Settings, name: str) -> tuple[float, float]:
-    """A number's range on a shared server: its slider's, widened to take in whatever the lab itself uses."""
-    parameter = owner.declared()[name]
+def _bounds(parameter: param.Number) -> tuple[float, float]:
     low, high = parameter.bounds or (None, None)
-    low, high = -math.inf if low is None else low, math.inf if high is None else high
-    if parameter.softbounds and not name.endswith("seed"):
-        low, high = parameter.softbounds
-    elif isinstance(parameter, param.Integer):
-        high = min(high, CEILINGS.get(name, high))
-    else:
-        low, high = max(low, 1 / LARGEST if low > 0 else -LARGEST), min(high, LARGEST)
-    used = [value for value in (parameter.default, *(_used_by(lab, owner, name) if lab else ())) if value is not None]
-    return min([low, *used]), max([high, *used])
+    return -math.inf if low is None else low, math.inf if high is None else high
+
+
+def _usual_reach(parameter: param.Number) -> tuple[float, float]:
+    low, high = _bounds(parameter)
+    if parameter.softbounds and not parameter.name.endswith("seed"):
+        return parameter.softbounds
+    if isinstance(parameter, param.Integer):
+        return low, min(high, CEILINGS.get(parameter.name, high))
+    return max(low, 1 / LARGEST if low > 0 else -LARGEST), min(high, LARGEST)
+
+
+def reach(lab: Lab | None, owner: Settings, parameter: param.Number) -> tuple[float, float]:
+    """A number's range on a shared server: its slider's, widened to take in whatever the lab itself uses."""
+    (least, most), labs = _bounds(parameter), [lab] if lab else [LABS[key] for key in LABS]
+    used = parameter.default, *(value for each in labs for value in _used_by(each, owner, parameter.name))
+    ends = *_usual_reach(parameter), *(each for each in used if isinstance(each, int | float) and least <= each <= most)
+    return min(ends), max(ends)
 
 
 def _used_by(lab: Lab, owner: Settings, name: str) -> Iterator[Any]:
     offered = [*lab.problems, *lab.methods, *(method for methods in lab.own_methods.values() for method in methods)]
-    yield from (getattr(each, name, None) for each in offered if each.key == owner.key)
-    yield from (experiment.settings.get(name) for experiment in lab.experiments)
+    if alike := [each for each in offered if each.key == owner.key]:
+        yield from (getattr(each, name, None) for each in alike)
+        yield from (experiment.settings.get(name) for experiment in lab.experiments)

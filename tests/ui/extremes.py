@@ -18,8 +18,8 @@ from explorer.ui import limits
 from explorer.ui.toolbar import readouts
 from explorer.ui.widgets import stops
 
-#: A run goes on for about this long, in steps that double, so that the quick ones finish.
-RUN_SECONDS = 0.03
+#: A run is shown after about this much work, and again after the next if any plot is still waiting, as for a pilot.
+RUN_SECONDS = 0.03, 0.6
 #: Work that can be interrupted is given up after this long.
 ABANDON_SECONDS = 2.0
 
@@ -37,8 +37,8 @@ def ends(lab, owner, name):
     elif isinstance(parameter, param.Boolean):
         values = [False, True]
     elif isinstance(parameter, param.Number) and not name.endswith("seed"):
-        low, high = limits.reach(lab, owner, name)
-        values = [low, high, *(stops(parameter)[:1] if parameter.softbounds else [])]
+        low, high = limits.reach(lab, owner, parameter)
+        values = [low, high, *(stops(parameter)[end] for end in (0, -1) if parameter.softbounds)]
     else:
         return []
     values += [None] if parameter.allow_None and name in lab.knobs else []
@@ -48,7 +48,7 @@ def ends(lab, owner, name):
 def sizes(lab, owners, end, names=None):
     """Every whole number with a slider, at its lower (0) or upper (1) end."""
     return {
-        name: limits.reach(lab, owner, name)[end]
+        name: limits.reach(lab, owner, parameter)[end]
         for owner in owners
         for name, parameter in owner.declared().items()
         if isinstance(parameter, param.Integer) and parameter.softbounds and not name.endswith("seed")
@@ -135,7 +135,7 @@ def _show(lab, run, timed):
     return messages
 
 
-def drive(lab, settings, seconds=RUN_SECONDS):
+def drive(lab, settings, budgets=RUN_SECONDS):
     """Start, take some steps, and show the run. A fault raises, and so does any of NumPy's warnings."""
     memory, timed, messages, run, refusal = limits.allowance(), Stopwatch(), [], None, ""
     with warnings.catch_warnings(), suppress(CutShort):
@@ -144,9 +144,11 @@ def drive(lab, settings, seconds=RUN_SECONDS):
             problem, method = timed("check", lambda: limits.admitted(lab, *lab.changed(settings, None)))
             with memory.charged():
                 run = timed("start", start, problem, method, seed=1, threads=1)
-                while not run.finished and (run.steps < 2 or timed.spent["step"] < seconds):
-                    timed("step", run.advance, min(run.chunk(), run.steps or 1))
-                messages = _show(lab, run, timed)
+                for seconds in budgets:
+                    while not run.finished and (run.steps < 2 or timed.spent["step"] < seconds):
+                        timed("step", run.advance, min(run.chunk(), run.steps or 1))
+                    if not (messages := _show(lab, run, timed)) or run.finished:
+                        break
         except ModelError:
             raise
         except InputError as error:

@@ -1,5 +1,6 @@
 """What a link, a control or a study can ask of the server."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import param
@@ -11,10 +12,12 @@ from explorer.core.registry import LABS, LIKELIHOODS, METHODS, PROBLEMS
 from explorer.core.settings import from_text
 from explorer.errors import InputError
 from explorer.ui import limits
+from explorer.ui.dashboard import Dashboard
 from explorer.ui.plans import TIME, Planner
 from explorer.ui.sharing import SEED, from_query
 from explorer.ui.widgets import stops
-from tests.ui.visits import watched
+from tests.support import wait_for
+from tests.ui.visits import next_result, watched
 
 pytestmark = pytest.mark.usefixtures("classroom")
 
@@ -31,10 +34,9 @@ def test_every_slider_position_and_experiment_is_allowed(name):
         limits.check(lab, *lab.changed(experiment.settings, None))
     for owner in (*lab.problems, *(method for problem in lab.problems for method in lab.methods_for(problem))):
         limits.check(lab, owner)
-        for setting, parameter in owner.declared().items():
-            if getattr(parameter, "softbounds", None):
-                for position in (*stops(parameter)[:2], stops(parameter)[-1]):
-                    limits.check(lab, owner.replace(**{setting: position}))
+        sliders = {key: stops(each) for key, each in owner.declared().items() if getattr(each, "softbounds", None)}
+        for end in (0, -1):
+            limits.check(lab, owner.replace(**{key: positions[end] for key, positions in sliders.items()}))
 
 
 def test_no_whole_number_goes_beyond_a_slider_or_a_ceiling_unless_it_is_small():
@@ -75,6 +77,8 @@ def test_a_teachers_own_values_are_allowed_but_not_those_of_an_uploaded_run():
     limits.check(lab, *lab.opening())
     with pytest.raises(InputError, match="particles"):
         limits.check(None, *lab.opening())
+    for experiment in LABS["tangent-kernel"].experiments:  # one is wider than the slider
+        limits.check(None, *LABS["tangent-kernel"].changed(experiment.settings, None))
 
 
 def test_a_sweep_goes_through_the_same_check():
@@ -94,3 +98,32 @@ def test_a_studys_runs_are_held_to_its_memory_and_time(tighter, refusal):
     limits.use(replace(limits.CLASSROOM, **tighter))
     for study in planner.sweep({"components": "2"}, "1"), planner.compare(["gibbs", "tempering"], "1", TIME, "60"):
         assert refusal in str(study.start().wait().error)
+
+
+def test_a_page_says_why_and_keeps_its_settings_whether_asked_by_a_link_or_a_box():
+    page = Dashboard(session := watched(LABS["label-switching"]), {"chains": "64"})
+    assert "chains goes from 1 to 8" in page.status.object
+    page.sidebar.more.clicks += 1
+    next(widget for widget in page.sidebar.others if getattr(widget, "label", "") == "Sweeps").value = "1e12"
+    assert "sweeps goes from 1 to 1,000,000" in page.status.object
+    assert (session.method.chains, session.method.sweeps) == (4, None)
+
+
+def test_the_data_menu_takes_only_its_own_options(tmp_path):
+    (table := tmp_path / "table.csv").write_text("x\n1\n2\n3\n4\n5\n")
+    menu = Dashboard(watched(LABS["label-switching"]), {}).sidebar.data.choice
+    for message in {"value": str(table)}, {"options": [str(table)]}, {"options": [str(table)], "value": str(table)}:
+        with suppress(ValueError):
+            menu._process_events(message)  # as from the socket
+        assert menu.value == "galaxy"
+        assert str(table) not in menu.values
+
+
+def test_someone_alone_is_told_when_a_run_would_not_fit_and_can_go_on():
+    limits.use(replace(limits.ALONE, run_bytes=20 * limits.MB))
+    session = watched(LABS["label-switching"])
+    session.change({"keep": 10**6, "sweeps": 10**9, "chains": 64})
+    assert "more than the 20 MB that one run may hold" in wait_for(lambda: session.job.error)
+    assert session.job.memory.peak <= 20 * limits.MB
+    session.change({"keep": 100, "chains": 1})
+    assert next_result(session)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from explorer.core.abandoning import stop_if_abandoned
 from explorer.datasets.rankings import Ranks
 from explorer.families.mallows.costs import tabulate
 from explorer.families.mallows.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, ULAM, distances_to, usual_cost
@@ -128,6 +129,7 @@ class Starter:
         return orders.astype(np.int16)
 
     def _trial(self, stream: Stream, orders: Ranks, sweeps: int) -> Trial:
+        stop_if_abandoned()
         model, chain = self.model, self.chain(stream, orders)
         history = History(1, sweeps, self.clusters * (RANKS + model.items), 0)
         sweep(model, chain, no_ranks(0, model.items), sweeps, TRIAL_GAIN, history.tape(0))

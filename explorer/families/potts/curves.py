@@ -13,6 +13,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.optimize import isotonic_regression
 
+from explorer.core.abandoning import stop_if_abandoned
 from explorer.families.potts.layout import BOTH, GIBBS, MOVE, Lattice
 from explorer.families.potts.simulating import course
 from explorer.numerics.jit import Floats
@@ -44,6 +45,7 @@ def measured(lattice: Lattice, betas: Floats, sweeps: int, threads: int, purpose
     data = {move: lattice.data(numbers={MOVE: move}) for move in (BOTH, GIBBS)}
 
     def measure(point: int) -> None:
+        stop_if_abandoned()
         calm = abs(betas[point] - lattice.critical) > CALM + 6 / _side(lattice)
         count = sweeps * (GIBBS_FOR_ONE if calm else 1)
         series = course(data[GIBBS if calm else BOTH], lattice.auxiliary(), betas[point], count, lanes[point], True)

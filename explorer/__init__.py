@@ -74,6 +74,7 @@ _PUBLIC = {
         "explorer.errors:SolverError",
         "explorer.ui.view:explore",
         "explorer.ui.view:lab",
+        "explorer.ui.replay.exporting:export",
         "explorer.labs.kernels:kernel_lab",
         *PROBLEMS.targets.values(),
         *METHODS.targets.values(),

@@ -1,19 +1,29 @@
 """Buttons that make a file off the server's loop, and hand it to the browser."""
 
+import threading
 from base64 import b64encode
 from collections.abc import Callable
+from concurrent.futures import CancelledError, Future
 from functools import partial
 from typing import Any
 
+import panel as pn
 import panel_material_ui as pmui
 
 from explorer.errors import InputError
 from explorer.plots.picture import MEDIA_TYPES
 from explorer.plots.sizes import WIDTH
 from explorer.ui import style
+from explorer.ui.effort import Effort
 from explorer.ui.exports import File
 from explorer.ui.frames import Frames
+from explorer.ui.session import Session
+from explorer.ui.turns import Seat
 from explorer.ui.widgets import button
+
+DOWNLOAD = {"icon": "download", "variant": "outlined", "margin": (4, 6, 4, 0)}
+#: In the whole server. Each holds a run or its pictures in memory, so the others wait.
+_long_downloads = threading.BoundedSemaphore(4)
 
 
 class Downloads:
@@ -21,7 +31,7 @@ class Downloads:
 
     def __init__(self, frames: Frames) -> None:
         self._frames = frames
-        self.note = style.html(align="center")
+        self.note = style.html(align="center", live=True)
         small = {"size": "small", "margin": (4, 6, 4, 0), "align": "center"}
         formats = {name.upper(): name for name in MEDIA_TYPES}
         self.format = pmui.Select(label="Format", options=formats, value="pdf", width=92, **small)
@@ -42,7 +52,7 @@ class Downloads:
             except InputError as error:
                 self.note.object = style.status(str(error), "error")
 
-        made = button(label, clicked, icon="download", variant="outlined", margin=(4, 6, 4, 0))
+        made = button(label, clicked, **DOWNLOAD)
         return made
 
     def figure_button(self, files: Callable[[], Any], plot: Callable[[], Any]) -> pmui.Button:
@@ -51,6 +61,75 @@ class Downloads:
             return partial(files().figure, plot(), self.format.value, width)
 
         return self.button("Figure", prepare)
+
+
+class LongDownload:
+    """A file that takes runs of its own to make. `panel` shows how far it is, with a way to cancel, or why it failed.
+
+    It has a thread to itself, so the page's run and its errands go on.
+    """
+
+    def __init__(self, session: Session, frames: Frames, show_busy: Callable[[bool], None]) -> None:
+        self._session, self._frames, self._show_busy = session, frames, show_busy
+        self._cancelled = threading.Event()
+        self.note = style.html(align="center", live=True)
+        self.cancel = button("Cancel", self._cancelled.set, visible=False)
+        self.panel = pn.Row(self.note, self.cancel, sizing_mode="stretch_width", margin=(2, 0))
+
+    def start(self, prepare: Callable[[], Callable[[Effort], File]]) -> None:
+        """`prepare` reads the page at the click, and gives the slow part."""
+        if self.cancel.visible:
+            return
+        try:
+            make = prepare()
+        except InputError as error:
+            self.note.object = style.status(str(error), "error")
+            return
+        self._cancelled.clear()
+        self._show(style.progress(0, "Waiting for a turn…"), busy=True)
+        threading.Thread(target=self._work, args=(make,), name="explorer-download", daemon=True).start()
+
+    def _show(self, note: str, busy: bool) -> None:
+        self.note.object, self.cancel.visible = note, busy
+        self._show_busy(busy)
+
+    def _work(self, make: Callable[[Effort], File]) -> None:
+        outcome: Future = Future()
+        try:
+            outcome.set_result(_packed(self._in_turn(make)))
+        except CancelledError:
+            outcome.set_result(None)
+        except Exception as error:
+            outcome.set_exception(error)
+        self._frames.errand(outcome.result, self._deliver)
+
+    def _in_turn(self, make: Callable[[Effort], File]) -> File:
+        def go_on() -> None:
+            if self._cancelled.is_set() or self._frames.closed:
+                raise CancelledError
+
+        def give_way() -> None:
+            go_on()
+            seat.give_way()
+
+        def tell(share: float, text: str) -> None:
+            self._frames.errand(bool, lambda _: self._show(style.progress(share, text), busy=True))
+
+        while not _long_downloads.acquire(timeout=0.2):
+            go_on()
+        try:
+            with Seat(self._session.share) as seat:
+                return make(Effort(tell, give_way, threads=1, workers=self._session.stage.workers))
+        finally:
+            _long_downloads.release()
+
+    def _deliver(self, outcome: Callable[[], dict[str, str] | None]) -> None:
+        self._show("", busy=False)
+        try:
+            if file := outcome():
+                self._frames.link.download(file)
+        except InputError as error:
+            self.note.object = style.status(str(error), "error")
 
 
 def _packed(file: File) -> dict[str, str]:

@@ -1,18 +1,31 @@
 """The dialog from which a run leaves the page: as figures, tables, a report or a file."""
 
-from typing import Any
+from collections.abc import Callable
 
 import panel as pn
 import panel_material_ui as pmui
 
 from explorer.core.plotting import Listed, plot_class, plot_name
+from explorer.errors import InputError
 from explorer.ui import style
-from explorer.ui.downloads import Downloads
-from explorer.ui.exports import RunFiles
+from explorer.ui.board import Board
+from explorer.ui.downloads import DOWNLOAD, Downloads, LongDownload
+from explorer.ui.effort import Effort
+from explorer.ui.exports import File, RunFiles
 from explorer.ui.frames import Frames
 from explorer.ui.opener import Opener
+from explorer.ui.replay.document import SECONDS, scene_html
+from explorer.ui.replay.exporting import staging
+from explorer.ui.replay.recording import sliders
+from explorer.ui.scene import Scene
 from explorer.ui.session import Session
+from explorer.ui.sharing import Chosen
+from explorer.ui.widgets import button
 
+REPLAY = (
+    "This scene, to replay anywhere",
+    f"One HTML file that needs no server. It takes up to {SECONDS:g} seconds of work to run along the slider.",
+)
 OPENING = "Another run", "A .nc file from this page, a script or the command."
 
 
@@ -23,8 +36,8 @@ class ShareDialog:
         frames: Frames,
         dialog: pmui.Dialog,
         opens_runs: bool,
-        scene: Any = None,
-        board: Any = None,
+        scene: Callable[[], Scene],
+        board: Board,
     ) -> None:
         self._session, self._dialog, self._scene, self._board = session, dialog, scene, board
         self._plots: dict[str, Listed] = {}
@@ -33,6 +46,10 @@ class ShareDialog:
         figure = downloads.figure_button(lambda: RunFiles(session), lambda: self._plots[self.plot.value])
         self.groups = downloads.button("Groups as CSV", lambda: RunFiles(session).partition)
         self.labels = downloads.button("Labels as PNG", lambda: RunFiles(session).segmentation)
+        self.slider = pmui.Select(label="Slider", size="small", width=230, margin=(4, 6, 4, 0), align="center")
+        self.replay = LongDownload(session, frames, lambda busy: setattr(export, "disabled", busy))
+        export = button("Scene as HTML", lambda: self.replay.start(self._exporter), **DOWNLOAD)
+        self.replay.panel.margin = (0, 8)
         dialog[0].objects = [
             *_section(
                 "A figure",
@@ -57,6 +74,7 @@ class ShareDialog:
                 downloads.button("Report as HTML", lambda: RunFiles(session).report),
                 downloads.button("Run as netCDF", lambda: RunFiles(session).run),
             ),
+            *(() if session.stage.frozen else (*_section(*REPLAY, self.slider, export), self.replay.panel)),
             *(
                 _section(*OPENING, Opener(frames, session.stage.workers, new_tab=True, margin=0).panel)
                 if opens_runs
@@ -78,7 +96,22 @@ class ShareDialog:
             title + f" ({name})" * (list(titles.values()).count(title) > 1): name for name, title in titles.items()
         }
         self.plot.param.update(options=options, value=plot_name(plot if plot in listed else listed[0]))
+        offered = {} if self._session.stage.frozen else sliders(self._session.lab, job.problem, job.method)
+        options = {parameter.label: name for name, parameter in offered.items()} | {"No slider": ""}
+        if options != self.slider.options:
+            self.slider.param.update(options=options, value=next(iter(options.values())))
         self.downloads.note.object, self._dialog.open = "", True
+
+    def _exporter(self) -> Callable[[Effort], File]:
+        session, board, job = self._session, self._board, self._session.job
+        if not job.begun or session.outdated(job):
+            raise InputError("Run this scene first.")
+        shown = Chosen(job.problem, job.method, job.seed), board.pinned
+        staged, stem = (
+            staging(session.lab, self._scene(), *shown, self.slider.value, board.dark),
+            RunFiles(session).stem,
+        )
+        return lambda effort: File.of(f"{stem}-scene", "html", scene_html(staged, effort))
 
 
 def _section(title: str, about: str, *controls: pn.viewable.Viewable) -> list[pn.viewable.Viewable]:

@@ -1,0 +1,1 @@
+"""A scene as one HTML file, which replays its runs with no server."""

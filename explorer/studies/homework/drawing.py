@@ -40,11 +40,15 @@ def rounded(values: Any, scale: float, digits: int = 4) -> Any:
     return np.round(values, max(0, digits - math.floor(math.log10(scale)))) if scale > 0 else values
 
 
+def _shortened(values: Floats) -> Floats:
+    return rounded(values, float(np.nanstd(values)))
+
+
 def with_table(problem: Any, columns: Mapping[str, Any], number: int) -> Problem:
     """The problem with these columns of its table replaced. Covariates and times stay."""
     table: Table = problem.data
     for name, values in columns.items():
-        table = table.with_numbers(name, rounded(values, float(np.nanstd(values))), table.units.get(name, ""))
+        table = table.with_numbers(name, _shortened(values), table.units.get(name, ""))
     return problem.replace(data=_named(table, number, like=table.name))
 
 
@@ -60,13 +64,15 @@ def in_used_columns(problem: Any, data: Dataset, number: int) -> Problem:
 
 def in_own_data(problem: Any, data: Dataset, number: int) -> Problem:
     """For a teacher's model, whose data came with it as an array or as named columns."""
-    own, values = problem.given_data, rounded(data.values, float(np.nanstd(data.values)))
+    own, names, rows = problem.given_data, problem.definition.imitated, len(data.values)
     if isinstance(own, Table | Mapping):
-        if not (names := problem.definition.imitated):
-            raise InputError("its simulations do not say which columns of the data they imitate")
-        simulated = dict(zip(names, values.reshape(len(values), -1).T, strict=True))
-        values = {name: own[name] for name in own if np.shape(own[name]) == (len(values),)} | simulated
-    return problem.replace(data=_named(as_table(values), number, like="the model's own data"))
+        if not names:
+            raise InputError("Say which column of the data the model simulates, with observed.")
+        kept = {name: own[name] for name in own if np.shape(own[name]) == (rows,)}
+        table = as_table(kept | dict(zip(names, map(_shortened, data.values.reshape(rows, -1).T), strict=True)))
+    else:
+        table = as_table(_shortened(data.values))
+    return problem.replace(data=_named(table, number, like="the model's own data"))
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def run_out(tab: Tab, name: str) -> None:
         tab.button("Extend").wait_for(timeout=LONGEST_RUN)
         tab.finish()
     except TimedOut:
-        tab.button("Pause").click()
+        tab.button("Step").click()  # it pauses too, and cannot turn into Extend under the pointer
     tab.choose("Pace", LABS[name].pace)
     tab.page.get_by_role("listbox").wait_for(state="hidden")
     rest(tab)
@@ -77,7 +77,7 @@ def photograph_tabs(tab: Tab, stem: Path) -> None:
 def photograph_thumbnail(tab: Tab, path: Path) -> None:
     clip = {"x": 0, "y": 95, "width": THUMBNAIL[0], "height": THUMBNAIL[1]}
     picture = Image.open(BytesIO(tab.page.screenshot(clip=clip))).convert("RGB")
-    picture.quantize(method=Image.Quantize.FASTOCTREE).save(path, optimize=True)
+    picture.quantize().save(path, optimize=True)
 
 
 def photograph(tab: Tab, name: str, folder: Path) -> list[str]:

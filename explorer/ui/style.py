@@ -72,6 +72,7 @@ p { margin: 0 0 6px; }
 .status.doubt::before { content: "▲"; color: var(--mui-palette-warning-main); }
 .status.error { color: var(--mui-palette-error-main); }
 .status.error::before { content: "✕"; color: inherit; }
+b:has(+ div.muted) { display: block; padding-right: 16px; }  /* a plot's title, beside its button */
 .heading { margin-bottom: 3px; }
 .wide th, .wide td { padding: 3px 8px; }
 .spaced .status { margin-top: 8px; }

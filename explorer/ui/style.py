@@ -7,6 +7,8 @@ import panel as pn
 
 from explorer.ui import fitting
 
+#: Tabs with no room fold their names onto two lines before they scroll.
+FOLDING = {"flexShrink": 1, "minWidth": "min-content !important", "lineHeight": 1.1}
 #: An upload button's focus is on a hidden input inside it.
 FOCUSED = "&.Mui-focusVisible, &:has(> input[type=file]:focus-visible)"
 FOCUS_RING = {"outline": "2px solid currentColor", "outlineOffset": "-3px"}
@@ -26,6 +28,7 @@ def _theme(primary: str, page: str, paper: str, ink: str, muted: str) -> dict[st
             "MuiButtonBase": {"styleOverrides": {"root": {FOCUSED: FOCUS_RING}}},
             "MuiSlider": {"styleOverrides": {"thumb": {"&.Mui-focusVisible": FOCUS_RING | {"outlineOffset": "2px"}}}},
             "MuiChip": {"styleOverrides": {"root": {"height": 22, "& .MuiChip-deleteIcon": {"fontSize": 16}}}},
+            "MuiTab": {"styleOverrides": {"root": FOLDING}},
             "MuiToggleButton": {"styleOverrides": {"root": {"lineHeight": 1.1, "minHeight": 35, "padding": "3px 5px"}}},
         },
     }

@@ -14,7 +14,7 @@ from explorer.plots.theme import BLUE, INK, MUTED, ORANGE, series_colours
 
 WAITING = "The search for neighbours is under way"
 DOTS = 100
-ACROSS = "scale: neighbours are sought among one row in …"
+ACROSS = "scale: neighbours are sought among one row in this many"
 
 
 class ByScale(Plot):

@@ -76,7 +76,7 @@ CHAPTERS = (
         ),
     ),
     Chapter(
-        "Models that can only be simulated",
+        "Models that only simulate",
         "With no likelihood to evaluate, compare simulations with the data, and know what that costs.",
         (
             Step("tolerance", ("first-steps",), "ABC approximate Bayesian computation likelihood-free SBI LFI"),
@@ -109,7 +109,7 @@ CHAPTERS = (
         ),
     ),
     Chapter(
-        "Likelihoods with an unknown constant",
+        "Unknown constants",
         "Images, rankings and networks, whose probabilities are known only up to a sum that nobody can do.",
         (
             Step("potts", ("first-steps",), "doubly intractable Ising Markov random field MRF Swendsen-Wang"),

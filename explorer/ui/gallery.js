@@ -1,3 +1,5 @@
+const FILLERS = ["a", "the", "of", "and", "model", "method", "algorithm", "sampler", "lab"]
+
 // Words without case or accents, each after a space, so that a search matches their beginnings.
 const plain = (text) => ` ${text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ")}`
 
@@ -9,7 +11,8 @@ export function render({model, el}) {
   let best  // the link of the first lab that is about what was typed, or else of the first that uses it
 
   const search = () => {
-    const typed = box.value.trim(), wanted = plain(typed).split(" ").map((word) => word.replace(/(?<=.{4})s$/, ""))
+    const typed = box.value.trim(), words = plain(typed).split(" ").map((word) => word.replace(/(?<=.{4})s$/, ""))
+    const telling = words.filter((word) => word && !FILLERS.includes(word)), wanted = telling.length ? telling : words
     const matches = (text) => wanted.every((word) => plain(text).includes(` ${word}`))
     cards.forEach((card) => { card.hidden = !matches(`${card.dataset.about} ${card.dataset.uses}`) })
     sections.forEach((section) => { section.hidden = all("li", section).every((card) => card.hidden) })

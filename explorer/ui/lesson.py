@@ -27,9 +27,7 @@ nav ul { margin: 0; padding: 0; list-style: none; }
 """
 
 
-def lesson_pane(lab: Lab | str, dark: bool = False) -> pn.pane.HTML:
-    if isinstance(lab, str):
-        return style.html(lesson_html(lab), SHEET)
+def lesson_pane(lab: Lab, dark: bool = False) -> pn.pane.HTML:
     # Only a lab that is served under its own name has the others beside it.
     linked = (pn.state.app_url or "").endswith(f"/{lab.name}")
     return style.html(lesson_html(lab.lesson) + _way_on(lab, linked, "?theme=dark" * dark), SHEET)

@@ -42,8 +42,9 @@ class Sidebar:
         self._shown: dict[str, Any] = {}
         with_data = any(map(takes_data, lab.problems))
         self.data = DataPanel(lambda: session.problem, session.use, attempt, errand) if with_data else None
-        self.problem = Chooser("Problem", False, partial(self._chosen, "problem"))
-        self.method = Chooser("Method", len(lab.methods) <= MOST_BUTTONS, partial(self._chosen, "method"))
+        self.problem = Chooser("Problem", len(lab.problems), False, partial(self._chosen, "problem"))
+        most = max(map(len, (lab.methods, *lab.own_methods.values())))
+        self.method = Chooser("Method", most, len(lab.methods) <= MOST_BUTTONS, partial(self._chosen, "method"))
         self.knobs, self.others = (
             pn.Column(sizing_mode="stretch_width", stylesheets=[fitting.KNOBS]) for _ in range(2)
         )
@@ -51,11 +52,9 @@ class Sidebar:
         self.more = button("More settings", self._fold, icon="expand_more", align="start", margin=(2, 0))
         settings = pn.Column(
             *([_model_menu(session.stage, go_to)] if len(session.stage.models) > 1 else []),
-            *([self.problem.widget] if lab.other_problems else []),
-            self.problem.about,
+            *self.problem.parts,
             *([self.data.panel] if self.data else []),
-            self.method.widget,
-            self.method.about,
+            *self.method.parts,
             self.knobs,
             self.more,
             self.others,
@@ -73,8 +72,8 @@ class Sidebar:
             if lab.experiments
             else []
         )
-        parts = [_facts(session)] if session.stage.frozen else [*tabs, settings, self.experiments.panel, Helper()]
-        self.panel = pn.Column(*parts, sizing_mode="stretch_width", margin=(0, 14, 10, 14))
+        parts = [_facts(session)] if session.stage.frozen else [*tabs, settings, self.experiments.panel]
+        self.panel = pn.Column(*parts, Helper(), sizing_mode="stretch_width", margin=(0, 14, 10, 14))
 
     def show(self, resync: bool = False) -> None:
         """Bring the controls into line with the session. `resync` also resets any that hold a refused value."""

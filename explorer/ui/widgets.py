@@ -205,15 +205,18 @@ def _sweep_icon(label: str, sweep: Callable[[], None]) -> pmui.IconButton:
 class Chooser(Listener):
     """A choice of problem or method, as buttons or a menu, which is hidden while there is only one.
 
-    Each choice has its description for help, and `about` gives that of the chosen one.
+    Each choice has its description for help, and `about` gives that of the chosen one. `most` is how many there
+    can be: a widget that would never show is not worth its time to build.
     """
 
-    def __init__(self, label: str, buttons: bool, on_choice: Callable[[str], None]) -> None:
+    def __init__(self, label: str, most: int, buttons: bool, on_choice: Callable[[str], None]) -> None:
         super().__init__()
         kind, margin = (pmui.RadioButtonGroup, (4, 0, 8, 0)) if buttons else (pmui.Select, (10, 0, 6, 0))
-        self.widget = kind(label=label, margin=margin, **SMALL_AND_WIDE)
-        self.about = style.html(margin=(0, 0, 4, 0))
-        self.listen(self.widget, on_choice)
+        self._label, self.about = label, style.html(margin=(0, 0, 4, 0))
+        self.widget = kind(label=label, margin=margin, **SMALL_AND_WIDE) if most > 1 else None
+        self.parts = [self.widget, self.about] if self.widget else [self.about]
+        if self.widget:
+            self.listen(self.widget, on_choice)
 
     def show(self, choices: Sequence[Settings], chosen: Settings) -> None:
         names = [title_of(each) for each in choices]
@@ -222,9 +225,10 @@ class Chooser(Listener):
             for name, each in zip(names, choices, strict=True)
         }
         helps = helped("", {name: each.description() for name, each in zip(options, choices, strict=True)})
-        with self.muted():
-            self.widget.param.update(options=options, value=chosen.key, visible=len(options) > 1, styles=helps)
-        name = f"<b>{self.widget.label}:</b> " * (len(options) == 1)
+        if self.widget:
+            with self.muted():
+                self.widget.param.update(options=options, value=chosen.key, visible=len(options) > 1, styles=helps)
+        name = f"<b>{self._label}:</b> " * (len(options) == 1)
         text = "" if chosen.key == "model" else chosen.description()  # a user's model has none of its own
         self.about.param.update(object=f'<div class="muted small">{name}{escape(text)}</div>', visible=bool(text))
 

@@ -8,7 +8,6 @@ import os
 import pickle
 import subprocess
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -17,11 +16,9 @@ from explorer.datasets.limits import FILE_LIMITS, MB, FileLimits, TooLarge
 
 Value = TypeVar("Value")
 
-MOST_AT_ONCE = 2
 #: On a busy machine, a reader's time on the clock may be this many times its time on the processor.
 SLOWEST = 8
 
-_turns = threading.BoundedSemaphore(MOST_AT_ONCE)
 _is_reader = False
 
 
@@ -33,7 +30,7 @@ def apart(read: Callable[[], Value], name: str) -> Value:
     command = [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()"]
     # Each of BLAS's threads would reserve memory.
     surroundings = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
-    with _turns, suppress(subprocess.TimeoutExpired, subprocess.CalledProcessError):
+    with suppress(subprocess.TimeoutExpired, subprocess.CalledProcessError):
         reply = subprocess.run(
             command,
             input=pickle.dumps((limits, read)),

@@ -19,6 +19,7 @@ from explorer.datasets.cells import (
 )
 from explorer.datasets.censoring import has_limit, is_censored
 from explorer.datasets.dates import is_date, is_time, to_time
+from explorer.datasets.limits import shortened
 from explorer.datasets.moments import coarsest, read_dates, read_times
 from explorer.datasets.phrases import UNPRINTABLE, printable, quoted
 from explorer.datasets.places import Heading, Origin, Place
@@ -33,7 +34,7 @@ def build_table(
     """Make a table of equally long columns of numbers, strings or both. An empty name is made up."""
     if not len(origin.lines) or not len(cells):
         raise InputError(f"{origin.name} has no rows of data.")
-    header = [each._replace(name=printable(each.name), unit=printable(each.unit)) for each in header]
+    header = list(map(_plain, header))
     notes, taken = list(notes), {heading.name for heading in header}
     columns: dict[str, Column] = {}
     for number, ((given, position, unit), raw) in enumerate(zip(header, cells, strict=True), start=1):
@@ -48,6 +49,11 @@ def build_table(
         columns[name] = replace(column, named=bool(given), unit=column.unit or ("" if is_format else unit))
         notes += [note] if note else []
     return Table(origin.name, columns, origin.lines, origin.line_word, tuple(notes), sheet=origin.sheet)
+
+
+def _plain(heading: Heading) -> Heading:
+    name, unit = shortened([printable(heading.name), printable(heading.unit)])
+    return heading._replace(name=name, unit=unit)
 
 
 def _read_column(cells: np.ndarray, place: Place, unit: str) -> tuple[Column, str]:
@@ -138,7 +144,7 @@ def _sort_cells(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
     cells = cells.astype(object, copy=False)
     ready = np.fromiter(map(isinstance, cells.tolist(), repeat(float)), bool, len(cells))
     others = cells[~ready].tolist()
-    text = list(map(str.strip if set(map(type, others)) == {str} else as_text, others))
+    text = shortened(list(map(str.strip if set(map(type, others)) == {str} else as_text, others)))
     filled = ~np.fromiter(map(MISSING.__contains__, map(str.lower, text)), bool, len(text))
     values = np.where(ready, cells, np.nan).astype(float)
     return values, np.flatnonzero(~ready)[filled], list(compress(text, filled.tolist()))

@@ -22,6 +22,8 @@ class FileLimits:
     columns: int = 2_000
     cells: int = 25_000_000
     pixels: int = 4096 * 4096
+    #: A longer name or cell is cut short. Some patterns take a time that grows with the square of its length.
+    cell_characters: int = 32_767
     #: An uploaded run, and the part of it that is text, which takes some twenty times its size to parse.
     run_bytes: int = 200 * MB
     run_text_bytes: int = 50 * MB
@@ -40,9 +42,11 @@ SHARED_FILES = FileLimits(
     unpacked_bytes=50 * MB,
     line_bytes=2 * MB,
     pasted_characters=1_000_000,
-    rows=50_000,
-    cells=500_000,
+    rows=20_000,
+    columns=500,
+    cells=250_000,
     pixels=512 * 512,
+    cell_characters=200,
     run_bytes=25 * MB,
     run_text_bytes=1 * MB,
     held_bytes=250 * MB,
@@ -74,6 +78,13 @@ def check_shape(name: str, rows: int, columns: int) -> None:
 
 def check_pixels(name: str, pixels: int) -> None:
     _check(name, pixels, FILE_LIMITS.get().pixels, "pixels", "Crop it or shrink it.")
+
+
+def shortened(cells: list[str]) -> list[str]:
+    most = FILE_LIMITS.get().cell_characters
+    if max(map(len, cells), default=0) <= most:
+        return cells
+    return [cell if len(cell) <= most else cell[:most] + "…" for cell in cells]
 
 
 def _check(

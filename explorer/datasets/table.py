@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -59,8 +60,10 @@ class Column:
         values = self.values[:rows]
         if self.is_numeric:
             words = np.array(["" if math.isnan(value) else f"{value + 0:.15g}" for value in values.tolist()], object)
-        else:
+        elif self.is_time:
             words = np.array(list(map(as_text, values.tolist())), object)
+        else:
+            words = values.astype(object)
         return self.with_strays(words)
 
     def with_strays(self, cells: np.ndarray) -> np.ndarray:
@@ -162,12 +165,12 @@ class Table:
     def columns(self) -> tuple[str, ...]:
         return tuple(self._columns)
 
-    @property
+    @cached_property
     def numeric_columns(self) -> tuple[str, ...]:
         """The columns that hold numbers, including any with a stray cell that `select` will refuse."""
         return tuple(name for name, column in self._columns.items() if column.is_numeric)
 
-    @property
+    @cached_property
     def time_columns(self) -> tuple[str, ...]:
         """The columns of dates or times, which `days` turns into numbers."""
         return tuple(name for name, column in self._columns.items() if column.is_time)

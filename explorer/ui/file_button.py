@@ -16,6 +16,7 @@ from explorer.errors import InputError
 from explorer.ui import limits
 
 CHUNK_BYTES = 2 * MB  # small enough that other visitors' messages pass between them
+MOST_READ_AT_ONCE = 2
 BUSY = "The server is busy with other uploads. Try again in a minute."
 
 
@@ -29,6 +30,7 @@ class Upload:
 
 _held: WeakSet[Upload] = WeakSet()
 _lock = threading.Lock()
+_turns = threading.BoundedSemaphore(MOST_READ_AT_ONCE)
 
 
 def file_limits() -> FileLimits:
@@ -37,8 +39,8 @@ def file_limits() -> FileLimits:
 
 @contextmanager
 def within_limits() -> Iterator[None]:
-    """For reading a visitor's file, and for whatever is then made of it."""
-    with holding(FILE_LIMITS, file_limits()), limits.allowance().charged():
+    """For reading a visitor's file, and for whatever is then made of it. It may wait for its turn."""
+    with _turns, holding(FILE_LIMITS, file_limits()), limits.allowance().charged():
         yield
 
 

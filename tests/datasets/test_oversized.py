@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from explorer.core.stopping import holding
-from explorer.datasets import read_table
+from explorer.datasets import parse_table, read_table
 from explorer.datasets.apart import apart
 from explorer.datasets.limits import FILE_LIMITS, SHARED_FILES, FileLimits, TooLarge
 from tests.datasets.oversized import CASES
@@ -38,6 +38,12 @@ def test_every_oversized_file_is_refused_under_a_cap():
 def test_a_reader_keeps_to_its_limits(limit, read):
     with holding(FILE_LIMITS, FileLimits(**limit)), pytest.raises(TooLarge, match="within the limits"):
         apart(read, "file")
+
+
+def test_long_names_and_cells_are_cut_short_for_a_class():
+    with holding(FILE_LIMITS, SHARED_FILES):
+        table = parse_table(f"{'a' * 5000},x\n{'b' * 5000},1\nc,2\n", "long.csv")
+    assert (table.columns[0], table.words(table.columns[0]).tolist()) == ("a" * 200 + "…", ["b" * 200 + "…", "c"])
 
 
 def test_a_table_that_was_read_apart_is_still_read_only():

@@ -74,7 +74,7 @@ def test_only_the_newest_of_many_uploads_waits_to_be_read():
 def test_a_class_has_tighter_limits(classroom):
     dialog = UploadDialog(ex.Mallows, print, at_once)
     dialog.paste.value_input = "a,b,count\n1,2,60000\n"  # which only the problem unpacks
-    assert "60,000 rows, and the limit is 50,000" in dialog.report.object
+    assert "60,000 rows, and the limit is 20,000" in dialog.report.object
     dialog.paste.value_input = "1\n" * MB
     assert "limited to 1,000,000 characters" in dialog.report.object
     assert dialog.use.disabled

@@ -16,7 +16,6 @@ from explorer.ui import server
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("notebooks/*.md")])
-NEED_USERS_FILES = {"your-data.md"}
 
 
 def name_of(page):
@@ -70,9 +69,8 @@ def test_links(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "python")], ids=name_of)
 def test_python_examples(page, readers_folder):
     names = {}
-    if page.name not in NEED_USERS_FILES:
-        for example in examples(page, "python"):
-            exec(example, names)
+    for example in examples(page, "python"):
+        exec(example, names)
 
 
 @pytest.mark.lab_page

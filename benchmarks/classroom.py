@@ -25,10 +25,10 @@ SLIDERS = {"label-switching": ("Components", "")} | KNOBS
 SCENARIOS = {"one lab": ["label-switching"], "thirty labs": list(SLIDERS)[:STUDENTS]}
 
 
-def stamping_server():
+def stamping_server(first=""):
     words = ["serve", "--no-browser", "--port", "{port}"]
     stamp = "from benchmarks.student import stamp_frames; stamp_frames()"
-    return unrehearsed(f"{stamp}; from explorer.cli.main import main; main({words!r})")
+    return unrehearsed(f"exec({first!r}); {stamp}; from explorer.cli.main import main; main({words!r})")
 
 
 async def attend(url, lab, number, arrival, seconds):

@@ -10,7 +10,10 @@ from bokeh.core.has_props import HasProps
 from bokeh.core.property.descriptors import PropertyDescriptor
 from bokeh.core.property.singletons import Undefined
 from bokeh.settings import settings
+from panel.custom import ReactiveESM
+from panel.links import Callback
 from panel.reactive import Syncable
+from panel.viewable import Viewable
 from param import parameterized
 
 UNCHANGING = (type(None), bool, int, float, str, type(Undefined))
@@ -20,11 +23,14 @@ UNCHANGING = (type(None), bool, int, float, str, type(Undefined))
 def hasten() -> None:
     """For every page of this process."""
     settings.perform_error_diagnostics.set_value(False)  # it inspects the signature of each of Panel's callbacks
+    settings.perform_document_validation.set_value(False)
     HasProps.themed_values = lambda self: vars(self).get("__themed_values__")  # a failed `getattr` is slow here
     _remember_defaults()
     _remember_stability()
     _remember_synced_parameters()
     _remember_containers()
+    _remember_bundles()
+    _skip_unlinked()
 
 
 def _remember_defaults() -> None:
@@ -75,3 +81,26 @@ def _remember_containers() -> None:
         return known[kind]
 
     parameterized._is_mutable_container = remembered
+
+
+def _remember_bundles() -> None:
+    """Each widget would search the disk for its class's JavaScript."""
+    path = vars(ReactiveESM)["_bundle_path"]
+    path.f = cache(path.f)
+
+
+def _skip_unlinked() -> None:
+    """Once any button has a JavaScript callback, each change of a layout would walk the whole page twice."""
+    process = Callback._process_callbacks
+
+    def where_linked(root: Any, model: Any, changed: Any = None, old_models: Any = None) -> None:
+        sources = list(Callback.registry.items())
+        linked = [end for source, links in sources for link in links for end in (source, getattr(link, "target", None))]
+        parts = changed.select(Viewable) if changed is not None else linked
+        if any(end in parts or not isinstance(end, Viewable | None) for end in linked):
+            process(root, model, changed, old_models)
+
+    hooks = Viewable._preprocessing_hooks
+    hooks[:] = [hook for hook in hooks if hook != process]
+    hooks.append(where_linked)
+    Callback._process_callbacks = staticmethod(where_linked)

@@ -6,6 +6,7 @@ from typing import Any
 
 import param
 from panel.custom import JSComponent
+from panel.io.state import set_curdoc
 
 IDLE_MINUTES = 10
 
@@ -36,6 +37,11 @@ class BrowserLink(JSComponent):
     def download(self, file: dict[str, str]) -> None:
         """Have the browser save a file, given as its name, its media type and its content in base 64."""
         self._send_msg(file)
+
+    def _process_bokeh_event(self, doc: Any, event: Any) -> None:
+        """Without raising and lowering Panel's busy flag, which would be most of what a receipt costs."""
+        with set_curdoc(doc):
+            self._process_event(event)
 
     def _handle_msg(self, word: Any) -> None:
         if isinstance(word, int | str):

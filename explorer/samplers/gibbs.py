@@ -11,7 +11,7 @@ from explorer.samplers.chains import ChainMethod
 
 
 class Gibbs(ChainMethod):
-    """Gibbs sampling in several chains, with Chib's estimate of the evidence where there is a likelihood."""
+    """Gibbs sampling in several chains: each part of the model is drawn in turn, given all the rest."""
 
     key = "gibbs"
     cites = "chib1995 if a likelihood"

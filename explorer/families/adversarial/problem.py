@@ -43,7 +43,9 @@ class Game(Problem):
     imbalance = Positive(
         1.0, bounds=(1, 100), softbounds=(1, 10), doc="How many times as heavy the first mode is as the last."
     )
-    sample_size = Count(1000, bounds=(FEWEST_ROWS, 10**6), softbounds=(10, 10_000), doc="Rows of simulated data.")
+    sample_size = Count(
+        1000, bounds=(FEWEST_ROWS, 10**6), softbounds=(10, 10_000), doc="How many rows of data are simulated."
+    )
     data_seed = param.Integer(0, bounds=(0, 10**9), softbounds=(0, 20), doc="Another number gives another sample.")
 
     @property

@@ -45,15 +45,22 @@ class HierarchicalNormal(SimulatorProblem):
 
     data = Categories(None, doc="A table with a row for each value, or a column for each group.")
     columns = param.List(
-        None, item_type=str, bounds=(1, None), doc="Its columns of groups and of values, or each group's."
+        None,
+        item_type=str,
+        bounds=(1, None),
+        doc="The table's columns of groups and of values, or else each group's column.",
     )
     groups = Count(20, bounds=(2, MOST_GROUPS), softbounds=(2, 50), doc="How many groups are simulated.")
-    group_size = Count(10, bounds=(1, 10_000), softbounds=(1, 100), doc="The values simulated in each.")
+    group_size = Count(10, bounds=(1, 10_000), softbounds=(1, 100), doc="How many values are simulated in each group.")
     data_seed = param.Integer(1, bounds=(0, 10**9), softbounds=(1, 20), doc="Another number gives other groups.")
     between_sd = _sd("Tau, the spread of the groups' means. By default it is inferred for a table, and otherwise 1.")
     within_sd = _sd("Sigma, the spread within a group. By default it is inferred for a table, and otherwise 1.")
-    prior_mean = param.Number(None, bounds=(-1e100, 1e100), doc="Of alpha. By default a table's mean, or else 0.")
-    prior_sd = _sd("Of alpha. By default three times a table's standard deviation, or else 1.")
+    prior_mean = param.Number(
+        None,
+        bounds=(-1e100, 1e100),
+        doc="The prior mean of alpha, the common mean. By default a table's mean, or else 0.",
+    )
+    prior_sd = _sd("The prior sd of alpha, the common mean. By default three times a table's sd, or else 1.")
     alpha_matches = param.Selector(
         default="every group",
         objects=["every group", "one group"],

@@ -38,7 +38,7 @@ class WideNetwork(Problem):
     columns = param.List(None, item_type=str, doc="The inputs. By default, every other column of measurements.")
     response = param.String(None, doc="The column to predict. By default, the last one.")
     most_rows = Count(
-        300, bounds=(3, 2000), softbounds=(10, 500), doc="Of more rows, this many are fitted and the others scored."
+        300, bounds=(3, 2000), softbounds=(10, 500), doc="The most rows to fit. Any others are only scored."
     )
     points = Count(10, bounds=(2, 2000), softbounds=(2, 100), doc="How many points of the simulated curve are seen.")
     frequency = param.Number(1.5, bounds=(0, 20), softbounds=(0, 6), doc="The simulated curve is sin(frequency × x).")
@@ -51,12 +51,14 @@ class WideNetwork(Problem):
         softbounds=(0.5, 4),
         doc="A weight's prior sd, times the root of its layer's inputs. By default 1.5, or more if data need it.",
     )
-    bias = Positive(1.5, bounds=(0.01, 4), softbounds=(0.05, 2), doc="A bias's prior standard deviation.")
+    bias = Positive(
+        1.5, bounds=(0.01, 4), softbounds=(0.05, 2), doc="The prior standard deviation of each unit's bias."
+    )
     noise = Positive(
         None,
         bounds=(0.01, 10),
         softbounds=(0.02, 1),
-        doc="Its sd, as a share of the response's. By default the simulated 0.1, or for data the likeliest.",
+        doc="The noise's sd, as a share of the response's. By default the simulated 0.1, or for data the likeliest.",
     )
     at = param.List(
         None, doc="Values of the first input at which to report predictions. By default, five across the plot."

@@ -13,7 +13,8 @@ from explorer.plots.layers import usable
 from explorer.plots.plot import Axis
 
 BINS = 40
-LETTERS = {"alpha": "α", "beta": "β", "theta": "θ", "mu": "μ", "rho": "ρ", "sigma": "σ", "tau": "τ", "phi": "φ"}
+GREEK = "alpha", "beta", "gamma", "delta", "theta", "kappa", "lambda", "mu", "nu", "rho", "sigma", "tau", "phi"
+LETTERS = dict(zip(GREEK, "αβγδθκλμνρστφ", strict=True))
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 

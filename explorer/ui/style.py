@@ -28,6 +28,7 @@ def _theme(primary: str, page: str, paper: str, ink: str, muted: str) -> dict[st
             "MuiButtonBase": {"styleOverrides": {"root": {FOCUSED: FOCUS_RING}}},
             "MuiSlider": {"styleOverrides": {"thumb": {"&.Mui-focusVisible": FOCUS_RING | {"outlineOffset": "2px"}}}},
             "MuiChip": {"styleOverrides": {"root": {"height": 22, "& .MuiChip-deleteIcon": {"fontSize": 16}}}},
+            "MuiSelect": {"styleOverrides": {"multiple": {"paddingTop": 9, "paddingBottom": 6}}},
             "MuiTab": {"styleOverrides": {"root": FOLDING}},
             "MuiToggleButton": {"styleOverrides": {"root": {"lineHeight": 1.1, "minHeight": 35, "padding": "3px 5px"}}},
         },
@@ -59,7 +60,7 @@ CARD = {
 }
 
 SHEET = """
-:host { color: var(--mui-palette-text-primary); font: 13px/1.4 Roboto, sans-serif; min-width: 0; }
+:host { color: var(--mui-palette-text-primary); font: 13px/1.4 Roboto, sans-serif; min-width: 0; break-inside: avoid; }
 :host > div { zoom: var(--type-scale, 1); }
 a { color: var(--mui-palette-primary-main); }
 p { margin: 0 0 6px; }

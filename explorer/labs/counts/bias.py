@@ -89,7 +89,7 @@ class CountBias(Plot):
         problem = result.problem
         plain = (problem.order, problem.ma_order, problem.innovations) == (1, 0, "poisson")
         if not (plain and np.nanmax(problem.observed_data()) <= HIGHEST_COUNT and problem.grid):
-            return message("alpha", "lambda", "Only for a Poisson INAR(1) of low counts")
+            return message("α", "λ", "Only for a Poisson INAR(1) of low counts")
         targets = {
             f"within {tolerance}": (tolerant(problem, tolerance), colour) for tolerance, colour in TOLERANCES.items()
         }
@@ -99,7 +99,7 @@ class CountBias(Plot):
         every, draws = np.hstack([exact, *rings]), result.points.reshape(-1, 2)
         draws = draws[evenly(len(draws), MOST_DOTS)]
         low, high = every.min(axis=1), every.max(axis=1)
-        x, top = Axis("alpha", low[0], high[0], padding=(0.08, 0.08)), high[1] + 0.3 * (high[1] - low[1])
+        x, top = Axis("α", low[0], high[0], padding=(0.08, 0.08)), high[1] + 0.3 * (high[1] - low[1])
         entries = [("exact", INK), *((name, colour) for name, (_, colour) in targets.items())]
         marks = {
             "draws": points(draws[:, 0], draws[:, 1], BLUE),
@@ -107,4 +107,4 @@ class CountBias(Plot):
             "exact": joined([exact], INK),
             "key": key(x, top, entries, 36),
         }
-        return Frame(x, Axis("lambda", low[1], top, padding=(0.05, 0.02)), marks)
+        return Frame(x, Axis("λ", low[1], top, padding=(0.05, 0.02)), marks)

@@ -19,7 +19,6 @@ PAGE = {
     },
     UPRIGHT: {
         "--settings-display": "block",
-        "--settings-padding": "6px",
         "flexDirection": "column-reverse",
         "& > nav, & .MuiDrawer-root": {"width": "100%", "height": "auto"},
         "& .MuiDrawer-root .sidebar": {"width": "100%", "height": "auto", "maxHeight": "30vh", "borderRight": 0},
@@ -49,7 +48,7 @@ STATUS = """
 :host { height: calc(var(--status-height, 32px) * var(--type-scale, 1)); flex: none !important; overflow: auto;
         align-content: center; }
 """
-SETTINGS = """
-:host { display: var(--settings-display, flex); columns: 3; column-gap: 28px; padding-top: var(--settings-padding); }
-"""
+SETTINGS = f"""{UPRIGHT} {{
+  :host {{ display: var(--settings-display, flex); columns: 3; column-gap: 28px; padding-top: 6px; }}
+}}"""
 KNOBS = ":host { display: var(--settings-display, flex); } :host > * { break-inside: avoid; }"

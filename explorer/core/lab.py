@@ -155,7 +155,7 @@ class Lab:
 
     def _usual_plots(self) -> tuple[Listed, ...]:
         plots = [plot for each in self.problems for method in self.methods_for(each) for plot in method.plots_for(each)]
-        if plots[:1] == ["corner"] and self.problem.prior.dimension == 1:  # type: ignore[attr-defined]
+        if plots[:1] == ["corner"] and self.problem.prior.dimension == 1:
             plots = ["approximation" if plot in ("corner", "marginals") else plot for plot in plots]  # it has real axes
         return tuple(dict.fromkeys(plots))
 

@@ -66,6 +66,7 @@ class Experiments:
             cards = [{name: getattr(each, name) for name in fields} for each in lab.experiments]
             self.sheet = Sheet(self._received, lab=lab.name, experiments=cards)
             self._download = LongDownload(self.session, self._frames, partial(setattr, self.sheet, "busy"))
+            self._download.panel.min_height = 44  # or its progress would appear below the window's edge
             self._show_seed()
             self.panel.objects = [self.sheet, self._download.panel]
         self.panel.visible = visible

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from explorer.core.lab import Lab
+from explorer.errors import InputError
 from explorer.ui.session import Session
 from explorer.ui.sharing import changes_from, column_settings, title_of
 from explorer.ui.stage import Stage
@@ -58,7 +59,11 @@ def switch(session: Session, homework: "Homework | None") -> None:
         changes = {"problem": problem.key, "method": session.method.key}
     _turn_to(session, homework)
     dropped = [*column_settings(problem), *(name for name in problem.declared() if name.endswith("_seed"))]
-    session.change({name: value for name, value in changes.items() if name not in dropped})
+    try:
+        session.change({name: value for name, value in changes.items() if name not in dropped})
+    except InputError:  # the plots must not be left on the old data
+        session.change({"problem": problem.key})
+        raise
 
 
 def _turn_to(session: Session, homework: "Homework | None") -> None:
@@ -81,7 +86,7 @@ def about(session: Session) -> tuple[str, bool]:
     if not (homework := homework_of(session)):
         refusal = why_not(session.lab)
         return refusal or "A student number or a name gives you data of your own.", not refusal
-    text = "The lab now has your data, so its explanations' figures will differ from yours."
+    text = "The lab now has your data, so the figures quoted below will differ from yours."
     if homework.unchanged:
         own = ", ".join(title_of(each) for each in session.lab.problems if each.key in homework.truths)
         text += f" Only these problems change: {own}. Each other is the same for everyone"

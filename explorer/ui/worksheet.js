@@ -32,7 +32,7 @@ export function render({model}) {
     return input
   }
 
-  const name = box("input", "name", model.longest.name)
+  const name = Object.assign(box("input", "name", model.longest.name), {required: true})
   const seed = make("input", {maxLength: model.longest.name, value: model.student || read("seed")})
   const useSeed = () => {
     write("seed", seed.value.trim())
@@ -82,8 +82,7 @@ export function render({model}) {
     const entries = model.experiments.map(keysOf).map(([predicted, answered, ran]) => (
       {prediction: read(predicted), answer: read(answered), ran: JSON.parse(read(ran) || "null")}
     ))
-    if (!name.value.trim()) name.focus()
-    model.send_msg({report: {name: name.value, entries}})
+    if (name.reportValidity()) model.send_msg({report: {name: name.value, entries}})
   }, "filled")
   const clear = button("Clear", () => {
     if (!confirm("Clear your name, your seed, and all that you have typed in this lab?")) return

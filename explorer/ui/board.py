@@ -86,7 +86,7 @@ class Board:
 
     def __init__(self, lab: Lab, redraw: Callable[[], None], on_click: OnClick, footer: Sequence[pn.Row]) -> None:
         self._redraw, self._lab, self._on_click, self._footer = redraw, lab, on_click, footer
-        self.supports = list(lab.plots[1 : 1 + SUPPORTS])
+        self.supports = self._beneath = list(lab.plots[1 : 1 + SUPPORTS])
         #: In large type there is room for one plot, so the supports are tabs too.
         self.large = False
         #: Whether the exact answer is.
@@ -138,7 +138,10 @@ class Board:
             self._list_tabs(None)
 
     def _list_tabs(self, enlarged: Listed | None) -> None:
-        names = [name for name in self._drawable or () if name not in self.supports]
+        drawable = self._drawable or []
+        names = [name for name in drawable if name not in self._beneath]
+        if self.large:  # the first tab stays first, whether or not it is the lab's first plot
+            names[1:1] = [name for name in self._beneath if name in drawable]
         self._tabs = {plot_class(name).title: name for name in names} | {SUMMARY: SUMMARY}
         tabs = list(self._tabs.values())
         self._arrange(self._chosen_tab if self._chosen_tab in tabs else tabs[0], enlarged)
@@ -163,9 +166,8 @@ class Board:
     def set_large(self, large: bool) -> None:
         if large != self.large:
             self.large, self._chosen_tab = large, self.enlarged or self.tab
-            beneath = list(self._lab.plots[1 : 1 + SUPPORTS])
-            self.supports = [] if large else beneath
-            moved = [self.cards.pop(name).panel for name in beneath if name in self.cards]
+            self.supports = [] if large else self._beneath
+            moved = [self.cards.pop(name).panel for name in self._beneath if name in self.cards]
             self.lead.objects = [part for part in self.lead.objects if part not in moved]
             self.row.objects = [self._card(name).panel for name in self.supports]
             self._list_tabs(None)

@@ -73,8 +73,8 @@ class Toolbar:
             width=140,
             margin=(0, 6),
             align="center",
-            styles=helped(HELP["Pace"]) | {"min-width": "8.25rem"},
-            stylesheets=[MARK],
+            styles=helped(HELP["Pace"]),
+            stylesheets=[MARK, ":host { min-width: 8.25rem !important; }"],
         )
         self.pace.param.watch(
             lambda event: None if event.new is session.pace else attempt(lambda: session.set_pace(event.new)), "value"

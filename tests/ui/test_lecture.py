@@ -212,6 +212,12 @@ def test_large_type_makes_every_plot_a_tab_and_needs_no_lecture():
     assert page.board.showing == list(LABS["first-steps"].plots)
 
 
+def test_large_type_opens_on_the_same_plot_though_it_is_not_the_labs_first():
+    usual, large = page_at("doubly-robust"), page_at("doubly-robust?large-type=1")
+    assert usual.board.tab != LABS["doubly-robust"].plots[0]
+    assert large.board.showing == [usual.board.tab] and large.scene() == usual.scene()
+
+
 def test_scenes_are_collected_reordered_replaced_by_a_file_and_got_back():
     page = page_at("first-steps")
     page.presenter.clicker._handle_msg({"kept": '[[scene]]\nlab = "tolerance"\nnote = "one"'})

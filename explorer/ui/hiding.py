@@ -34,7 +34,7 @@ def unknowing(result: Result) -> Result:
     """The result as if its problem had no exact answer. It shares the draws and their summary."""
     result = copy(result)
     vars(result).pop("_doubts", None)  # one of them may be that the evidence is wrong
-    result.exact = None  # type: ignore[assignment]
+    result.exact = None
     result.doubts, result.remarks = _censored(result.doubts), _censored(result.remarks)
     if _NAMED.search(result.assurance):
         result.assurance = "No other check has failed."

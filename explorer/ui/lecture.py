@@ -112,7 +112,7 @@ def _words(name: str, text: str) -> str:
 
 
 def _scene(table: dict[str, Any]) -> Scene:
-    entries = {}
+    entries: dict[str, Any] = {}
     for name, value in table.items():
         if name not in ENTRIES:
             raise InputError(f"{unknown('entry', name[:40], ENTRIES)} A lab's own settings go in `settings`.")

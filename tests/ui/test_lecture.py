@@ -110,6 +110,7 @@ NO_LECTURES = {
     "long": (GOOD.encode() * (MOST_SCENES + 1), "at most 200 scenes"),
     "nested": (b"title = " + b"[" * 100_000, "nested too deeply"),
     "dotted": (b"a" + b""". a."b\\"".'c' """ * 200 + b"= 1", "too many dots"),
+    "vastly dotted": (b"a." * 100_000 + b"a=1", "too many dots"),
     "single brackets": (b'[scene]\nlab = "first-steps"', "double brackets"),
     "plural": (b'[[scenes]]\nlab = "first-steps"', "Did you mean 'scene'"),
     "picture": ((ASSETS / "label-switching.png").read_bytes()[:5000], "not valid TOML|text"),

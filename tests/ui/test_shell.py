@@ -4,7 +4,6 @@ import subprocess
 import sys
 from dataclasses import replace
 from types import SimpleNamespace
-from urllib.parse import parse_qsl
 
 import param
 import pytest
@@ -40,7 +39,7 @@ def test_problems_and_methods_remember_their_settings(lab):
 @pytest.mark.parametrize("shown", [[], ["B", "c"]])
 def test_a_url_holds_the_problem_dotted_names_and_lists(lab, shown):
     chosen = lab.setup({"problem": "plain", "rate.scale": 0.5, "shown": shown})
-    read = sharing.from_query(lab, dict(parse_qsl(sharing.to_query(lab, *chosen, 1), keep_blank_values=True)))
+    read = sharing.from_query(lab, sharing.as_texts(lab, *chosen, 1))
     assert read == {"problem": "plain", "method": "gibbs", "rate.scale": 0.5, "shown": shown, "seed": 1}
 
 

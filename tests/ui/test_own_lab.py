@@ -72,8 +72,7 @@ def test_the_examples_claims(lab):
 
 
 def test_the_exact_answer_is_drawn_and_a_link_and_a_script_repeat_the_run(lab):
-    query = sharing.to_query(lab, *lab.setup({"days": 20, "rate.a": 3}), 1)
-    settings = sharing.from_query(lab, dict(each.split("=") for each in query.split("&")))
+    settings = sharing.from_query(lab, sharing.as_texts(lab, *lab.setup({"days": 20, "rate.a": 3}), 1))
     seed = settings.pop("seed")
     result = run(*lab.setup(settings), seed=seed)
     assert_agrees(result.log_evidence, by_quadrature(result.problem)[2])

@@ -63,7 +63,7 @@ def _one_observation(problem: Any, number: int) -> Drawn:
 
 def _z(problem: Any, number: int) -> Drawn:
     truth = within({"mean, in standard errors": (2.0, 2.6)}, rng := np.random.default_rng(number))
-    return Drawn(problem.replace(z=round(rng.normal(*truth.values()), 2)), truth)
+    return Drawn(problem.replace(z=round(rng.normal(truth["mean, in standard errors"]), 2)), truth)
 
 
 def _response(problem: Any, data: Dataset, number: int) -> Problem:

@@ -66,7 +66,7 @@ def _reels(staging: Staging, takes: list[Take], effort: Effort, until: float) ->
 
     def packed(still: Still, frames: list[Frame], veil: int) -> dict[str, Any]:
         effort.pause()
-        states = [reel.state(*each) for reel, *each in zip(reels, frames, ghosts[veil], strict=True)]
+        states = [reel.state(frame, ghost) for reel, frame, ghost in zip(reels, frames, ghosts[veil], strict=True)]
         return {"plots": states, "readouts": still.readouts, "seconds": still.seconds}
 
     # Hidden or not, a take's pictures lie side by side, so that a reveal moves no axis.
@@ -81,7 +81,7 @@ def _reels(staging: Staging, takes: list[Take], effort: Effort, until: float) ->
             if pool.characters > MOST_CHARACTERS or (effort.seconds > until and place != home):
                 break
             stills[place, veil].insert(-1, packed(still, list(map(on_axes_of, ends[place, veil], still.frames)), veil))
-    listed = [{"label": label_of(take.value), "films": list[Any]()} for take in takes]
+    listed: list[dict[str, Any]] = [{"label": label_of(take.value), "films": []} for take in takes]
     for place, veil, film in films:
         listed[place]["films"].append({"stills": stills[place, veil], "trusted": film.trusted, "verdict": film.verdict})
     scene = {"home": home, "takes": listed, "figures": [reel.figure() for reel in reels]}

@@ -9,8 +9,10 @@ from bokeh.application.handlers import Handler
 
 from explorer.ui.turns import TURNS
 
-#: The loop is quiet if a nap of this length ends on time. A page waits for that, but for no longer than the second.
-NAP_SECONDS, LONGEST_WAIT_SECONDS = 0.01, 0.4
+#: A slider's message takes about this many rounds of the loop to reach its run, and a frame as many to leave.
+ROUNDS, NAP_SECONDS = 10, 0.001
+#: Between two pages, for the first frames that are under way.
+LONGEST_WAIT_SECONDS = 0.6
 
 
 class Arrivals(Handler):
@@ -26,11 +28,10 @@ class Arrivals(Handler):
     async def on_session_created(self, session_context: SessionContext) -> None:
         async with self._door:
             await asyncio.sleep(0)  # the page before this one is built meanwhile
-            deadline = time.monotonic() + LONGEST_WAIT_SECONDS
-            while (began := time.monotonic()) < deadline:
+            deadline, calm = time.monotonic() + LONGEST_WAIT_SECONDS, 0
+            while calm < ROUNDS:
                 await asyncio.sleep(NAP_SECONDS)
-                if time.monotonic() < began + 2 * NAP_SECONDS and not TURNS.urgent:
-                    return
+                calm = 0 if TURNS.urgent and time.monotonic() < deadline else calm + 1
 
 
 def queue_arrivals(server: Any) -> None:

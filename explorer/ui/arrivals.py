@@ -26,12 +26,20 @@ class Arrivals(Handler):
         pass
 
     async def on_session_created(self, session_context: SessionContext) -> None:
-        async with self._door:
-            await asyncio.sleep(0)  # the page before this one is built meanwhile
-            deadline, calm = time.monotonic() + LONGEST_WAIT_SECONDS, 0
-            while calm < ROUNDS:
-                await asyncio.sleep(NAP_SECONDS)
-                calm = 0 if TURNS.urgent and time.monotonic() < deadline else calm + 1
+        TURNS.arriving += 1
+        try:
+            async with self._door:
+                await _serve_those_here()
+        finally:
+            TURNS.arriving -= 1
+
+
+async def _serve_those_here() -> None:
+    await asyncio.sleep(0)  # the page before this one is built meanwhile
+    deadline, calm = time.monotonic() + LONGEST_WAIT_SECONDS, 0
+    while calm < ROUNDS:
+        await asyncio.sleep(NAP_SECONDS)
+        calm = 0 if TURNS.urgent and time.monotonic() < deadline else calm + 1
 
 
 def queue_arrivals(server: Any) -> None:

@@ -1,6 +1,6 @@
-"""Most of what a page costs to build is Bokeh and Panel working out the same facts about a class again and again.
+"""Much of what a page costs is Bokeh and Panel working out the same facts about a class again and again.
 
-These wrappers remember the answers. Each calls the library's own code for the first one.
+These wrappers remember the answers, or batch the work. Each calls the library's own code, and none changes a result.
 """
 
 from functools import cache, wraps
@@ -11,10 +11,12 @@ from bokeh.core.property.descriptors import PropertyDescriptor
 from bokeh.core.property.singletons import Undefined
 from bokeh.settings import settings
 from panel.custom import ReactiveESM
+from panel.io import document as panel_document
 from panel.links import Callback
 from panel.reactive import Syncable
 from panel.viewable import Viewable
 from param import parameterized
+from tornado.concurrent import Future, chain_future
 
 UNCHANGING = (type(None), bool, int, float, str, type(Undefined))
 
@@ -31,10 +33,11 @@ def hasten() -> None:
     _remember_containers()
     _remember_bundles()
     _skip_unlinked()
+    _write_whole_messages()
 
 
 def _remember_defaults() -> None:
-    default_of, known = PropertyDescriptor._get_default, {}
+    default_of, known = PropertyDescriptor._get_default, dict[Any, Any]()
 
     @wraps(default_of)
     def remembered(descriptor: Any, model: Any) -> Any:
@@ -85,8 +88,8 @@ def _remember_containers() -> None:
 
 def _remember_bundles() -> None:
     """Each widget would search the disk for its class's JavaScript."""
-    path = vars(ReactiveESM)["_bundle_path"]
-    path.f = cache(path.f)
+    for path in vars(ReactiveESM)["_bundle_path"], vars(ReactiveESM)["_bundle_css"]:
+        path.f = cache(path.f)
 
 
 def _skip_unlinked() -> None:
@@ -104,3 +107,28 @@ def _skip_unlinked() -> None:
     hooks[:] = [hook for hook in hooks if hook != process]
     hooks.append(where_linked)
     Callback._process_callbacks = staticmethod(where_linked)
+
+
+def _write_whole_messages() -> None:
+    """A frame is dozens of websocket messages. Written one by one, each would wait its turn for the GIL."""
+    dispatch = panel_document.dispatch_tornado
+
+    @wraps(dispatch)
+    def at_once(connection: Any, *given: Any, **named: Any) -> Any:
+        stream = getattr(connection._socket.ws_connection, "stream", None)
+        if stream is None or stream.closed():
+            return dispatch(connection, *given, **named)
+        parts, written = list[bytes](), Future[None]()
+
+        def keep(part: bytes) -> Future[None]:
+            parts.append(part)
+            return written
+
+        stream.write = keep
+        try:
+            return dispatch(connection, *given, **named)
+        finally:
+            del stream.write
+            chain_future(stream.write(b"".join(parts)), written)
+
+    panel_document.dispatch_tornado = at_once

@@ -126,3 +126,8 @@ class Snapshot:
     picture: Any = None
     compiling: bool = False
     error: str = ""
+
+    @property
+    def blank(self) -> bool:
+        """Whether the first of its plots has nothing to draw yet."""
+        return isinstance(self.picture, dict) and any(frame.blank for frame in list(self.picture.values())[:1])

@@ -71,10 +71,13 @@ class Turns:
     ----------
     loop
         The server's event loop, if there is one. It comes before any work that is not urgent.
+    arriving
+        How many pages are waiting for that loop to build them.
     """
 
     def __init__(self, seats: int, clock: Callable[[], float] = time.monotonic) -> None:
         self.loop: AbstractEventLoop | None = None
+        self.arriving = 0
         self._seats, self._clock = seats, clock
         self._lock = threading.RLock()
         self._waiting: list[Seat] = []

@@ -20,7 +20,7 @@ from explorer.ui.compiling import is_compiling
 from explorer.ui.holdings import SESSIONS
 from explorer.ui.job import Job, Snapshot
 from explorer.ui.pace import Pace, unfolded
-from explorer.ui.turns import Seat, Share
+from explorer.ui.turns import TURNS, Seat, Share
 
 THREADS = max(1, CORES - 1)  # the browser needs a core too
 FRAME_SECONDS = 0.045  # any faster, and the browser is always mid-paint when a slider moves
@@ -32,6 +32,8 @@ SLOW_PICTURE_SECONDS = 0.3
 SLOW_SPACING, SLOW_FRAME_SECONDS = 30, 0.5
 BEAT_SECONDS = 1.0
 SENDING_SECONDS = 0.01  # about what a frame costs the server's loop
+LONGEST_GAP_SECONDS = 2.5
+BLANK_SECONDS = 0.5  # for this long, a run whose lead plot is still empty is as urgent as a first frame
 
 #: Those that have a thread.
 _at_work: "set[Worker]" = set()
@@ -42,9 +44,13 @@ def _crowd() -> int:
     return max(1, sum(bool(each.picture) and each.advancing for each in _at_work.copy()))
 
 
-def _sending_seconds() -> float:
-    """How long a run must go between frames, if the others' are to take a third of the loop's time."""
-    return 3 * SENDING_SECONDS * (_crowd() - 1)
+def _for_others(picture_seconds: float) -> float:
+    """How long a run waits between frames for the sake of other runs, and of pages that are queuing to be built.
+
+    A few share a third of the interpreter's time. A class gets less, since it has more sliders to answer.
+    """
+    others = _crowd() - 1 + TURNS.arriving
+    return min((3 + others / 5) * others * (picture_seconds + SENDING_SECONDS), LONGEST_GAP_SECONDS)
 
 
 def _preparing(run: Run) -> bool:
@@ -72,7 +78,7 @@ class Worker:
         self.picture: Callable[[Result], Any] | None = None
         self.notify: Callable[[], None] = lambda: None
         self.workers, self.away = workers, ""
-        self._seat = Seat(share, urgent=lambda: self._redraw or self._answering)
+        self._seat = Seat(share, urgent=lambda: self._redraw or self._answering or self._blank)
         self._lock = threading.Condition()
         self._alive = self._auditing = False
         self._outbox: deque[Snapshot] = deque(maxlen=1)
@@ -82,7 +88,7 @@ class Worker:
         self.pace = Pace.FULL_SPEED
         self._single_steps = 0
         self._stepping = False
-        self._redraw = self._answering = False
+        self._redraw = self._answering = self._blank = False
         self._owed = self._paced_at = self._frame_due = self._audit_due = self._beat_due = 0.0
 
     @property
@@ -263,7 +269,7 @@ class Worker:
 
     def _unfold(self, job: Job, run: Run) -> None:
         """One frame of slow motion. The run has taken the whole step before any of it is shown."""
-        self._rest(self._paced_at + max(FRAME_SECONDS, _sending_seconds()) - time.monotonic())
+        self._rest(self._paced_at + max(FRAME_SECONDS, _for_others(0)) - time.monotonic())
         self._seat.take()
         if job.moment >= 1:
             run.extend()
@@ -294,12 +300,16 @@ class Worker:
         """Slow pictures are thinned and spaced out, so that they take at most a third of the time from the run."""
         if (picture := self.picture) is None:
             return
+        cpu = time.thread_time()
         began, draws = time.monotonic(), job.problem.live_draws >> (job.halvings if self.playing else 0)
         result = job.result(max(8, draws // (getattr(job.method, "chains", 1) or 4)))
-        self._publish(Snapshot(job, result, picture(result)))
+        self._publish(snapshot := Snapshot(job, result, picture(result)))
+        self._blank = snapshot.blank and self.pace is Pace.FULL_SPEED and job.seconds < BLANK_SECONDS and not job.slow
         spent = time.monotonic() - began
         least, spacing = (SLOW_FRAME_SECONDS, SLOW_SPACING) if job.slow else (FRAME_SECONDS, 3)
-        self._frame_due = began + max(least, spacing * spent, 3 * spent * _crowd() + _sending_seconds())
+        self._frame_due = (
+            began + max(least, spacing * spent) + (0 if self._blank else _for_others(time.thread_time() - cpu))
+        )
         if spent > SLOW_PICTURE_SECONDS and result.log_likelihood.size > draws / 4:
             job.halvings += 1
 

@@ -135,7 +135,8 @@ class Worker:
 
         def discard() -> None:
             job.run = job.audit = None
-            self._fail(job, InputError(reason))
+            if job is self.job:
+                self._fail(job, InputError(reason))
 
         with self._lock:
             job.error = reason

@@ -12,7 +12,7 @@ from explorer.ui.turns import TURNS
 #: A slider's message takes about this many rounds of the loop to reach its run, and a frame as many to leave.
 ROUNDS, NAP_SECONDS = 10, 0.001
 #: Between two pages, for the first frames that are under way.
-LONGEST_WAIT_SECONDS = 0.6
+LONGEST_WAIT_SECONDS = 1.0
 
 
 class Arrivals(Handler):

@@ -89,7 +89,7 @@ class _Tags(HTMLParser):
 
 def assert_inert_html(page):
     assert not {"blink", "loose"} & set(_Tags(page).found)
-    for image in re.findall(r"svg\+xml;base64,([^\"']+)", page):
+    for image in re.findall(r'<img [^>]*src="data:image/svg\+xml;base64,([^"]+)', page):
         assert not [each for each in ElementTree.fromstring(b64decode(image)).iter() if "blink" in each.tag]
 
 

@@ -1,16 +1,22 @@
 """A user's names stay text in every output of every family."""
 
 import json
+import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import explorer as ex
+from explorer.core.registry import LABS
 from explorer.datasets import parse_table
 from explorer.storage.opening import Saved
 from explorer.storage.saving import to_bytes
+from explorer.ui.effort import Effort
+from explorer.ui.worksheet import Worksheet
 from tests import awkward
-from tests.awkward import COLUMNS, FILE, problem_with_awkward_names
+from tests.awkward import COLUMNS, FILE, A, B, problem_with_awkward_names
+from tests.browsing import FIGURES
 from tests.support import run
 
 #: Between them they have named parameters, items and levels.
@@ -46,6 +52,32 @@ def test_reports_and_their_figures(kind):
     assert "&lt;blink&gt;" in report
     awkward.assert_inert_html(report)
     awkward.assert_inert_in_a_terminal(report)
+
+
+@pytest.mark.long
+def test_a_students_report():
+    lab = replace(LABS["label-switching"], problem=problem_with_awkward_names(ex.Mixture, FILE))
+    result = short_run(ex.Mixture, FILE)
+    sent = {"name": A + B, "entries": [{"prediction": A, "answer": B, "ran": None} for _ in lab.experiments]}
+    sent["entries"][0]["ran"] = {"seed": "1", "student": B}
+    file = Worksheet.from_browser(lab, sent).report(lab, A, Effort(), lambda *_: result)
+    assert re.fullmatch(r"[\w-]+\.html", file.name)
+    assert b"<figure>" in file.content
+    awkward.assert_inert_html(file.content.decode())
+
+
+@pytest.mark.browser
+@pytest.mark.lab_page
+def test_an_exported_scene(tab, tmp_path):
+    data = problem_with_awkward_names(ex.Mixture, FILE).data
+    ex.export(
+        "label-switching", path := tmp_path / "scene.html", settings={"data": data, "sweeps": 100}, slider="", note=B
+    )
+    awkward.assert_inert_html(path.read_text(encoding="utf-8"))
+    tab.open_lab(path.as_uri())
+    labels = tab.page.evaluate(f"{FIGURES}.map((view) => view.model.below[0].axis_label?.text ?? '')")
+    assert any(label.startswith("=<blink>$$") for label in labels)
+    assert tab.page.locator("blink, [loose]").count() == 0
 
 
 def test_columns_may_have_the_names_of_our_own_quantities():

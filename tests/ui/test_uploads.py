@@ -88,14 +88,13 @@ def test_a_file_with_awkward_names_is_shown_as_text(tab, server):
     chooser = page.get_by_role("dialog").locator("input[type=file]")
     chooser.set_input_files({"name": "empty.csv", "mimeType": "text/csv", "buffer": b""})
     tab.expect_text("That file is empty.")
-    padding = b"# " + b"-" * 3 * MB + b"\n"  # so that it comes in several pieces
+    padding = (b"# " + b"-" * MB + b"\n") * 3  # so that it comes in several pieces
     content = padding + awkward.as_csv(awkward.COLUMNS[ex.Mixture]).encode()
     chooser.set_input_files({"name": awkward.FILE, "mimeType": "text/csv", "buffer": content})
     tab.expect_text("40 rows are ready")
     expect(page.get_by_role("columnheader").first).to_contain_text("=<blink>$$\\frac$$", timeout=PATIENCE)
     tab.in_dialog("Use these data").click()
     tab.expect_text("yours: =it's <blink> $$x$$")
-    tab.finish()
     tab.turn_to("Summary")
-    expect(page.get_by_role("table").first).to_contain_text("<blink>", timeout=PATIENCE)
+    tab.expect_text("gibbs on Mixture(data=\"=it's <blink>")
     assert page.locator("blink, [loose], mjx-container:has-text('frac')").count() == 0

@@ -58,7 +58,12 @@ def test_no_name_becomes_a_formula_and_numbers_stay_numbers(start, rest):
     name = f"{start}x{rest}"
     table = pd.DataFrame({name: [-1.5], "kind": pd.Categorical([name])}, index=pd.Index([name], name=name + "2"))
     rows = list(csv.reader(StringIO(tables.to_csv(table), newline="")))
-    assert rows == [[f"'{name}2", f"'{name}", "kind"], [f"'{name}", "-1.5", f"'{name}"]]
+    as_first_marked = [[cell[0] + cell[1:].replace("'", "") for cell in row] for row in rows]
+    assert as_first_marked == [[f"'{name}2", f"'{name}", "kind"], [f"'{name}", "-1.5", f"'{name}"]]
+
+
+def test_no_formula_begins_after_a_semicolon_either():
+    assert tables.to_csv(pd.DataFrame({"a;=b()": [1]})) == "a;'=b()\r\n1\r\n"
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

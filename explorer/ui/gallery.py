@@ -22,6 +22,7 @@ from explorer.ui.sharing import title_of
 from explorer.ui.shell import page_shell
 
 HERE = Path(__file__)
+INITIALS = ("abc", "hmc", "mcmc")
 HEADER = """<header><div><h1>Watch Bayesian computation work</h1>
 <p>Each lab asks one question. Move a slider and see the answer respond, beside the exact one where it is known.
 Follow the chapters in order, or go straight to what you need.</p></div>
@@ -83,7 +84,8 @@ def _markup(chapters: tuple[Chapter, ...], labs: Mapping[str, Lab], thumbnails: 
 
     def link(name: str) -> str:
         title = escape(labs[name].question)
-        return f'<a href="./{escape(name)}" title="{title}">{numbers[name]} {escape(name.replace("-", " "))}</a>'
+        words = " ".join(word.upper() if word in INITIALS else word for word in name.split("-"))
+        return f'<a href="./{escape(name)}" title="{title}">{numbers[name]} {escape(words)}</a>'
 
     def card(step: Step) -> str:
         lab, after = labs[step.name], ", ".join(link(name) for name in step.after if name in labs)

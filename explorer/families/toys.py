@@ -55,8 +55,12 @@ class Gaussian(LikelihoodProblem):
 
     dimension = _dimension(10)
     prior_width = _prior_width(5.0)
-    correlation = param.Number(0.5, bounds=(0, 0.9999), softbounds=(0, 0.9), doc="Between any two coordinates.")
-    sample_size = Count(1, bounds=(1, 10**12), softbounds=(1, 10_000), doc="Observations. More narrow the posterior.")
+    correlation = param.Number(
+        0.5, bounds=(0, 0.9999), softbounds=(0, 0.9), doc="The correlation between any two coordinates."
+    )
+    sample_size = Count(
+        1, bounds=(1, 10**12), softbounds=(1, 10_000), doc="The number of observations. More narrow the posterior."
+    )
     data_seed = param.Integer(1, bounds=(0, 10**9), softbounds=(1, 20), doc="Another number gives another sample mean.")
 
     @property
@@ -148,7 +152,9 @@ class Shells(LikelihoodProblem):
     no_data = ONLY_A_SHAPE
 
     dimension = _dimension(2, least=2)
-    thickness = Positive(0.1, bounds=(1e-3, 0.1), softbounds=(0.01, 0.1), doc="A shell's standard deviation.")
+    thickness = Positive(
+        0.1, bounds=(1e-3, 0.1), softbounds=(0.01, 0.1), doc="The standard deviation across a shell's wall."
+    )
 
     def make_prior(self) -> Prior:
         return Prior({"x": Vector(stats.uniform(-SHELL_BOX / 2, SHELL_BOX), self.dimension)})
@@ -258,8 +264,12 @@ class PhaseTransition(LikelihoodProblem):
     no_data = ONLY_A_SHAPE
 
     dimension = _dimension(4)
-    spike_width = Positive(0.03, bounds=(1e-6, 0.3), softbounds=(0.002, 0.3), doc="Against 0.3 for the hill.")
-    spike_share = param.Number(0.9, bounds=(1e-6, 1 - 1e-6), softbounds=(0.05, 0.95), doc="Of the likelihood's mass.")
+    spike_width = Positive(
+        0.03, bounds=(1e-6, 0.3), softbounds=(0.002, 0.3), doc="The spike's width, against 0.3 for the hill."
+    )
+    spike_share = param.Number(
+        0.9, bounds=(1e-6, 1 - 1e-6), softbounds=(0.05, 0.95), doc="The spike's share of the likelihood's mass."
+    )
 
     def _parts(self) -> tuple[Floats, Floats]:
         return np.log([1 - self.spike_share, self.spike_share]), np.array([0.3, self.spike_width]) ** 2

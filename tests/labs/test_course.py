@@ -12,6 +12,8 @@ from explorer.ui.lesson import lesson_pane, neighbours
 
 STEPS = steps_of(CHAPTERS)
 TEACHING = (Path(__file__).parents[2] / "docs/teaching.md").read_text(encoding="utf-8")
+#: Openings that lean on the label or on another setting, which help shown alone cannot do.
+FRAGMENT = re.compile(r"(Of|Its|Their|Those|That|Against|Between|By default|In|With \d|The other's)\b")
 
 
 def rows(heading):
@@ -53,4 +55,4 @@ def test_everything_on_offer_has_a_sentence_of_its_own(registry):
     assert len(set(descriptions)) == len(kinds)
     assert max(map(len, descriptions)) <= 120  # three lines of the sidebar
     helps = {*descriptions, *(setting.doc for kind in kinds for setting in kind.declared().values())}
-    assert sorted(text for text in helps if text[-1] != ".") == []
+    assert sorted(text for text in helps if len(text.split()) < 3 or text[-1] != "." or FRAGMENT.match(text)) == []

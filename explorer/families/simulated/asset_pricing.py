@@ -78,7 +78,7 @@ class AssetPricing(FromColumn, Fitted):
     units = param.Selector(
         default="auto",
         objects=["auto", "percent", "fractions"],
-        doc="Those of the returns, on which risk aversion depends. By default, percent if their sd is above 0.15.",
+        doc="The returns' units, on which risk aversion depends. By default, percent if their sd is above 0.15.",
     )
     mean_return = param.Number(
         None,
@@ -91,7 +91,7 @@ class AssetPricing(FromColumn, Fitted):
         bounds=(1e-12, 100),
         softbounds=(0.005, 0.1),
         label="Mean return sd",
-        doc="The standard deviation of that prior. By default, the standard error of the data's mean.",
+        doc="The sd of the prior on the long-run mean return. By default, the standard error of the data's mean.",
     )
     summaries = summaries_setting(FAMILIES["garch"], FAMILIES["garch"])
 

@@ -54,7 +54,7 @@ class PoissonOrGeometric(Choice, BuiltIn):
     simulate = _simulate
     generative = "explorer.families.simulated.generative:CountData"
 
-    counts = param.List([0, 0, 0, 1, 9], item_type=(int, float), doc="The data.")
+    counts = param.List([0, 0, 0, 1, 9], item_type=(int, float), doc="The counts that the two models must explain.")
     summaries = summaries_setting(NAMES, NAMES)
 
     @property

@@ -58,7 +58,9 @@ class CurvedNormal(Fitted):
     sample = _sample
     generative = "explorer.families.simulated.generative:CurvedData"
 
-    sample_size = Count(20, bounds=(2, MOST_VALUES), softbounds=(5, 200), doc="Observations.")
+    sample_size = Count(
+        20, bounds=(2, MOST_VALUES), softbounds=(5, 200), doc="The number of observations in the sample."
+    )
     sample_mean = param.Number(2.2, bounds=(-1e3, 1e3), softbounds=(0.5, 4), doc="The mean of the data.")
     sample_variance = Positive(
         3.0,
@@ -70,7 +72,7 @@ class CurvedNormal(Fitted):
         0.0,
         bounds=(0, 10),
         softbounds=(0, 3),
-        doc="That of the simulator's noise, which above 0 is a shifted gamma. No normal law then holds.",
+        doc="The skewness of the simulator's noise, which above 0 is a shifted gamma. No normal law then holds.",
     )
     summaries = summaries_setting(FAMILIES["normal"], FAMILIES["normal"])
 

@@ -67,7 +67,7 @@ class NormalMean(LikelihoodProblem, BuiltIn):
     generative = "explorer.families.simulated.generative:NormalData"
     cost = 40.0
 
-    sample_size = Count(10, bounds=(3, LONGEST), softbounds=(3, 1000), doc="Observations.")
+    sample_size = Count(10, bounds=(3, LONGEST), softbounds=(3, 1000), doc="The number of observations in the sample.")
     sample_mean = param.Number(1.0, bounds=(-1e6, 1e6), softbounds=(-4, 4), doc="The mean of the data.")
     sample_sd = param.Number(
         1.0,

@@ -66,10 +66,14 @@ class Estimated(Fitted):
     domain: ClassVar[tuple[float, float]] = 0.0, math.inf
     data_kind = "sample"
 
-    sample_size = Count(50, bounds=(4, MOST_VALUES), softbounds=(5, 2000), doc="Observations.")
-    data_seed = param.Integer(1, bounds=(0, 10**9), softbounds=(1, 20), doc="Which sample to simulate.")
+    sample_size = Count(
+        50, bounds=(4, MOST_VALUES), softbounds=(5, 2000), doc="The number of observations in the sample."
+    )
+    data_seed = param.Integer(
+        1, bounds=(0, 10**9), softbounds=(1, 20), doc="Another number gives another simulated sample."
+    )
     prior_low = param.Number(None, bounds=(-1e6, 1e6), doc="The lower end of the uniform prior, if not the usual one.")
-    prior_high = param.Number(None, bounds=(-1e6, 1e6), doc="Its upper end, if not the usual one.")
+    prior_high = param.Number(None, bounds=(-1e6, 1e6), doc="The upper end of the uniform prior, if not the usual one.")
 
     def limit(self, theta: Any) -> Any:
         """What the estimate tends to. It rises with theta."""

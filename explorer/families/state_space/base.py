@@ -16,7 +16,7 @@ from explorer.likelihoods.problem import LikelihoodProblem
 from explorer.numerics.gaussian import HALF_LOG_2PI
 from explorer.numerics.jit import Floats, kernel_inline
 
-WHERE = "Where filter runs and particle-em starts."
+WHERE = "The filter runs at this value, and particle EM starts from it."
 
 
 def value_setting(doc: str, low: float, high: float) -> Positive:

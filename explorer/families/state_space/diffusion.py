@@ -199,7 +199,7 @@ class DoubleWell(Diffusing):
 
     data = Data("double-well-series", doc="A series, with or without its times: a bundled name, a file or numbers.")
     lower_well = param.Number(None, bounds=(-1e100, 1e100), softbounds=(-2, 0), doc=f"One well's place. {WELLS}")
-    upper_well = param.Number(None, bounds=(-1e100, 1e100), softbounds=(0, 2), doc=f"The other's. {WELLS}")
+    upper_well = param.Number(None, bounds=(-1e100, 1e100), softbounds=(0, 2), doc=f"The other well's place. {WELLS}")
 
     def wells(self) -> tuple[float, float]:
         usual = (-1.0, 1.0) if self.data.name in self.datasets else _two_means(self.response_values())

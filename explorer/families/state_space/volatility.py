@@ -68,9 +68,13 @@ class StochasticVolatility(BuiltIn):
     data = Data("gbp-usd", doc="Returns, not prices: a bundled name, a file or numbers. They may have gaps.")
     mu = param.Number(None, bounds=(-500, 500), softbounds=(-3, 1), doc=f"The mean log variance. {WHERE}")
     rho = param.Number(
-        None, bounds=(-1, 1), inclusive_bounds=(False, False), softbounds=(0, 0.99), doc=f"Its persistence. {WHERE}"
+        None,
+        bounds=(-1, 1),
+        inclusive_bounds=(False, False),
+        softbounds=(0, 0.99),
+        doc=f"The persistence of the log variance. {WHERE}",
     )
-    sigma = value_setting("The standard deviation of its steps.", 0.02, 1)
+    sigma = value_setting("The standard deviation of the log variance's steps.", 0.02, 1)
     prior_mean = param.Number(
         None, bounds=(-500, 500), doc="The centre of mu's prior. By default, the log of the mean squared return."
     )

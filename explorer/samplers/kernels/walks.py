@@ -166,7 +166,12 @@ class MultipleTry(Kernel):
     cites = "liu2000"
 
     step_size = step_size_setting()
-    tries = param.Integer(5, bounds=(1, 1000), softbounds=(1, 20), doc="With 1, it is the plain random walk.")
+    tries = param.Integer(
+        5,
+        bounds=(1, 1000),
+        softbounds=(1, 20),
+        doc="How many steps are drawn to choose among. With 1, it is the plain random walk.",
+    )
     acceptance = acceptance_setting()
     broken = broken_setting("auxiliary", "correction")
 

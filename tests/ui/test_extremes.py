@@ -2,6 +2,7 @@
 
 import faulthandler
 import random
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -20,14 +21,14 @@ pytestmark = [pytest.mark.usefixtures("classroom"), pytest.mark.filterwarnings("
 
 QUICK = ("first-steps", "vague-priors")
 LABS_QUICK_OR_LONG = [pytest.param(name, marks=() if name in QUICK else pytest.mark.long) for name in LABS]
+PAIR = {"problem", "method"}
 CHANGES, HANG_SECONDS = 25, 3600
 
 
 @pytest.fixture(autouse=True)
-def watchdog(capsys):
+def watchdog():
     """A kernel that never returns cannot be failed any other way."""
-    with capsys.disabled():
-        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True, file=2)
+    faulthandler.dump_traceback_later(HANG_SECONDS, exit=True, file=sys.__stderr__)
     yield
     faulthandler.cancel_dump_traceback_later()
 
@@ -38,7 +39,7 @@ def test_every_extreme_is_shown_or_refused(name):
     for link, settings in cases(LABS[name]).items():
         try:
             outcome = drive(LABS[name], settings)
-            assert len(settings) > 2 or not outcome.refusal, outcome.refusal
+            assert settings.keys() > PAIR or not outcome.refusal, outcome.refusal  # a pair as it opens must run
         except Exception as error:
             faults[link] = repr(error)
     assert faults == {}
@@ -89,15 +90,21 @@ def test_after_quick_random_changes_the_last_settings_are_shown(name, caplog):
 
     assert not session.pending
     assert (shown.problem.values(), shown.method.values()) == (session.problem.values(), session.method.values())
-    begun_with, whole = session.job.begun_with, session.worker.between_steps(session.job.result)
-    fresh = run(*begun_with, seed=session.seed, steps=shown.steps, progress=False)
-    revised = {
-        setting: getattr(owner, setting) for owner in (session.problem, session.method) for setting in owner.reporting
-    }
-    fresh = fresh.revise(**revised) if revised else fresh
+    whole, fresh = session.worker.between_steps(session.job.result), _fresh_result(session, shown.steps)
     assert (shown.seed, shown.steps) == (session.seed, whole.steps)
     np.testing.assert_array_equal(whole.points, fresh.points)
     assert [record.exc_info for record in caplog.records if record.exc_info] == []
+
+
+def _fresh_result(session, steps):
+    """From the controls' settings. Those that only report were changed after the run began, as on the page."""
+    reporting, now = {*session.problem.reporting, *session.method.reporting}, (session.problem, session.method)
+    pair = [
+        owner.replace(**{name: getattr(first, name) for name in reporting & owner.declared().keys()})
+        for owner, first in zip(now, session.job.begun_with, strict=True)
+    ]
+    fresh = run(*pair, seed=session.seed, steps=steps, progress=False)
+    return fresh.revise(**{name: session.values()[name] for name in reporting}) if reporting else fresh
 
 
 def _paused_result(session):

@@ -41,6 +41,7 @@ bench: $(VENV)/.dev
 
 screenshots: $(VENV)/.dev
 	$(BIN)/python -m assets.screenshots
+	$(BIN)/python -m assets.animation
 
 reference: $(VENV)/.dev
 	$(BIN)/python -m docs.reference.write

@@ -65,7 +65,11 @@ class Picture:
 
         prepare_notebook()
         hv, frame, layers = holoviews(), self.frame, self.plot.all_layers
-        elements = [layers[name].element(marks) for name, marks in frame.filled(layers).items()]
+        # If a layer's roles are all one integer, HoloViews takes that for a colour, and an almost clear one.
+        elements = [
+            layers[name].element(marks | {"color": marks["color"].astype(float)})
+            for name, marks in frame.filled(layers).items()
+        ]
         options: dict[str, Any] = {}
         for name, axis in (("x", frame.x), ("y", frame.y)):
             options |= {f"{name}label": axis.label, f"{name}lim": axis.limits()}

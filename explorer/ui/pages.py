@@ -82,8 +82,12 @@ def cell_view(stage: Stage) -> pmui.Paper:
     )
     body = pn.Row(sidebar, dashboard.main, sizing_mode="stretch_width", height=700)
     heading = pn.Row(title, *dashboard.links, sizing_mode="stretch_width")
-    view = offline_paper(
-        heading, body, theme_config=style.THEME, variant="outlined", sizing_mode="stretch_width", margin=0
-    )
+
+    def rest() -> None:
+        dashboard.session.play(False)
+        dashboard.session.studies.stop()
+
+    look = {"theme_config": style.THEME, "variant": "outlined", "sizing_mode": "stretch_width", "margin": 0}
+    view = offline_paper(heading, body, on_cleared=rest, **look)
     dashboard.follow_theme(view)
     return view

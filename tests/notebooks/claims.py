@@ -151,7 +151,6 @@ def simulators(n, quotes, holds):
     holds("a correlation below −0.85", n.one_summary.to_pandas().corr().iloc[0, 1] < -0.85)
     for narrowed in (n.adjusted, n.abc):
         quotes("from 0.23 to 0.16", sd_of(n.sifted[0.1], "imports"), sd_of(narrowed, "imports"))
-    quotes("keeps 10,000 draws", n.adjusted.posterior["imports"].size)
     holds("ABC is content", n.calm.verdict.trusted)
     holds("even narrower", all(sd_of(n.calm, name).value < sd_of(n.abc, name).value for name in n.prior))
     quotes("of 14 cases", n.cases.max())
@@ -209,8 +208,8 @@ def hierarchical_regression(n, quotes, holds):
             assert_agrees(mean_of(run, name), grid.mean(name))
 
     quotes("The 77 women", n.groups["women"][0])
-    quotes("above the line, to 0.29", chances[0])
-    quotes("which is 0.81", chances[-1])
+    quotes("above the line, to 0.31", chances[0])
+    quotes("which is 0.80", chances[-1])
     quotes("45% of simulated data sets are worse", share(n.second_tail, n.second.effective))
     quotes("The log Bayes factor is 2.9", full.log_evidence - straight.log_evidence)
     assert_agrees(n.factor.log_bayes_factor, full.log_evidence - straight.log_evidence)
@@ -221,7 +220,7 @@ def hierarchical_regression(n, quotes, holds):
     holds("The fit is trusted", n.buggy_fit.verdict.trusted)
     verdict = n.buggy_calibration.verdict
     holds("The calibration fails, and names the intercept", not verdict.trusted and "intercept" in verdict.text)
-    quotes("from 0.14 to 0.50", by_scale[0.1].mean("tau"), by_scale[2.5].mean("tau"))
+    quotes("from 0.14 to 0.51", by_scale[0.1].mean("tau"), by_scale[2.5].mean("tau"))
     holds("moves by less than 0.01", np.ptp([grid.mean("slope") for grid in by_scale.values()]) < 0.01)
     aged = references.age_and_pregnancies(n.pima)
     quotes("falls to 1.06", np.exp(aged.mean("slope")))

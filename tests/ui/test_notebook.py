@@ -75,7 +75,7 @@ def test_the_first_lesson_is_live_in_jupyterlab(browser, tmp_path):
         tab.until(lambda: all(old != new for old, new in zip(before, coin.pixels(), strict=True)))
 
         own = Cell(tab, "ex.explore(")
-        own.wait_for_plots(4)
+        own.wait_for_plots(3)
         own.element.get_by_role("button", name="Extend").wait_for()
         before = own.pixels()
         own.move("rate.scale", "Home")

@@ -10,10 +10,15 @@ from panel.io.model import add_to_doc
 from panel.models.comm_manager import CommManager
 from pyviz_comms import Comm
 
+import explorer as ex
 from explorer.core.plotting import plot_class
+from explorer.plots.layers import holoviews
 from explorer.plots.picture import Picture
+from explorer.ui import pages
 from explorer.ui.cell import CellPaper
-from tests.support import run
+from explorer.ui.session import Session
+from tests.support import run, wait_for
+from tests.ui import visits
 
 
 class Cell(Comm):
@@ -70,6 +75,17 @@ def test_a_slider_moved_just_before_a_click_is_not_lost(cell_of):
     assert [event["new"] for event in cell.received] == ["ran at 7"]
 
 
+def test_a_cleared_cell_stops_computing(cell_of, monkeypatch):
+    sessions = []
+    monkeypatch.setattr(pages, "Session", lambda stage: sessions.append(Session(stage)) or sessions[-1])
+    cell = cell_of(pn.panel(ex.lab("first-steps")))  # which opens step by step, and so would go on for many minutes
+    sessions[0].play(True)
+    wait_for(lambda: sessions[0].job.begun)
+    cell.clear()
+    assert not sessions[0].busy
+    wait_for(lambda: not visits.workers())
+
+
 def test_a_still_plot_asks_nothing_of_the_internet():
     picture = Picture(plot_class("marginals")(), run("gaussian", "laplace"))
     for shown in (picture, picture.as_overlay().opts(title="Mine")):
@@ -77,3 +93,11 @@ def test_a_still_plot_asks_nothing_of_the_internet():
         assert "Figure" in page
         assert "ImportedStyleSheet" not in page
     assert "Mine" in page
+
+
+def test_a_still_plots_layers_of_one_colour_can_be_seen():
+    drawn = holoviews().render(run("gaussian", "laplace").plot("marginals").overlay(), backend="bokeh")
+    inks = {"Patches": "fill_color", "MultiLine": "line_color", "Text": "text_color"}
+    colours = [getattr(each.glyph, inks[type(each.glyph).__name__]) for each in drawn.renderers]
+    assert len(colours) >= 6
+    assert all(hasattr(colour, "transform") for colour in colours), colours

@@ -1,6 +1,7 @@
 """Getting a notebook ready to draw."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 _loaded_by: dict[str, tuple[str | None, int]] = {}
@@ -12,6 +13,23 @@ def notebook_shell() -> Any:
     return shell if hasattr(shell, "kernel") else None
 
 
+def _running_cell(shell: Any) -> str | None:
+    return shell.get_parent().get("metadata", {}).get("cellId")
+
+
+def when_cell_runs_again(action: Callable[[], None]) -> None:
+    """Do this once, before the next run of the cell that is running now."""
+    if (shell := notebook_shell()) is None or (cell := _running_cell(shell)) is None:
+        return
+
+    def before_a_cell(info: Any) -> None:
+        if info.cell_id == cell:
+            shell.events.unregister("pre_run_cell", before_a_cell)
+            action()
+
+    shell.events.register("pre_run_cell", before_a_cell)
+
+
 def must_load(scripts: str) -> bool:
     """Whether the running cell should put these scripts into the notebook.
 
@@ -19,7 +37,7 @@ def must_load(scripts: str) -> bool:
     """
     if (shell := notebook_shell()) is None:
         return False
-    now = shell.get_parent().get("metadata", {}).get("cellId"), shell.execution_count
+    now = _running_cell(shell), shell.execution_count
     last = _loaded_by.get(scripts)
     if last and not (now[0] and now[0] == last[0] and now != last):
         return False

@@ -5,13 +5,16 @@ from typing import Any
 
 import panel_material_ui as pmui
 
+from explorer.plots.notebook import when_cell_runs_again
+
 
 class CellPaper(pmui.Paper):
     """`on_cleared` is called when nothing shows it any more, as when its cell is run again."""
 
-    def __init__(self, *contents: Any, on_cleared: Callable[[], None] = lambda: None, **options: Any) -> None:
+    def __init__(self, *contents: Any, on_cleared: Callable[[], None], **options: Any) -> None:
         super().__init__(*contents, **options)
         self._on_cleared = on_cleared
+        when_cell_runs_again(on_cleared)  # JupyterLab cannot be relied on to say that an output has gone
 
     def _on_msg(self, ref: str, manager: Any, msg: dict[str, Any]) -> None:
         """One event at a time. While the kernel is busy, the browser gathers them into one message.

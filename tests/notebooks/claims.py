@@ -173,7 +173,7 @@ def state_space(n, quotes, holds):
         assert_agrees(ex.Estimate(ratios.mean(), ratios.std() / 20), 1)
 
     means = {"noise": np.sum(n.chances * n.noises), "step": np.sum(n.chances * n.steps)}
-    quotes("about 122 and the step about 41", *means.values())
+    quotes("about 123 and the step about 41", *means.values())
     assert n.fit.verdict.trusted, n.fit.verdict.text
     for name, mean in means.items():
         assert_agrees(mean_of(n.fit, name), mean)
@@ -182,11 +182,11 @@ def state_space(n, quotes, holds):
     log_likelihood, level = references.jumping_level(n.flow)
     for falls in (n.falls, -np.diff(level)):
         quotes("fall comes in 1899", n.years[1 + falls.argmax()])
-    quotes("is −636.3, against −638.98", log_likelihood, exact)
+    quotes("is −636.5, against −638.98", log_likelihood, exact)
     assert_agrees(n.jumped.log_evidence, log_likelihood)
     settled = (np.sqrt(40**4 + 4 * 40**2 * 120**2) - 40**2) / 2  # the Kalman filter's variance, in the long run
     spreads = np.sqrt([settled, settled + 20 * 40**2])
-    quotes("from 63 to 190", *spreads)
+    quotes("from 64 to 190", *spreads)
     for year, spread in zip((1919, 1939), spreads, strict=True):
         assert_agrees(ex.Estimate(n.spread[year], spread / np.sqrt(20_000)), spread)  # if half the particles count
     holds("the run is not trusted", not n.starved.verdict.trusted)

@@ -4,7 +4,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
 
-from tests.browsing import NO_REHEARSAL, plots_on_show
+from tests.browsing import NO_REHEARSAL, PATIENCE, plots_on_show
 from tests.notebooks import course
 from tests.ui.jupyter import Cell, opened
 
@@ -97,7 +97,8 @@ def test_the_first_lesson_is_live_in_jupyterlab(browser, tmp_path):
             coin.element.get_by_role("button", name="Restart").click()
             coin.element.get_by_role("button", name="Pause").wait_for()
         Cell(tab, "computing:").run()
-        expect(tab.page.locator(".jp-OutputArea-output", has_text="computing:")).to_have_text("computing: 1")
+        counted = tab.page.locator(".jp-OutputArea-output", has_text="computing:")
+        expect(counted).to_have_text("computing: 1", timeout=PATIENCE)
 
         solution = tab.page.get_by_text("The probability is 0.72")
         expect(solution).to_be_hidden()

@@ -69,7 +69,7 @@ def clicked(model):
 def test_a_slider_moved_just_before_a_click_is_not_lost(cell_of):
     slider, button, status = pmui.IntSlider(start=0, end=9), pn.widgets.Button(), pn.pane.HTML()
     button.on_click(lambda _: status.param.update(object=f"ran at {slider.value}"))
-    cell = cell_of(CellPaper(slider, button, status))
+    cell = cell_of(CellPaper(slider, button, status, on_cleared=lambda: None))
     cell.tell(changed(cell.model_of(slider).data, "value", 7), clicked(cell.model_of(button)))
     assert (slider.value, status.object) == (7, "ran at 7")
     assert [event["new"] for event in cell.received] == ["ran at 7"]
@@ -97,7 +97,7 @@ def test_a_still_plot_asks_nothing_of_the_internet():
 
 def test_a_still_plots_layers_of_one_colour_can_be_seen():
     drawn = holoviews().render(run("gaussian", "laplace").plot("marginals").overlay(), backend="bokeh")
-    inks = {"Patches": "fill_color", "MultiLine": "line_color", "Text": "text_color"}
+    inks = {"MultiPolygons": "fill_color", "MultiLine": "line_color", "Text": "text_color"}
     colours = [getattr(each.glyph, inks[type(each.glyph).__name__]) for each in drawn.renderers]
     assert len(colours) >= 6
     assert all(hasattr(colour, "transform") for colour in colours), colours

@@ -14,7 +14,7 @@ class CellPaper(pmui.Paper):
     def __init__(self, *contents: Any, on_cleared: Callable[[], None], **options: Any) -> None:
         super().__init__(*contents, **options)
         self._on_cleared = on_cleared
-        when_cell_runs_again(on_cleared)  # JupyterLab cannot be relied on to say that an output has gone
+        when_cell_runs_again(on_cleared)  # PyViz's JupyterLab extension (3.0.6) never says that an output has gone
 
     def _on_msg(self, ref: str, manager: Any, msg: dict[str, Any]) -> None:
         """One event at a time. While the kernel is busy, the browser gathers them into one message.

@@ -100,9 +100,9 @@ def test_the_first_lesson_is_live_in_jupyterlab(browser, tmp_path):
         counted = tab.page.locator(".jp-OutputArea-output", has_text="computing:")
         expect(counted).to_have_text("computing: 1", timeout=PATIENCE)
 
-        solution = tab.page.get_by_text("The probability is 0.72")
+        solution = tab.page.locator("details").get_by_text("The probability is 0.72")
         expect(solution).to_be_hidden()
-        tab.page.get_by_text("Solution", exact=True).first.click()
+        tab.page.locator("summary", has_text="Solution").first.click()
         expect(solution).to_be_visible()
 
 

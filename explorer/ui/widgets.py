@@ -243,6 +243,8 @@ def script_box() -> tuple[pn.pane.HTML, pmui.Button]:
     code = style.html()
     copy = button("Copy", lambda: None, icon="content_copy", variant="contained", align="end", margin=(8, 0))
     copy.js_on_click(args={"pane": code}, code="navigator.clipboard.writeText(pane.tags[0])")
+    if pn.state.curdoc and pn.state.curdoc.session_context:  # Panel's registry would keep the whole page alive
+        pn.state.on_session_destroyed(lambda _: pn.links.Callback.registry.pop(copy, None))
     return code, copy
 
 

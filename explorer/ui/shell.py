@@ -23,11 +23,17 @@ def page_shell(**contents: Any) -> pmui.Page:
     if document := pn.state.curdoc:
         # Panel sets this as it serves the HTML. A browser that connects late gets a new document, and the web's styles.
         document._template_variables.setdefault("dist_url", LOCAL_DIST)
-        pn.state.onload(lambda: setattr(document, "title", contents["title"]))  # the server gives every page one title
     with _making_page:
         page = pmui.Page(theme_config=style.THEME, sx=style.PAGE, favicon=ICON, busy_indicator=None, **contents)
         _ignore_busy(page)
+    _keep_title(page)
     return page
+
+
+def _keep_title(page: pmui.Page) -> None:
+    """The server would give every browser tab one title. Material's scripts know a page by class, so no subclass."""
+    serve = page.server_doc
+    page.server_doc = lambda doc=None, title=None, location=True: serve(doc, page.title, location)
 
 
 def _ignore_busy(page: pmui.Page) -> None:

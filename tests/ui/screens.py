@@ -1,5 +1,7 @@
 """The screens that a lab must fit, and a measure of whether it does."""
 
+from functools import lru_cache
+
 from tests.browsing import FIGURES, PROJECTOR
 
 SCREENS = {
@@ -51,8 +53,15 @@ def settle(page):
     page.evaluate(STILL)
 
 
+@lru_cache(1)
+def devtools(page):
+    return page.context.new_cdp_session(page)
+
+
 def resize(page, screen):
+    """A tablet is also touched, and Material's sliders are taller under a finger."""
     if page.viewport_size != screen:
+        devtools(page).send("Emulation.setTouchEmulationEnabled", {"enabled": screen != PROJECTOR})
         page.set_viewport_size(screen)
         settle(page)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.browsing import FIGURES
-from tests.ui.screens import SCREENS, misfits, resize, settle
+from tests.ui.screens import SCREENS, devtools, misfits, resize, settle
 
 pytestmark = [pytest.mark.browser, pytest.mark.lab_page]
 
@@ -16,13 +16,12 @@ def lab(tab, server):
     tab.open_lab(server.url + "label-switching")
     tab.choose("Pace", "Full speed")
     tab.finish()
-    tab.until(lambda: tab.page.title() == "Why do the labels switch?")
+    assert tab.page.title() == "Why do the labels switch?"
     return tab
 
 
 def drag_by_touch(page, handle, pixels):
-    browser, box = page.context.new_cdp_session(page), handle.bounding_box()
-    browser.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    browser, box = devtools(page), handle.bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     for kind, moved in [("touchStart", 0), ("touchMove", pixels / 2), ("touchMove", pixels)]:
         browser.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x + moved, "y": y}]})

@@ -48,6 +48,7 @@ class Journal:
             )
         header = {"format": FORMAT, "version": VERSION, "written_by": __version__, "study": key, "seed": fresh_seed}
         header["definition"] = {name: _outline(name, value) for name, value in definition.items()}
+        self._usual = {part for value in definition.values() for part in _at_defaults(value)}
         with self._reporting():
             if self.path.exists() and not self.path.is_file():  # a pipe or a device has no size, and would be replaced
                 raise InputError(f"{self.path} cannot be used as a journal: it is not a plain file.")
@@ -69,7 +70,7 @@ class Journal:
                 raise KeyError
             newer = found["version"] > VERSION
             if not newer:
-                self.seed, changes = int(found["seed"]), _changes(found, header)
+                self.seed, changes = int(found["seed"]), _changes(found, header, self._usual)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise InputError(f"{self.path} exists, and is not a study's journal. Choose another name.") from None
         if newer:
@@ -135,12 +136,22 @@ def _outline(name: str, value: Any) -> dict[str, str]:
     return {f"setting {each}": json.dumps(given, default=_encoded) for each, given in settings.items()}
 
 
-def _changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+def _at_defaults(value: Any) -> list[str]:
+    """The parts of its outline that are settings left as they come."""
+    if not isinstance(value, Settings):
+        return []
+    whose = "" if isinstance(value, Problem) else f" of {value.key}"
+    return [f"setting {name}{whose}" for name in value.declared().keys() - value.changes().keys()]
+
+
+def _changes(before: Mapping[str, Any], now: Mapping[str, Any], usual: set[str]) -> list[str]:
+    """A setting that a later release has added is no change while it is `usual`."""
     if before["study"] != now["study"]:
         return [f"it was written by {before['study']}, and this is {now['study']}"]
     old, new = before["definition"], now["definition"]
     outlines = ((_whole(old.get(name, {})), _whole(new.get(name, {}))) for name in {**old, **new})
-    return [text for pair in outlines for text in differences(*pair)]
+    known = ((was, {part: now[part] for part in now if part in was or part not in usual}) for was, now in outlines)
+    return [text for pair in known for text in differences(*pair)]
 
 
 def _whole(outline: Mapping[str, str]) -> dict[str, str]:

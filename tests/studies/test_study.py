@@ -228,6 +228,8 @@ def test_a_journal_of_the_first_format_is_still_continued(tmp_path):
     study = ex.sweep("coin", ex.RandomWalk(sweeps=200), {"flips": [5, 20]}, repeats=2, out=path, **HERE)
     assert (study.seed, study.done, study.table["seconds"][0]) == (7, 4, noted["seconds"])
     assert "mean of bias" in str(study)
+    with pytest.raises(ex.InputError, match="data_seed is new"):  # the journal is older than this setting
+        ex.sweep(ex.Coin(data_seed=3), ex.RandomWalk(sweeps=200), {"flips": [5, 20]}, repeats=2, out=path, **HERE)
 
 
 def test_every_problem_and_method_can_travel():

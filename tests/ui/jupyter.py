@@ -39,12 +39,11 @@ class Cell:
         self.element.scroll_into_view_if_needed()
         self.tab.until(lambda: len(self.pixels()) >= count)
 
-    def move(self, name, key):
-        """A slider that is already at that end would prove nothing."""
+    def move(self, name, key=None):
+        """By default to its lowest value, or one step up from there. A key that moves nothing would prove nothing."""
         slider = self.element.get_by_role("slider", name=name).first
         before = slider.get_attribute("aria-valuenow")
-        assert before != slider.get_attribute("aria-valuemin" if key == "Home" else "aria-valuemax")
-        slider.press(key)
+        slider.press(key or ("ArrowRight" if before == slider.get_attribute("aria-valuemin") else "Home"))
         self.tab.until(lambda: slider.get_attribute("aria-valuenow") != before)
 
 

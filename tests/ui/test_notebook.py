@@ -119,5 +119,5 @@ def test_labs_are_live_side_by_side_in_one_notebook(browser, tmp_path, group):
             cell.run()
             cell.wait_for_plots(plots_on_show(call.split('"')[1]))
             lead = cell.pixels()[0]
-            cell.move(knob, "Home")
+            cell.move(knob)
             tab.until(lambda cell=cell, lead=lead: cell.pixels()[0] != lead)

@@ -43,6 +43,7 @@ SUITES = (
     "startup",
     "page",
     "classroom",
+    "extremes",
     "scale",
     "saving",
 )

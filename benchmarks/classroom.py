@@ -1,8 +1,8 @@
-"""Thirty students on one server, each a real websocket client on loopback.
+"""Thirty students on a class's server, each a real websocket client on loopback with a login of its own.
 
-They arrive within five seconds. Then each moves their lab's main slider every two to three seconds, by up to three
-stops from where it opened, and waits for plots of the new value. As a lecturer would, one visitor has first opened
-each lab that is used.
+They arrive within five seconds. Until a minute is up, each moves their lab's main slider every two to three seconds, by
+up to three stops from where it opened, and waits for plots of the new value. As a lecturer would, one visitor has first
+opened each lab that is used.
 """
 
 import asyncio
@@ -14,10 +14,10 @@ import psutil
 
 from benchmarks.figures import Figure
 from benchmarks.page import KNOBS
-from benchmarks.student import Student
+from benchmarks.student import PASSWORD, Student
 from tests.browsing import unrehearsed
 
-STUDENTS, ARRIVAL_SECONDS, LESSON_SECONDS, SETTLING_SECONDS = 30, 5, 30, 30
+STUDENTS, ARRIVAL_SECONDS, LESSON_SECONDS, SETTLING_SECONDS = 30, 5, 60, 25
 PAUSE_SECONDS, REACH = (2, 3), 3
 MB = 2**20
 
@@ -26,27 +26,27 @@ SCENARIOS = {"one lab": ["label-switching"], "thirty labs": list(SLIDERS)[:STUDE
 
 
 def stamping_server(first=""):
-    words = ["serve", "--no-browser", "--port", "{port}"]
+    words = ["serve", "--no-browser", "--port", "{port}", "--host", "127.0.0.1", "--password", PASSWORD]
     stamp = "from benchmarks.student import stamp_frames; stamp_frames()"
     return unrehearsed(f"exec({first!r}); {stamp}; from explorer.cli.main import main; main({words!r})")
 
 
 async def attend(url, lab, number, arrival, seconds):
-    """One student's lesson: how long the page took to show plots, each move's delay, and the frames a second."""
+    """One student's lesson: when the page opened and each move was made, each with its delay; the frames a second."""
     rng, (label, query) = random.Random(number), SLIDERS[lab]
-    student = Student(f"{url}{lab}?{query}", number)
+    student = Student(f"{url}{lab}?{query}")
     await asyncio.sleep(arrival)
     began = time.perf_counter()
     await student.open()
-    opened, delays = time.perf_counter(), []
+    opened, moves = time.perf_counter(), []
     stops, place = student.stops(label)
     near = [each for each in stops if abs(each - place) <= REACH]
-    while not delays or time.perf_counter() < opened + seconds:
-        await asyncio.sleep(rng.uniform(*PAUSE_SECONDS) - (delays[-1] if delays else 0) if seconds else 0)
+    while not moves or time.perf_counter() < began - arrival + seconds:
+        await asyncio.sleep(rng.uniform(*PAUSE_SECONDS) - (moves[-1][1] if moves else 0) if seconds else 0)
         place = rng.choice([each for each in near if each != place])
-        delays.append(await student.slide(label, place))
+        moves.append((time.perf_counter(), await student.slide(label, place)))
     await student.close()
-    return opened - began, delays, student.frames / (time.perf_counter() - opened)
+    return (opened, opened - began), moves, student.frames / (time.perf_counter() - opened)
 
 
 async def lesson(url, labs, memory):
@@ -77,12 +77,16 @@ def scenario(name, labs, server):
     start, threads = memory(), process.num_threads()
     records, peak = asyncio.run(lesson(server.url, labs, memory))
     time.sleep(SETTLING_SECONDS)
-    openings, delays, rates = zip(*records, strict=True)
-    delays = 1000 * np.concatenate(delays)
+    openings, moves, rates = zip(*records, strict=True)
+    times, delays = np.concatenate(moves).T * [[1], [1000]]
+    settled = delays[times > max(opened for opened, _ in openings)]
+    openings = [seconds for _, seconds in openings]
     yield Figure(f"{name}: slider to new data, median of {len(delays)} moves", np.median(delays), "ms")
     yield Figure(f"{name}: 95th percentile", np.percentile(delays, 95), "ms", most=1000)
+    yield Figure(f"{name}: 95th percentile once all have arrived", np.percentile(settled, 95), "ms", most=1000)
     yield Figure(f"{name}: longest", delays.max(), "ms")
     yield Figure(f"{name}: address to first plots, median", np.median(openings), "s")
+    yield Figure(f"{name}: address to first plots, longest", max(openings), "s")
     yield Figure(f"{name}: frames for each student", np.mean(rates), "a second")
     yield Figure(f"{name}: memory before any page", cold, "MB")
     yield Figure(f"{name}: memory before the class, with its labs loaded", start, "MB")

@@ -5,6 +5,7 @@ import json
 import re
 import time
 from itertools import count
+from urllib.parse import urljoin
 
 from tornado.httpclient import AsyncHTTPClient, HTTPRequest
 from tornado.websocket import websocket_connect
@@ -12,6 +13,7 @@ from tornado.websocket import websocket_connect
 #: How long a browser takes to paint a frame, before it asks for the next.
 PAINT_SECONDS = 0.035
 PATIENCE_SECONDS = 120
+PASSWORD = "thirty-students"
 
 
 def models_in(tree):
@@ -32,15 +34,20 @@ class Student:
         The settings, by label, of the result that the plots last showed. `stamp_frames` has the server send them.
     """
 
-    def __init__(self, url, visitor):
-        self._url, self._headers = url, {"Cookie": f"bayes-explorer-visitor={visitor:032x}"}
+    def __init__(self, url):
+        self._url = url
         self._numbers, self._news = count(), asyncio.Event()
         self.drawn, self.frames = None, 0
 
     async def open(self):
-        """Fetch the page, connect, and wait for the first plots."""
-        options = {"headers": self._headers, "request_timeout": PATIENCE_SECONDS, "connect_timeout": PATIENCE_SECONDS}
-        page = await AsyncHTTPClient(max_clients=100).fetch(self._url, **options)
+        """Log in, fetch the page, connect, and wait for the first plots."""
+        client = AsyncHTTPClient(max_clients=100)
+        options = {"request_timeout": PATIENCE_SECONDS, "connect_timeout": PATIENCE_SECONDS}
+        form = {"method": "POST", "body": f"username=student&password={PASSWORD}", "follow_redirects": False}
+        login = await client.fetch(urljoin(self._url, "login"), raise_error=False, **form, **options)
+        cookies = [cookie.partition(";")[0] for cookie in login.headers.get_list("Set-Cookie")]
+        options["headers"] = {"Cookie": "; ".join(cookies)}
+        page = await client.fetch(self._url, **options)
         token = re.search(r'"token":"([^"]+)"', page.body.decode())[1]
         address = self._url.replace("http", "ws", 1).partition("?")[0] + "/ws"
         self._socket = await websocket_connect(HTTPRequest(address, **options), subprotocols=["bokeh", token])

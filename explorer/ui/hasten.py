@@ -12,18 +12,22 @@ from bokeh.core.property.singletons import Undefined
 from bokeh.settings import settings
 from panel.custom import ReactiveESM
 from panel.io import document as panel_document
+from panel.io import resources
 from panel.links import Callback
 from panel.reactive import Syncable
 from panel.viewable import Viewable
+from panel_material_ui.base import MaterialComponent
 from param import parameterized
 from tornado.concurrent import Future, chain_future
+
+from explorer.ui.patches import REPORTED
 
 UNCHANGING = (type(None), bool, int, float, str, type(Undefined))
 
 
 @cache
 def hasten() -> None:
-    """For every page of this process."""
+    """For a process that does nothing but serve guarded pages."""
     settings.perform_error_diagnostics.set_value(False)  # it inspects the signature of each of Panel's callbacks
     settings.perform_document_validation.set_value(False)
     HasProps.themed_values = lambda self: vars(self).get("__themed_values__")  # a failed `getattr` is slow here
@@ -32,6 +36,7 @@ def hasten() -> None:
     _remember_synced_parameters()
     _remember_containers()
     _remember_bundles()
+    _listen_only_to_reports()
     _skip_unlinked()
     _write_whole_messages()
 
@@ -88,8 +93,22 @@ def _remember_containers() -> None:
 
 def _remember_bundles() -> None:
     """Each widget would search the disk for its class's JavaScript."""
-    for path in vars(ReactiveESM)["_bundle_path"], vars(ReactiveESM)["_bundle_css"]:
+    for kind, name in (ReactiveESM, "_bundle_path"), (ReactiveESM, "_bundle_css"), (MaterialComponent, "_bundle_css"):
+        path = vars(kind)[name]
         path.f = cache(path.f)
+    resources._is_subpath = cache(resources._is_subpath)
+
+
+def _listen_only_to_reports() -> None:
+    """Panel would keep a callback for every property of every widget, though a browser may change very few."""
+    link = Syncable._link_props
+
+    @wraps(link)
+    def link_reported(component: Any, model: Any, properties: Any, *given: Any, **named: Any) -> None:
+        kept = [each for each in properties if not isinstance(each, str) or each.rpartition(".")[2] in REPORTED]
+        link(component, model, kept, *given, **named)
+
+    Syncable._link_props = link_reported
 
 
 def _skip_unlinked() -> None:

@@ -53,9 +53,9 @@ def serve(routes: Routes, address: Address, browser: bool = True, password: str 
     logging.getLogger("bokeh.server.views.ws").addFilter(lambda record: "connection was closed" not in record.msg)
     logging.getLogger("asyncio").addFilter(lambda record: WebSocketClosedError not in (record.exc_info or ()))
     sys.setswitchinterval(SWITCH_SECONDS)
-    hasten()
     queue_arrivals(server)
     if threading.current_thread() is threading.main_thread():  # otherwise the process is a notebook's
+        hasten()
         keep_tidy()
     server.start()
     print(f"Serving at {' and '.join(address.urls())} (Ctrl-C stops it)", file=sys.stderr, flush=True)

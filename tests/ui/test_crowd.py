@@ -188,14 +188,14 @@ signal.signal(signal.SIGUSR1, count)
 
 @pytest.mark.long
 def test_twenty_tabs_closed_in_the_middle_of_their_runs_leave_nothing_behind():
-    async def visit(number):
-        student = Student(f"{server.url}label-switching?sweeps=1000000", number)
+    async def visit():
+        student = Student(f"{server.url}label-switching?sweeps=1000000")
         await student.open()
         await student.slide("Components", 3)
         await student.close()
 
     async def visits(count):
-        await asyncio.gather(*map(visit, range(count)))
+        await asyncio.gather(*(visit() for _ in range(count)))
 
     def left():
         seen = server.log().count("left:")

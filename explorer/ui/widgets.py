@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
-from pkgutil import resolve_name
 from typing import Any
 
 import panel as pn
@@ -81,9 +80,9 @@ def help_of(parameter: param.Parameter) -> dict[str, str]:
     if parameter.name == "entrants":
         kinds = {name: METHODS[name] for name in options if name in METHODS.targets}
     elif options and parameter.name in ("left", "right"):
-        from explorer.samplers.pairing.method import ENTRANTS
+        from explorer.samplers.pairing.method import ENTRANTS, kernel_named
 
-        kinds = {name: resolve_name(f"explorer.{ENTRANTS[name].kind}") for name in options if name in ENTRANTS}
+        kinds = {name: kernel_named(name) for name in options if name in ENTRANTS}
     return helped(parameter.doc or "", {name: kind.description() for name, kind in kinds.items()})
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import param
 
 from explorer.core.method import Method
+from explorer.core.registry import METHODS
 from explorer.core.run import Run
 from explorer.core.script import source_of, written_changes
 from explorer.core.settings import Count, Positive
@@ -20,29 +21,34 @@ SWITCHES = {"drop_jacobian": "jacobian", "drop_auxiliary": "auxiliary", "drop_fl
 
 
 class Entrant(NamedTuple):
-    kind: str
     #: Its step against the one that suits it on a Gaussian. Those that leave paths take shorter ones, to draw them.
     length: float
     settings: tuple = ()
     #: The most that it makes of `Ground.grain`. On a Gaussian, longer paths of HMC would come round to their start.
     coarsest: float = 1.0
+    #: Its class, if that is not the registered method of its name.
+    kind: str = ""
 
 
 ENTRANTS = {
-    "random-walk": Entrant("samplers.kernels.walks:GaussianWalk", 1.5),
-    "mala": Entrant("samplers.hamiltonian.methods:MALA", 1.0),
-    "hmc": Entrant("samplers.hamiltonian.methods:HMC", 0.5, coarsest=0.35),
-    "nuts": Entrant("samplers.hamiltonian.methods:NUTS", 0.5),
-    "delayed-rejection": Entrant("samplers.kernels.walks:DelayedRejection", 2.5, (("shrinkage", 0.3),)),
-    "multiple-try": Entrant("samplers.kernels.walks:MultipleTry", 1.3),
-    "multiplicative-walk": Entrant("samplers.kernels.instances:MultiplicativeWalk", 1.5),
-    "lifted": Entrant("samplers.kernels.persistent:Lifted", 1.0, (("refresh", 0.5),)),
-    "bouncy": Entrant("samplers.kernels.persistent:Bouncy", 1.3, (("refresh", 0.3), ("time", "discrete"))),
-    "zig-zag": Entrant("samplers.kernels.persistent:ZigZag", 1.0, (("refresh", 0.1), ("time", "discrete"))),
-    "pseudo-marginal": Entrant("samplers.kernels.instances:PseudoMarginal", 1.5),
-    "tempering-swap": Entrant("samplers.kernels.instances:TemperingSwap", 1.5),
-    "reversible-jump": Entrant("families.kernel_targets:SplitAndMerge", 0.6),
+    "random-walk": Entrant(1.5, kind="explorer.samplers.kernels.walks:GaussianWalk"),
+    "mala": Entrant(1.0),
+    "hmc": Entrant(0.5, coarsest=0.35),
+    "nuts": Entrant(0.5),
+    "delayed-rejection": Entrant(2.5, (("shrinkage", 0.3),)),
+    "multiple-try": Entrant(1.3),
+    "multiplicative-walk": Entrant(1.5),
+    "lifted": Entrant(1.0, (("refresh", 0.5),)),
+    "bouncy": Entrant(1.3, (("refresh", 0.3), ("time", "discrete"))),
+    "zig-zag": Entrant(1.0, (("refresh", 0.1), ("time", "discrete"))),
+    "pseudo-marginal": Entrant(1.5, kind="explorer.samplers.kernels.instances:PseudoMarginal"),
+    "tempering-swap": Entrant(1.5, kind="explorer.samplers.kernels.instances:TemperingSwap"),
+    "reversible-jump": Entrant(0.6, kind="explorer.families.kernel_targets:SplitAndMerge"),
 }
+
+
+def kernel_named(name: str) -> type[Kernel]:
+    return resolve_name(kind) if (kind := ENTRANTS[name].kind) else METHODS[name]
 
 
 def _choice(side: str, default: str, own: Any = ()) -> param.Selector:
@@ -115,10 +121,9 @@ class KernelPair(Method):
         name = getattr(self, side)
         if (kernel := self.own.get(name)) is None:
             settings = dict(ENTRANTS[name].settings) | ({"leapfrogs": self.leapfrogs} if name == "hmc" else {})
-            kernel = resolve_name(f"explorer.{ENTRANTS[name].kind}")(**settings)
-        size = (
-            None if kernel.takes_step_size else kernel.values().get("step_size")
-        )  # then it is a setting like any other
+            kernel = kernel_named(name)(**settings)
+        # To a kernel that is handed no step size, one is a setting like any other.
+        size = None if kernel.takes_step_size else kernel.values().get("step_size")
         return kernel.replace(step_size=size * self.stretch(side)) if size else kernel
 
     def stretch(self, side: str) -> float:

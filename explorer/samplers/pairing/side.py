@@ -106,7 +106,7 @@ class Runner:
         terrains = Terrains(target, pair.chains, kernel.sloped)
         terrains.reshape(ground.centre, ground.root)
         self.stepper = stepper = Tampered(pair, side, terrains)
-        given = np.array([getattr(each, "step_size", None) is not None for each in kernel.leaves()])
+        given = np.array([size is not None for size in kernel.given_step_sizes()])
         for walker in stepper.walkers:
             walker.step_sizes[:] *= pair.stretch(side) * np.where(given, 1.0, pair.grain(side, ground.grain))
         self.step_size = float(stepper.walkers[0].step_sizes[0]) if len(given) == kernel.takes_step_size else math.nan

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from explorer.datasets import Table
-from explorer.datasets.phrases import first_few, quoted
+from explorer.datasets.phrases import counted, first_few, quoted
 from explorer.datasets.table import COUNTER_NAME, find_name
 from explorer.errors import InputError
 from explorer.numerics.jit import Floats
@@ -87,6 +87,13 @@ class ColumnReader:
         named = COUNTER_NAME.fullmatch(name) or JOINED_ID.fullmatch(name)
         counts_rows = unique and many and np.ptp(distinct) == len(distinct) - 1
         return "an identifier" * bool((named and (unique or many)) or counts_rows)
+
+    def _skip_among(self, names: Sequence[str]) -> dict[str, str]:
+        """Those that are passed over, with the reasons, which are noted too."""
+        if skipped := {name: reason for name in names if (reason := self._passed_over(name))}:
+            reasons = (f"{quoted(name)} ({reason})" for name, reason in skipped.items())
+            self.notes.append(f"Skipped {counted(len(skipped), 'column')}: {first_few(reasons, len(skipped), 10)}.")
+        return skipped
 
     def _checked(self, name: str, role: str) -> str:
         if reason := self._unusable(name):

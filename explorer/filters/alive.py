@@ -24,7 +24,7 @@ AT_CAP = "rescue", "count", "reject"
 USUAL_CAP, USUAL_NEED = 100, 16
 #: A default cap is tried at these multiples, and then set to give the rarest observation this many matches.
 CAP_GROWTH, RAREST_MATCHES = (4, 16, 64), 20
-TUNINGS, MOST_GROWTH, MOST_NAMED = 2, 8, 6
+MOST_GROWTH, MOST_NAMED = 8, 6
 #: Proposals far from the posterior may well give zero, but they are fewer than this.
 MOST_LOST = 0.25
 RESCUE_COST = 30.0  # nanoseconds for each particle

@@ -4,6 +4,7 @@ import numpy as np
 
 from explorer.core.lazy import lazy
 from explorer.datasets.phrases import first_few
+from explorer.errors import InputError
 from explorer.numerics.jit import Floats, Integers
 from explorer.simulators.problem import Simulator
 
@@ -73,6 +74,13 @@ class Survey:
         if (flags := self.constant & self._beyond(self.values)).any():
             return self._impossible(flags, self.values)
         return self._broken_relation(self.values)
+
+    def check_fittable(self) -> None:
+        """Refuse summaries to which no density or classifier could be fitted."""
+        if contradictions := self.contradictions():
+            raise InputError(contradictions[0])
+        if not self.informative.any():
+            raise InputError(f"No summary varies between simulations: {listed(self.names)}. Choose others.")
 
     def _broken_relation(self, values: Floats) -> list[str]:
         if not self.redundant.any():

@@ -143,11 +143,8 @@ class SyntheticEstimates(SimulatedEstimates):
             raise InputError(f"With {count} summaries, simulations can be at most {self.most:,}.")
 
     def _learn(self) -> None:
-        survey = self.survey
-        if contradictions := survey.contradictions():
-            raise InputError(contradictions[0])
-        if not (used := survey.informative).any():
-            raise InputError(f"No summary varies between simulations: {listed(survey.names)}. Choose others.")
+        self.survey.check_fittable()
+        survey, used = self.survey, self.survey.informative
         # A unit is a small but real gap from the data, for when every simulation at a point matches them.
         gaps = np.abs(survey.values - survey.observed)[:, used]
         gaps[gaps <= ROUNDING * np.abs(survey.observed[used])] = np.nan

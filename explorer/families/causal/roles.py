@@ -211,11 +211,9 @@ class _Reader(ColumnReader):
         names = [name for name in self._found(chosen or self.table.columns) if name not in roles]
         if chosen:
             return [self._checked(name, "a covariate") for name in names]
-        if skipped := {name: reason for name in names if (reason := self._passed_over(name))}:
-            if priced := [name for name in skipped if skipped[name] == PRICED]:  # it may well be a confounder
-                self._checked(priced[0], "a covariate")
-            reasons = (f"{quoted(name)} ({reason})" for name, reason in skipped.items())
-            self.notes.append(f"Skipped {counted(len(skipped), 'column')}: {first_few(reasons, len(skipped), 10)}.")
+        skipped = self._skip_among(names)
+        if priced := [name for name in skipped if skipped[name] == PRICED]:  # it may well be a confounder
+            self._checked(priced[0], "a covariate")
         return [name for name in names if name not in skipped]
 
     def _covariate(self, name: str) -> Variable:

@@ -8,7 +8,7 @@ import numpy as np
 
 from explorer.datasets import Table
 from explorer.datasets.categories import folded
-from explorer.datasets.phrases import counted, first_few, quoted
+from explorer.datasets.phrases import counted, quoted
 from explorer.datasets.table import find_name
 from explorer.errors import InputError
 from explorer.families.columns import EVENTS, FEW_VALUES, ColumnReader, listed
@@ -118,9 +118,7 @@ class _Reader(ColumnReader):
         names = [name for name in self._found(chosen or self.table.columns) if name not in (outcome, *self.fixed)]
         if chosen:
             names = [self._checked(name, "a covariate") for name in names]
-        elif skipped := {name: reason for name in names if (reason := self._passed_over(name))}:
-            reasons = (f"{quoted(name)} ({reason})" for name, reason in skipped.items())
-            self.notes.append(f"Skipped {counted(len(skipped), 'column')}: {first_few(reasons, len(skipped), 10)}.")
+        elif skipped := self._skip_among(names):
             names = [name for name in names if name not in skipped]
         if not names:
             raise InputError(

@@ -31,7 +31,7 @@ from explorer.samplers.ratio.rounds import SHOWN, Cells, Drawn, Plane, Round, pr
 from explorer.simulators.estimates import SURVEY_SIZE
 from explorer.simulators.ratios import FEWEST, Features, Ratio, terms_for
 from explorer.simulators.simulations import Simulations
-from explorer.simulators.survey import Survey, listed
+from explorer.simulators.survey import Survey
 
 MOST_PARAMETERS, MOST_SUMMARIES, MOST_NUMBERS, MOST_POINTS = 12, 200, 30_000_000, 20_000
 #: By default: the simulations in a class, the points in the last round, and what its draws should be worth.
@@ -199,10 +199,7 @@ class RatioRun(PopulationRun):
         summaries = self._simulated(z)
         _check_enough(summaries, "the prior")
         survey = Survey(self.simulations.simulator, self.places, summaries)
-        if contradictions := survey.contradictions():
-            raise InputError(contradictions[0])
-        if not survey.informative.any():
-            raise InputError(f"No summary varies between simulations: {listed(survey.names)}. Choose others.")
+        survey.check_fittable()
         self.survey, self.places = survey, self.places[survey.informative]
         if self.side:
             self.fits = fits = Cells(self.side, *self._reference(z, summaries))

@@ -105,6 +105,10 @@ class Run(ABC):
     def _account(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("method", "finished", "steps", "work", "seconds")}
 
+    def _expect_at_least(self, steps: int) -> None:
+        """For a run that cannot know its length: raise `planned` to this, or close it once the run has finished."""
+        self.planned = self.steps if self.finished else max(self.planned, steps)
+
     def share_left(self) -> float:
         """A forecast of the work still to do, against the work done."""
         return max(self.planned - self.steps, 0) / max(self.steps, 1)

@@ -119,7 +119,7 @@ class NestedRun(PopulationRun):
         else:
             self._throw()
         self.steps += 1
-        self.planned = self.steps if self.finished else max(self.planned, self.steps + 20)
+        self._expect_at_least(self.steps + 20)
 
     def share_left(self) -> float:
         """As if the peak were Gaussian, whose depth shows in how the live points' likelihoods spread."""

@@ -88,7 +88,7 @@ class RaceRun(Run):
             entrant.runs_ended += run.finished
         self.steps += 1
         self.finished = all(each.runs_ended >= self.repeats for each in self.entrants.values())
-        self.planned = self.steps if self.finished else max(self.planned, self.steps + 10)
+        self._expect_at_least(self.steps + 10)
 
     def extend(self) -> None:
         if self.finished:

@@ -148,7 +148,7 @@ class MissingDataRaceRun(Run):
         elif self.turn < TURNS * (len(ENTRANTS) - 1) or self._ready_to_jump():
             self._take_turn(*divmod(self.turn, TURNS))
         self.steps += 1
-        self.planned = self.steps if self.finished else max(self.planned, self.steps + 1)
+        self._expect_at_least(self.steps + 1)
 
     def _ready_to_jump(self) -> bool:
         """If not, take a step towards it."""

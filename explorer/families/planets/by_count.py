@@ -79,7 +79,7 @@ class ByCountRun(Run):
             self.finished = count == self.problem.most_planets or (searched and self._chances()[-1] < NEGLIGIBLE)
             if not self.finished:
                 self.current = self._begin(count + 1)
-        self.planned = self.steps if self.finished else max(self.planned, math.ceil(1.1 * self.steps))
+        self._expect_at_least(math.ceil(1.1 * self.steps))
 
     def _widened(self, found: Result) -> Floats:
         draws = np.c_[found.log_likelihood.ravel(), found.points.reshape(-1, found.points.shape[2])]

@@ -163,7 +163,7 @@ class DiffusiveRun(Run, Linked):
                 values
             )
         self.steps += 1
-        self.planned = self.steps if self.finished else max(self.planned, math.ceil(1.1 * self.steps))
+        self._expect_at_least(math.ceil(1.1 * self.steps))
 
     def _walk(self, particles: list[Particle], settings: Floats, shortcuts: Shortcuts) -> Floats:
         history, values = self.history, np.empty((len(particles), SWEEPS[self.stage], 2))

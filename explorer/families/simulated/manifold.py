@@ -121,7 +121,7 @@ class ManifoldRun(Run):
             self.accepted = self.abc.simulations.points(nearest.z)[:, 0]
         self.steps += 1
         self.finished = self.model.finished and self.ranks.shape[1] == TRIALS
-        self.planned = self.steps if self.finished else max(self.planned, self.steps + 10)
+        self._expect_at_least(self.steps + 10)
 
     def _test(self) -> None:
         table, first = self.abc.table, REFERENCE + self.ranks.shape[1]

@@ -50,7 +50,7 @@ class ScoringRun(Run):
         self.steps += 1
         self.finished = self.cards[-1].fitted and all(part.finished for part in self._parts())
         left = sum(tower.goal - tower.blocks for tower in self._towers())
-        self.planned = self.steps if self.finished else max(self.planned, self.steps + left + self.steps // 10 + 1)
+        self._expect_at_least(self.steps + left + self.steps // 10 + 1)
 
     def _progress(self, part: Tower | Coefficients) -> float:
         """Towers keep level with one another, and the coefficients spend about half as much."""

@@ -89,7 +89,7 @@ class LFTrialRun(Run):
             (self._small_step if turn == 1 else self._contest_step)()
         self.steps += 1
         self.finished = self.shown.finished and (len(self.evidences), len(self.costs)) == (self.small_runs, self.bouts)
-        self.planned = self.steps if self.finished else max(self.planned, self.steps + 20)
+        self._expect_at_least(self.steps + 20)
 
     def _small_step(self) -> None:
         if not self.small:

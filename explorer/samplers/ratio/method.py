@@ -183,7 +183,7 @@ class RatioRun(PopulationRun):
             self._begin_round(*self._next_plan())
         self.steps += taken
         soon = self.steps + 1 + (self.fits.left if self.fits else 0)
-        self.planned = self.steps if self.finished else max(self.planned, soon - bool(self.side))
+        self._expect_at_least(soon - bool(self.side))
 
     def _simulated(self, z: Floats) -> Floats:
         self.simulations.fill(z, out := np.empty((len(z), self.simulations.width)))

@@ -60,7 +60,7 @@ class GPOContestRun(GPORun):
         elif self.scout.advance():
             self.rival = marginal(Entry("pmmh", self.estimates.particles), self.problem, self.scout, 0, jumps=False)
         self.steps += 1
-        self.planned = self.steps if self.finished else max(self.planned, self.steps + 1)
+        self._expect_at_least(self.steps + 1)
 
     def result(self, most_draws: int | None = None) -> Result:
         result = super().result(most_draws)

@@ -108,7 +108,7 @@ class FixedCountsRun(Run):
                 self._take_stock(run)
                 self._choose()
         self.steps += 1
-        self.planned = self.steps if self.finished else max(self.planned, math.ceil(1.1 * self.steps))
+        self._expect_at_least(math.ceil(1.1 * self.steps))
 
     def _scout(self, scout: Run) -> None:
         scout.advance(math.ceil(STEP_COST / (200 * self.problem.sample.standardised.size)))

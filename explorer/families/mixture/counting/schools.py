@@ -201,7 +201,7 @@ class SchoolsRun(Run):
             self._end_round()
         self.steps += 1
         self.finished = self.rounds >= HEAD_START and not self.to_sweep and not self._unfinished()
-        self.planned = self.steps if self.finished else max(self.planned, math.ceil(1.1 * self.steps))
+        self._expect_at_least(math.ceil(1.1 * self.steps))
 
     def _unfinished(self) -> list[str]:
         later = ("fixed-counts", "criteria") if self.rounds < HEAD_START else ()

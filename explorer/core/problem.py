@@ -165,3 +165,9 @@ class Problem(Settings):
     def notes(self) -> list[str]:
         """What every user of a result should be told about the data and the model."""
         return []
+
+
+def refuse_columns_without_data(problem: Any) -> None:
+    """For a problem that simulates its data unless it is given some."""
+    if problem.data is None and problem.columns:
+        raise InputError("columns names columns of your own data, but no data were given.")

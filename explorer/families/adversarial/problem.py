@@ -4,10 +4,9 @@ from typing import Any, ClassVar
 
 import param
 
-from explorer.core.problem import Explained, Problem
+from explorer.core.problem import Explained, Problem, refuse_columns_without_data
 from explorer.core.run import Run
 from explorer.core.settings import Count, Data, Positive
-from explorer.errors import InputError
 from explorer.families.adversarial.finite import FiniteGame, cell_width, on_lattice
 from explorer.families.adversarial.grid import GridRun
 from explorer.families.adversarial.methods import A_GAME
@@ -62,8 +61,7 @@ class Game(Problem):
         return "modes" if self.data is None else "regions"
 
     def check(self) -> None:
-        if self.columns and self.data is None:
-            raise InputError("columns names columns of your own data, but no data were given.")
+        refuse_columns_without_data(self)
         _ = self.sample
 
     def idle(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import numpy as np
 import param
 
 from explorer.core.plotting import Listed
-from explorer.core.problem import Problem
+from explorer.core.problem import Problem, refuse_columns_without_data
 from explorer.core.settings import Categories, Count
 from explorer.datasets.phrases import first_few
 from explorer.errors import InputError
@@ -84,8 +84,7 @@ class TreatmentEffect(Problem):
     def _sample(self) -> Sample:
         if self.data is not None:
             return read_sample(self)
-        if self.columns:
-            raise InputError("columns names columns of your own data, but no data were given.")
+        refuse_columns_without_data(self)
         return simulated_sample(self, np.random.default_rng(self.data_seed))
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 import param
 from scipy import stats
 
-from explorer.core.problem import Exact, Explained
+from explorer.core.problem import Exact, Explained, refuse_columns_without_data
 from explorer.core.settings import Categories, Count, Positive
 from explorer.errors import InputError
 from explorer.families.hierarchical.exact import Hierarchy, Posterior
@@ -73,8 +73,7 @@ class HierarchicalNormal(SimulatorProblem):
 
     @property
     def sample(self) -> Groups:
-        if self.data is None and self.columns:
-            raise InputError("columns names columns of your own data, but no data were given.")
+        refuse_columns_without_data(self)
         return self.remember("sample", lambda: self._simulated() if self.data is None else self._read())
 
     def _read(self) -> Groups:

@@ -6,7 +6,7 @@ import numpy as np
 import param
 from scipy import stats
 
-from explorer.core.problem import Exact, Explained
+from explorer.core.problem import Exact, Explained, refuse_columns_without_data
 from explorer.core.settings import Categories, Count, Positive
 from explorer.datasets.phrases import counted, quoted
 from explorer.errors import InputError
@@ -141,8 +141,7 @@ class HouseholdEpidemic(LikelihoodProblem):
         return ("step",) if self.data is None else OF_SIMULATION
 
     def check(self) -> None:
-        if self.data is None and self.columns:
-            raise InputError("columns names columns of your own data, but no data were given.")
+        refuse_columns_without_data(self)
         super().check()
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 import param
 
 from explorer.core.diagnostics import all_but_rest
-from explorer.core.problem import Explained
+from explorer.core.problem import Explained, refuse_columns_without_data
 from explorer.core.run import Run
 from explorer.core.settings import Count, Lists, Positive
 from explorer.datasets.phrases import counted
@@ -131,8 +131,7 @@ class Mallows(ConstantProblem):
     def _read(self) -> Rankings:
         if self.data is not None:
             return read_rankings(self.data, self.columns, self.layout, self.unranked)
-        if self.columns:
-            raise InputError("columns names columns of your own data, but no data were given.")
+        refuse_columns_without_data(self)
         if simulation_cost(self.distance_code, self.items, self.assessors) > MOST_SIMULATION:
             raise InputError(f"{self.assessors:,} rankings of {self.items} items are too many to simulate. Use fewer.")
         return simulated_rankings(self)

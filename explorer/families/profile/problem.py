@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import param
 
-from explorer.core.problem import Problem
+from explorer.core.problem import Problem, refuse_columns_without_data
 from explorer.core.run import Run
 from explorer.core.settings import Categories, Count, Positive
 from explorer.datasets.phrases import first_few
@@ -92,8 +92,7 @@ class ProfileRegression(Problem):
         if self.data is not None:
             roles = self.columns, self.fixed_effects, self.categorical, self.continuous
             return read_cohort(self.data, Wishes(self.outcome, self.event, *roles))
-        if self.columns:
-            raise InputError("columns names columns of your own data, but no data were given.")
+        refuse_columns_without_data(self)
         check_size(self.sample_size, len(TELLING) + self.noise_covariates)
         return simulated_cohort(self)
 

@@ -9,7 +9,7 @@ import numpy as np
 import param
 from scipy import stats
 
-from explorer.core.problem import Exact, Explained
+from explorer.core.problem import Exact, Explained, refuse_columns_without_data
 from explorer.core.settings import Count, Data, Positive
 from explorer.errors import InputError
 from explorer.families.tracking.exact import Enumeration, integrated, log_joint_by_count, summed
@@ -235,8 +235,7 @@ class Tracking(PriorProblem):
             raise InputError(f"{method.key}'s surrogate cannot carry the number of targets. Use pmmh or smc.")
 
     def check(self) -> None:
-        if self.data is None and self.columns:
-            raise InputError("columns names columns of your own data, but no data were given.")
+        refuse_columns_without_data(self)
         super().check()
 
     def enumerated(self, **values: float) -> Enumeration:

@@ -3,11 +3,10 @@
 import numpy as np
 import param
 
-from explorer.core.problem import Problem
+from explorer.core.problem import Problem, refuse_columns_without_data
 from explorer.core.settings import Data, Positive
 from explorer.datasets.phrases import counted
 from explorer.datasets.table import find_name
-from explorer.errors import InputError
 from explorer.families.yeast.growth import SCANS_A_DAY, simulated_plate
 from explorer.families.yeast.model import EFFECTS, SHARE, Model, Priors, effects_in, vague_priors
 from explorer.families.yeast.plate import Plate
@@ -105,9 +104,8 @@ class YeastGrowth(Problem):
     def check(self) -> None:
         if self.data is not None:
             _ = self.plate, self._control()
-        elif self.columns:
-            raise InputError("columns names columns of your own data, but no data were given.")
         else:
+            refuse_columns_without_data(self)
             check_size(round(self.days * SCANS_A_DAY) + 1, self.strains * self.replicates)
 
     def report(self, points: Floats, log_likelihood: Floats, seed: int) -> dict[str, Floats]:

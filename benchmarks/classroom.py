@@ -17,9 +17,10 @@ from benchmarks.page import KNOBS
 from benchmarks.student import PASSWORD, Student
 from tests.browsing import unrehearsed
 
-STUDENTS, ARRIVAL_SECONDS, LESSON_SECONDS, SETTLING_SECONDS = 30, 5, 60, 25
+STUDENTS, ARRIVAL_SECONDS, LESSON_SECONDS, SETTLING_SECONDS = 30, 5, 60, 35
 PAUSE_SECONDS, REACH = (2, 3), 3
 MB = 2**20
+COMMAND = "from explorer.cli.main import main; main()"
 
 SLIDERS = {"label-switching": ("Components", "")} | KNOBS
 SCENARIOS = {"one lab": ["label-switching"], "thirty labs": list(SLIDERS)[:STUDENTS]}
@@ -28,7 +29,7 @@ SCENARIOS = {"one lab": ["label-switching"], "thirty labs": list(SLIDERS)[:STUDE
 def stamping_server(first=""):
     words = ["serve", "--no-browser", "--port", "{port}", "--host", "127.0.0.1", "--password", PASSWORD]
     stamp = "from benchmarks.student import stamp_frames; stamp_frames()"
-    return unrehearsed(f"exec({first!r}); {stamp}; from explorer.cli.main import main; main({words!r})")
+    return unrehearsed(f"exec({first!r}); {stamp}; import sys; sys.argv[1:] = {words!r}; {COMMAND}")
 
 
 async def attend(url, lab, number, arrival, seconds):

@@ -11,16 +11,19 @@ from explorer.core.workers import Workers
 from explorer.errors import InputError
 from explorer.ui.address import Address
 from explorer.ui.compiling import compile_in_background
+from explorer.ui.tidying import start_again_with_malloc
 
 
 def execute(options: Namespace) -> None:
+    for_class = any(option is not None for option in (options.host, options.url, options.password))
+    if for_class:
+        start_again_with_malloc()
     address = Address.free("localhost" if options.host is None else options.host, options.port, options.url or "")
     gc.set_threshold(100_000, 10, 100)  # a full collection walks every library's objects, and costs several frames
     compile_in_background()
     from explorer.ui.server import serve  # slow to import, so compiling gets a head start
 
     routes = _routes(options.file, options.gallery, Workers.of(options.scheduler or options.workers))
-    for_class = any(option is not None for option in (options.host, options.url, options.password))
     serve(routes, address, browser=not options.no_browser, password=_password(options) if for_class else None)
 
 

@@ -3,6 +3,7 @@
 import secrets
 import threading
 import time
+import weakref
 
 import panel as pn
 
@@ -77,8 +78,9 @@ class Attendance:
         if document and document.session_context:
             link.param.update(cookie=f"{COOKIE}={cookie}", ticket=self._ticket)
             link.on_word = self._heard
-            document.add_periodic_callback(self._check_silence, 1000 * SILENCE_SECONDS // 3)
-            document.on_event("connection_lost", lambda _: self._disconnected())
+            page = weakref.proxy(self)  # the loop's timers can keep a dead document, and these callbacks with it
+            document.add_periodic_callback(lambda: page._check_silence(), 1000 * SILENCE_SECONDS // 3)
+            document.on_event("connection_lost", lambda _: page._disconnected())
             document.on_session_destroyed(lambda _: self._ended())
             with _lock:
                 _open[self._ticket] = self

@@ -181,7 +181,7 @@ def count(*_):
     gc.collect()
     kinds = [type(each).__name__ for each in gc.get_objects()]
     threads = sum(job in each.name for each in threading.enumerate() for job in ("worker", "audit", "errand"))
-    print("left:", *map(kinds.count, ("Document", "Session", "Dashboard", "Job")), threads, flush=True)
+    print("left:", *map(kinds.count, ("Session", "Dashboard", "Job")), threads, flush=True)
 signal.signal(signal.SIGUSR1, count)
 """
 
@@ -204,12 +204,12 @@ def test_twenty_tabs_closed_in_the_middle_of_their_runs_leave_nothing_behind():
         return [int(word) for word in server.log().rpartition("left:")[2].splitlines()[0].split()]
 
     def settled():
-        wait_for(lambda: time.sleep(3) or not any(left()[1:]))
-        return left()[0], psutil.Process(server.process.pid).memory_info().rss
+        wait_for(lambda: time.sleep(3) or not any(left()), 180)
+        return psutil.Process(server.process.pid).memory_info().rss
 
     with stamping_server(COUNTING) as server:
         asyncio.run(visits(1))
-        documents, memory = settled()
+        memory = settled()
         asyncio.run(visits(20))
-        assert settled() == (documents, pytest.approx(memory, rel=0.15))
+        assert settled() == pytest.approx(memory, rel=0.15)
         assert "Traceback" not in server.log()

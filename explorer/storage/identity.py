@@ -7,7 +7,7 @@ themselves write to, such as a count of calls or a cache, since it is never twic
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import is_dataclass
 from functools import partial
 from numbers import Number
@@ -57,10 +57,18 @@ def identity(problem: Problem) -> dict[str, str]:
     return parts | {part: reader.digests(value) for part, value in written.items()}
 
 
-def differences(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
-    """What has changed between two identities, as phrases such as "the column 'mass' has changed"."""
+def at_defaults(owner: Settings) -> set[str]:
+    """The parts of an identity that are settings left as they come."""
+    return {_SETTING + name for name in owner.declared().keys() - owner.changes().keys()}
+
+
+def differences(before: Mapping[str, str], now: Mapping[str, str], usual: Collection[str] = ()) -> list[str]:
+    """What has changed between two identities, as phrases such as "the column 'mass' has changed".
+
+    A part that a later release has added is no change while it is `usual`.
+    """
     found = []
-    for part in {**before, **now}:
+    for part in [*before, *(part for part in now if part not in before and part not in usual)]:
         if part not in before or part not in now:
             found.append(f"the {part} is {'new' if part in now else 'gone'}")
         elif not _same(before[part], now[part]):

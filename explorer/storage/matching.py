@@ -11,7 +11,7 @@ import numpy as np
 from explorer.core.problem import Problem
 from explorer.errors import InputError
 from explorer.storage import data, recipes
-from explorer.storage.identity import REPORTING, differences, identity
+from explorer.storage.identity import REPORTING, at_defaults, differences, identity
 
 if TYPE_CHECKING:
     from explorer.storage.opening import Saved
@@ -33,12 +33,11 @@ def matched(saved: "Saved", given: Any) -> tuple[Problem, bool]:
         except InputError as error:
             refusals[label] = [str(error).rstrip(".")]
             continue
-        added = {f"setting {name}" for name in problem.declared() if name not in problem.changes()} - set(stored)
-        now = {part: text for part, text in identity(problem).items() if part not in added}  # as by a later release
-        changes = differences(_decisive(saved, stored), _decisive(saved, now))
+        now, usual = identity(problem), at_defaults(problem)
+        changes = differences(_decisive(saved, stored), _decisive(saved, now), usual)
         refusals[label] = _by_row(saved, problem, changes) if changes else _by_value(saved, problem)
         if not refusals[label]:
-            return problem, not differences(stored, now)
+            return problem, not differences(stored, now, usual)
     nearest = min(refusals, key=lambda label: len(refusals[label]))
     subject = f"None of the models is that of {saved.name}. In the nearest, {nearest!r}," if len(refusals) > 1 else ""
     raise InputError(f"{subject or f'That is not the model of {saved.name}:'} {listed(refusals[nearest])}.")

@@ -23,7 +23,7 @@ from explorer.core.problem import Problem
 from explorer.core.settings import Settings
 from explorer.core.writing import Destination, write_whole
 from explorer.errors import InputError, ModelError
-from explorer.storage.identity import differences, identity
+from explorer.storage.identity import at_defaults, differences, identity
 
 FORMAT, VERSION = "bayes-explorer study", 1
 #: Every line reaches the system at once, which a killed process cannot undo, and the disk about this often.
@@ -137,21 +137,19 @@ def _outline(name: str, value: Any) -> dict[str, str]:
 
 
 def _at_defaults(value: Any) -> list[str]:
-    """The parts of its outline that are settings left as they come."""
+    """As `_outline` names them."""
     if not isinstance(value, Settings):
         return []
     whose = "" if isinstance(value, Problem) else f" of {value.key}"
-    return [f"setting {name}{whose}" for name in value.declared().keys() - value.changes().keys()]
+    return [part + whose for part in at_defaults(value)]
 
 
 def _changes(before: Mapping[str, Any], now: Mapping[str, Any], usual: set[str]) -> list[str]:
-    """A setting that a later release has added is no change while it is `usual`."""
     if before["study"] != now["study"]:
         return [f"it was written by {before['study']}, and this is {now['study']}"]
     old, new = before["definition"], now["definition"]
     outlines = ((_whole(old.get(name, {})), _whole(new.get(name, {}))) for name in {**old, **new})
-    known = ((was, {part: now[part] for part in now if part in was or part not in usual}) for was, now in outlines)
-    return [text for pair in known for text in differences(*pair)]
+    return [text for pair in outlines for text in differences(*pair, usual)]
 
 
 def _whole(outline: Mapping[str, str]) -> dict[str, str]:

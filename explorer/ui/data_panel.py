@@ -7,7 +7,8 @@ import panel as pn
 import panel_material_ui as pmui
 
 from explorer.core.problem import Problem
-from explorer.errors import InputError
+from explorer.datasets import BUNDLED
+from explorer.errors import InputError, unknown
 from explorer.ui import style
 from explorer.ui.help import MARK
 from explorer.ui.own_data import choosable, data_settings, has_own_data, latest, takes_data, used_columns, with_data
@@ -86,7 +87,7 @@ class DataPanel(Listener):
         if name == OWN:
             self._remake(lambda: problem.replace(**self._own[problem.key]))
         else:
-            self._remake(lambda: with_data(problem, None if name == SIMULATED else name))
+            self._remake(lambda: with_data(problem, None if name == SIMULATED else _bundled(name)))
 
     def _choose_columns(self, names: list[str]) -> None:
         problem = self._present()
@@ -99,3 +100,10 @@ class DataPanel(Listener):
             return changed
 
         self._remake(make)
+
+
+def _bundled(name: str) -> str:
+    """An uploaded run can pass its table off as a bundled one, under the name of a file on the server."""
+    if name not in BUNDLED:
+        raise unknown("bundled data set", name, BUNDLED)
+    return name

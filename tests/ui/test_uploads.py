@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 import explorer as ex
 from explorer.datasets.limits import MB, SHARED_FILES
 from explorer.ui import file_button, limits
+from explorer.ui.data_panel import DataPanel
 from explorer.ui.file_button import BUSY, FileButton
 from explorer.ui.upload import UploadDialog
 from tests import awkward
@@ -35,6 +36,19 @@ def test_a_file_arrives_whole_or_is_refused_as_soon_as_it_is_too_large():
     button._handle_msg({"status": "finished"})
     send_file(button, "c.csv", b"")
     assert heard[1:] == ["That file is too large: the limit on this page is 3 MB.", "That file is empty."]
+
+
+def test_a_table_that_claims_to_be_bundled_does_not_lead_to_a_file_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "marks.csv").write_text("mark\n1\n2\n3\n4\n")
+    forged = replace(ex.read_table("galaxy"), name="marks.csv")  # as an uploaded run's could be
+    problem, used = ex.Mixture(data=forged), []
+    panel = DataPanel(lambda: problem, used.append, lambda action: action(), at_once)
+    panel.show(problem)
+    panel.choice.value = "acidity"
+    with pytest.raises(ex.InputError, match="no bundled data set"):
+        panel.choice.value = "marks.csv"
+    assert [each.data.name for each in used] == ["acidity"]
 
 
 def test_messages_that_no_browser_sends_are_ignored():

@@ -111,11 +111,11 @@ class Planner:
         others = {
             name: each for name, each in session.siblings().items() if each.stage.version == session.stage.version
         }
-        return Weighing(
-            {session.stage.name: _entrant(session, self.problem)}
-            | {name: self._rival(name, others.get(name)) for name in rivals},
-            self.seed,
-        )
+        with (memory := limits.allowance()).charged():
+            models = {session.stage.name: _entrant(session, self.problem)}
+            weighing = Weighing(models | {name: self._rival(name, others.get(name)) for name in rivals}, self.seed)
+        limits.guard(weighing, memory, timed=not weighing.slow)
+        return weighing
 
     def _rival(self, name: str, own: Session | None) -> Result | tuple[Problem, Method]:
         """As the visitor left it, but on any table that they gave the model on show."""

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from typing import Any
 
@@ -37,7 +38,8 @@ class Weighing:
     key, unit = "bayes-factor", "stages"
 
     def __init__(self, models: Mapping[str, Result | tuple[Problem, Method]], seed: int) -> None:
-        self.seed, self.seconds = seed, 0.0
+        self.seed, self._earlier_seconds, self._began = seed, 0.0, 0.0
+        self.guard: Callable[[], AbstractContextManager] = nullcontext
         self.factor: BayesFactor | None = None
         self.error: Exception | None = None
         self.running = False
@@ -56,7 +58,7 @@ class Weighing:
         self._stopped = threading.Event()
 
     def start(self, workers: Any) -> None:
-        self.running, self.error = True, None
+        self._began, self.running, self.error = time.perf_counter(), True, None
         self._stopped.clear()
         threading.Thread(
             target=self._work, args=(workers, SEAT.get()), name="explorer-bayes-factor", daemon=True
@@ -66,9 +68,8 @@ class Weighing:
         self._stopped.set()
 
     def _work(self, workers: Any, seat: Any) -> None:
-        began = time.perf_counter()
         try:
-            with seated(seat), holding(OVERDUE, self._stopped.is_set):
+            with seated(seat), holding(OVERDUE, self._stopped.is_set), self.guard():
                 for place, name in enumerate(self._methods):
                     if name not in self._results:
                         self._results[name] = self._fit(name, self.seed + 1 + place, workers)
@@ -81,8 +82,7 @@ class Weighing:
         except Exception as error:
             self.error = error
         finally:
-            self.seconds += time.perf_counter() - began
-            self.running = False
+            self._earlier_seconds, self.running = self.seconds, False
 
     def _fit(self, name: str, seed: int, workers: Any) -> Result:
         if name not in self._runs:
@@ -93,6 +93,14 @@ class Weighing:
         while not run.finished:
             advance(run, run.chunk(0.02))
         return run.result()
+
+    @property
+    def seconds(self) -> float:
+        return self._earlier_seconds + (time.perf_counter() - self._began) * self.running
+
+    @property
+    def slow(self) -> bool:
+        return any(problem.slow for problem in self._problems.values())
 
     @property
     def done(self) -> int:

@@ -17,7 +17,7 @@ from explorer.errors import unknown
 from explorer.plots.live import LiveFigure
 from explorer.plots.plot import Frame, Plot, message
 from explorer.ui import style
-from explorer.ui.hiding import hidden_frame
+from explorer.ui.hiding import frame_of
 from explorer.ui.widgets import tab_menu
 
 SUMMARY = "Summary"
@@ -183,8 +183,7 @@ class Board:
         hidden = self.hidden
         if (name, hidden) not in self._plots:
             self._plots[name, hidden] = plot_class(name)()
-        plot = self._plots[name, hidden]
-        return hidden_frame(plot, result) if hidden else plot.frame(result)
+        return frame_of(self._plots[name, hidden], result, hidden)
 
     def picture(self, result: Result) -> Picture:
         """The frames of the plots on show. This runs on the worker's thread."""

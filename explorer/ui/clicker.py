@@ -6,6 +6,8 @@ from typing import Any
 import param
 from panel.custom import JSComponent
 
+from explorer.ui import browser
+
 TYPE_SCALE = 1.35
 
 
@@ -15,8 +17,9 @@ class Clicker(JSComponent):
     listening = param.Boolean(False, doc="Otherwise the keys do what they always do.")
     scale = param.Number(1.0)
 
-    _esm = """
-    const KEY = "bayes-explorer-lecture"
+    _esm = browser.STORAGE
+    _esm += """
+    const KEY = "lecture"
     const ROOMY = {"--readouts-width": "100%", "--readouts-side": "flex-start", "--toolbar-padding": "9px"}
     const PAGES = {PageDown: 1, PageUp: -1}
     const ARROWS = {ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1}
@@ -44,9 +47,9 @@ class Clicker(JSComponent):
       model.on("scale", resize)
       resize()
 
-      const report = () => model.send_msg({kept: localStorage.getItem(KEY) ?? ""})
-      model.on("msg:custom", ({keep}) => localStorage.setItem(KEY, keep))
-      addEventListener("storage", (event) => event.key === KEY && report())
+      const report = () => model.send_msg({kept: read(KEY)})
+      model.on("msg:custom", ({keep}) => write(KEY, keep))
+      addEventListener("storage", (event) => event.key === storageKey(KEY) && report())
       report()
     }
     """

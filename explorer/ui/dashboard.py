@@ -55,8 +55,7 @@ class Dashboard:
         self.board = Board(lab, session.worker.order, self._clicked, [self.scrubber.panel] if self.scrubber else [])
         self.pins = Pins(session, self.board, self.frames)
         self.presenter = None if query is None else Presenter(self, query)
-        self.sidebar = Sidebar(session, self.attempt, self.frames.errand, self._go_to, self._open_study)
-        self.sidebar.experiments.deliver_by(self.frames)
+        self.sidebar = Sidebar(session, self.attempt, self.frames, self._go_to, self._open_study)
         self.toolbar = Toolbar(session, self.attempt, self._toggle_pin, self._toggle_exact)
         self.status = style.html("", fitting.STATUS, live=True, margin=(0, 4))
         self.code, copy = script_box()
@@ -107,7 +106,7 @@ class Dashboard:
         """Start a scene of this lab afresh."""
         session = self.session
         settings = {"seed": session.stage.seed} | sharing.from_query(session.lab, scene.settings)
-        session.pace = Pace.named(scene.pace) if scene.pace else self._usual_pace
+        session.pace = Pace.named(scene.pace) if scene.pace else session.usual_pace
         session.try_settings(settings, session.pace)
         self.board.hide_exact(scene.hide_exact)
         self._show_view(scene)
@@ -117,11 +116,6 @@ class Dashboard:
         self.board.offer(self.session.lab.drawable(job.problem, job.method))
         self.board.feature(scene.plot, scene.enlarged)
         self.pins.repeat(scene.pin)
-
-    @property
-    def _usual_pace(self) -> Pace:
-        lab = self.session.lab
-        return Pace.FULL_SPEED if lab.problem.slow else Pace.named(lab.pace)
 
     def _prepare(self) -> None:
         """Load kernels and render figures while the browser is busy loading too."""
@@ -169,7 +163,7 @@ class Dashboard:
             board.featured,
             board.enlarged is not None,
             board.hidden,
-            "" if session.pace is self._usual_pace else session.pace.label,
+            "" if session.pace is session.usual_pace else session.pace.label,
         )
 
     def follow_theme(self, container: Any) -> None:

@@ -1,9 +1,7 @@
 """Buttons that make a file off the server's loop, and hand it to the browser."""
 
 import threading
-from base64 import b64encode
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
 from functools import partial
 from typing import Any
 
@@ -14,11 +12,10 @@ from explorer.errors import InputError
 from explorer.plots.picture import MEDIA_TYPES
 from explorer.plots.sizes import WIDTH
 from explorer.ui import style
-from explorer.ui.effort import Effort
+from explorer.ui.effort import Effort, taking_turns
 from explorer.ui.exports import File
 from explorer.ui.frames import Frames
 from explorer.ui.session import Session
-from explorer.ui.turns import Seat
 from explorer.ui.widgets import button
 
 DOWNLOAD = {"icon": "download", "variant": "outlined", "margin": (4, 6, 4, 0)}
@@ -43,7 +40,7 @@ class Downloads:
         def clicked() -> None:
             make = prepare()
             made.disabled, self.note.object = True, style.status("Making the file…")
-            self._frames.errand(lambda: _packed(make()), deliver)
+            self._frames.errand(lambda: make().packed(), deliver)
 
         def deliver(outcome: Callable[[], dict[str, str]]) -> None:
             made.disabled, self.note.object = False, ""
@@ -87,41 +84,30 @@ class LongDownload:
             return
         self._cancelled.clear()
         self._show(style.progress(0, "Waiting for a turn…"), busy=True)
-        threading.Thread(target=self._work, args=(make,), name="explorer-download", daemon=True).start()
+        self._frames.long_errand(partial(self._made, make), self._deliver)
 
     def _show(self, note: str, busy: bool) -> None:
         self.note.object, self.cancel.visible = note, busy
         self._show_busy(busy)
 
-    def _work(self, make: Callable[[Effort], File]) -> None:
-        outcome: Future = Future()
-        try:
-            outcome.set_result(_packed(self._in_turn(make)))
-        except CancelledError:
-            outcome.set_result(None)
-        except Exception as error:
-            outcome.set_exception(error)
-        self._frames.errand(outcome.result, self._deliver)
+    def _made(self, make: Callable[[Effort], File]) -> dict[str, str] | None:
+        """None if it is cancelled."""
 
-    def _in_turn(self, make: Callable[[Effort], File]) -> File:
-        def go_on() -> None:
-            if self._cancelled.is_set() or self._frames.closed:
-                raise CancelledError
-
-        def give_way() -> None:
-            go_on()
-            seat.give_way()
+        def unwanted() -> bool:
+            return self._cancelled.is_set() or self._frames.closed
 
         def tell(share: float, text: str) -> None:
-            self._frames.errand(bool, lambda _: self._show(style.progress(share, text), busy=True))
+            self._frames.post(partial(self._show, style.progress(share, text), busy=True))
 
         while not _long_downloads.acquire(timeout=0.2):
-            go_on()
+            if unwanted():
+                return None
         try:
-            with Seat(self._session.share) as seat:
-                return make(Effort(tell, give_way, threads=1, workers=self._session.stage.workers))
+            with taking_turns(self._session.share, unwanted, tell=tell, workers=self._session.stage.workers) as effort:
+                return make(effort).packed()
         finally:
             _long_downloads.release()
+        return None
 
     def _deliver(self, outcome: Callable[[], dict[str, str] | None]) -> None:
         self._show("", busy=False)
@@ -130,7 +116,3 @@ class LongDownload:
                 self._frames.link.download(file)
         except InputError as error:
             self.note.object = style.status(str(error), "error")
-
-
-def _packed(file: File) -> dict[str, str]:
-    return {"name": file.name, "type": file.media_type, "content": b64encode(file.content).decode()}

@@ -1,14 +1,20 @@
-"""Long work for a download, done beside a page's own run: it takes turns, says how far it is, and can be dropped."""
+"""Runs made for a pin or a download, beside a page's own: they take turns, say how far they are, and can be dropped."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from explorer.core.method import Method
 from explorer.core.problem import Problem
+from explorer.core.result import Result
 from explorer.core.run import Run
 from explorer.core.running import start
+from explorer.core.stopping import OVERDUE, CutShort, holding, stop_if_overdue
+from explorer.numerics.jit import clock
+from explorer.ui.job import Job
+from explorer.ui.sharing import Chosen
+from explorer.ui.turns import Seat, Share
 
 CHUNK_SECONDS = 0.02
 
@@ -29,17 +35,17 @@ class Effort:
     give_way: Callable[[], None] = lambda: None
     threads: int | None = None
     workers: Any = None
-    _began: float = field(default_factory=time.monotonic)
+    _began: float = field(default_factory=clock)
 
     @property
     def seconds(self) -> float:
-        """Spent so far, without waiting for turns."""
-        return time.monotonic() - self._began
+        """Spent so far, without compiling or waiting for turns."""
+        return clock() - self._began
 
     def pause(self) -> None:
-        before = time.monotonic()
+        before = clock()
         self.give_way()
-        self._began += time.monotonic() - before
+        self._began += clock() - before
 
     def start(self, problem: Problem, method: Method, seed: int) -> Run:
         self.pause()
@@ -47,9 +53,34 @@ class Effort:
 
     def advance(self, run: Run, until: float, steps: int | None = None) -> None:
         """Take at least one step, and go on to `steps` or the run's end, or until `seconds` reads `until`."""
+        unwanted = OVERDUE.get()
         while True:
             chunk = run.chunk(CHUNK_SECONDS)
-            run.advance(min(chunk, steps - run.steps) if steps else chunk, lambda _: self.seconds > until)
+            run.advance(min(chunk, steps - run.steps) if steps else chunk, lambda _: self.seconds > until or unwanted())
             self.pause()
             if run.finished or run.cut_short or self.seconds > until or (steps and run.steps >= steps):
                 return
+
+    def repeat(self, chosen: Chosen, steps: int | None, seconds: float) -> Result:
+        """A pinned run, which may have been paused or extended, or as much of it as there is time for."""
+        until, run = self.seconds + seconds, self.start(*chosen)
+        while not (is_whole(run, steps) or run.cut_short or (run.steps and self.seconds > until)):
+            run.extend()
+            self.advance(run, until, steps)
+        return Job(*chosen, run=run).thinned()
+
+
+def is_whole(run: Run | Result, steps: int | None) -> bool:
+    return run.finished if steps is None else run.steps >= steps
+
+
+@contextmanager
+def taking_turns(share: Share, unwanted: Callable[[], bool], **options: Any) -> Iterator[Effort]:
+    """An effort on a visitor's share of the cores. Once it is `unwanted`, the rest of the block is skipped."""
+
+    def give_way() -> None:
+        stop_if_overdue()
+        seat.give_way()
+
+    with Seat(share) as seat, suppress(CutShort), holding(OVERDUE, unwanted):
+        yield Effort(give_way=give_way, threads=1, **options)

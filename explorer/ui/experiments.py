@@ -13,7 +13,7 @@ from panel.custom import JSComponent
 
 from explorer.core.result import Result
 from explorer.errors import InputError
-from explorer.ui import students
+from explorer.ui import browser, students
 from explorer.ui.downloads import LongDownload
 from explorer.ui.frames import Frames
 from explorer.ui.session import Session
@@ -33,7 +33,7 @@ class Sheet(JSComponent):
     refusal = param.String()
     busy = param.Boolean(doc="Whether a report is being made.")
 
-    _esm = Path(__file__).with_name("worksheet.js").read_text(encoding="utf-8")
+    _esm = browser.MAKE + browser.STORAGE + Path(__file__).with_name("worksheet.js").read_text(encoding="utf-8")
     _stylesheets = [Path(__file__).with_name("worksheet.css").read_text(encoding="utf-8")]  # noqa: RUF012
 
     def __init__(self, on_message: Callable[[dict], None], **values: Any) -> None:
@@ -52,13 +52,10 @@ class Sheet(JSComponent):
 class Experiments:
     """Its sheet waits for its first showing."""
 
-    def __init__(self, session: Session, attempt: Attempt) -> None:
-        self.session, self._attempt = session, attempt
+    def __init__(self, session: Session, attempt: Attempt, frames: Frames) -> None:
+        self.session, self._attempt, self._frames = session, attempt, frames
         self.panel = pn.Column(sizing_mode="stretch_width", visible=False)
         self._jobs: dict[tuple[int, Attempted], weakref.ref] = {}
-
-    def deliver_by(self, frames: Frames) -> None:
-        self._frames = frames
 
     def show(self, visible: bool) -> None:
         if visible and not self.panel.objects:

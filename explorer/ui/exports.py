@@ -1,6 +1,7 @@
 """What can be downloaded of a run or a study. Making a file may be slow, and it knows nothing of widgets."""
 
 import re
+from base64 import b64encode
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,7 +16,13 @@ from explorer.ui.session import Session
 MOST_BYTES = 200_000_000
 #: A wider PNG would take the server hundreds of megabytes to draw.
 WIDEST_INCHES = 20
-TYPES = MEDIA_TYPES | {"csv": "text/csv", "tex": "text/x-tex", "html": "text/html", "nc": "application/x-netcdf"}
+TYPES = MEDIA_TYPES | {
+    "csv": "text/csv",
+    "tex": "text/x-tex",
+    "html": "text/html",
+    "nc": "application/x-netcdf",
+    "toml": "application/toml",
+}
 
 
 class File(NamedTuple):
@@ -31,6 +38,10 @@ class File(NamedTuple):
                 f"Downloads are limited to {MOST_BYTES // 10**6} MB. Use Copy as Python, and save it there."
             )
         return cls(re.sub(r"[^\w-]+", "-", stem).strip("-") + f".{suffix}", TYPES[suffix], content)
+
+    def packed(self) -> dict[str, str]:
+        """As a browser is sent it."""
+        return {"name": self.name, "type": self.media_type, "content": b64encode(self.content).decode()}
 
 
 def figure_file(stem: str, picture: Callable[[], Picture], format: str, width: str) -> File:

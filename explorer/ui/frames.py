@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -68,11 +69,28 @@ class Frames:
 
         def returned(future: Future) -> None:
             if not future.cancelled():
-                self._returned.append(lambda: then(partial(_outcome, future)))
-                self.wake()
+                self.post(partial(then, partial(_outcome, future)))
 
         with suppress(RuntimeError):  # the page has closed
             self._errands.submit(work).add_done_callback(returned)
+
+    def long_errand(self, work: Callable[[], Any], then: Callable[[Callable[[], Any]], None]) -> None:
+        """As `errand`, but on a thread of its own, which holds up neither other errands nor the server's exit."""
+
+        def attempt() -> None:
+            future: Future = Future()
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+            self.post(partial(then, partial(_outcome, future)))
+
+        threading.Thread(target=attempt, name="explorer-long-errand", daemon=True).start()
+
+    def post(self, change: Callable[[], None]) -> None:
+        """Change the page, from any thread, with its next frame."""
+        self._returned.append(change)
+        self.wake()
 
     def close(self) -> None:
         self.closed = True

@@ -41,6 +41,10 @@ def unknowing(result: Result) -> Result:
     return result
 
 
+def frame_of(plot: Plot, result: Result, hidden: bool) -> Frame:
+    return hidden_frame(plot, result) if hidden else plot.frame(result)
+
+
 def hidden_frame(plot: Plot, result: Result) -> Frame:
     """A plot may remember what it drew, so give this one that is used for nothing else."""
     frame = plot.frame(unknowing(result))

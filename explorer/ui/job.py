@@ -105,6 +105,10 @@ class Job:
         result.problem, result.method, result.moment = problem, method, self.moment
         return result
 
+    def thinned(self, halvings: int = 0) -> Result:
+        """To as many draws as a page shows, or fewer."""
+        return self.result(max(8, (self.problem.live_draws >> halvings) // (getattr(self.method, "chains", 1) or 4)))
+
     @property
     def audited(self) -> bool:
         """Whether the audit is of the run as it stands."""

@@ -77,9 +77,8 @@ class Keeper:
                 return
             alone = [entry.session for entry in self._entries if not entry.session.watcher]
             idle = sorted((each for each in alone if not each.busy), key=lambda each: each.seconds)
-            dropped = [each for each in idle if not (each.seconds or _upload_awaits(each))] or idle[
-                : max(len(alone) - MOST_KEPT, 0)
-            ]
+            empty = [each for each in idle if not (each.seconds or _upload_awaits(each))]
+            dropped = empty or idle[: max(len(alone) - MOST_KEPT, 0)]
             for each in dropped:
                 each.close()
             self._entries = [entry for entry in self._entries if entry.session not in dropped]

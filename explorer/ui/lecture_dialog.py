@@ -1,6 +1,5 @@
 """The dialog in which scenes are collected, put in order, saved and presented."""
 
-from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import replace
 from html import escape
@@ -12,6 +11,7 @@ import panel_material_ui as pmui
 from explorer.datasets.phrases import printable
 from explorer.errors import InputError
 from explorer.ui import sharing, style
+from explorer.ui.exports import File
 from explorer.ui.file_button import FileButton, Upload
 from explorer.ui.lecture import MOST_BYTES, Lecture, naming
 from explorer.ui.presenter import KEPT_SCENE, SERVED_SCENE, Presenter
@@ -143,8 +143,7 @@ class LectureDialog(Listener):
         self._page.attempt(lambda: self._presenter.go(source, number, large))
 
     def _download(self) -> None:
-        content = b64encode(self._presenter.kept.to_toml().encode()).decode()
-        self._page.frames.link.download({"name": "lecture.toml", "type": "application/toml", "content": content})
+        self._page.frames.link.download(File.of("lecture", "toml", self._presenter.kept.to_toml()).packed())
 
     def _uploaded(self, upload: Upload) -> None:
         self.outcome.object = style.status("Checking the scenes…")

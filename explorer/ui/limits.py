@@ -1,7 +1,6 @@
 """How much a page may ask of the machine. Links, controls, pins and studies all pass through here."""
 
 import math
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 from weakref import WeakKeyDictionary, proxy
 
 import param
+import psutil
 
 from explorer.core.lab import Lab
 from explorer.core.method import Method
@@ -18,10 +18,10 @@ from explorer.core.registry import LABS
 from explorer.core.running import resolve
 from explorer.core.settings import MOST_CHARACTERS, Positive, Settings
 from explorer.core.stopping import OVERDUE, holding
+from explorer.datasets.limits import MB
 from explorer.errors import InputError
 from explorer.numerics.memory import Allowance
 
-MB = 10**6
 ELSEWHERE = "For more, run bayes-explorer on your own computer."
 
 
@@ -48,12 +48,7 @@ class Limits:
     characters: int
 
 
-def _machine_bytes() -> int:
-    """Windows has no `sysconf`, and counts as a usual laptop."""
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8000 * MB
-
-
-ALONE = Limits(False, _machine_bytes() // 2, math.inf, math.inf, items=100_000, characters=MOST_CHARACTERS)
+ALONE = Limits(False, psutil.virtual_memory().total // 2, math.inf, math.inf, items=100_000, characters=MOST_CHARACTERS)
 CLASSROOM = Limits(True, 400 * MB, 300, 900, items=200, characters=600)
 
 #: On a shared server, the most for settings whose cost no slider bounds.

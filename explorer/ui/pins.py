@@ -4,44 +4,26 @@ import time
 from collections.abc import Callable
 
 from explorer.core.result import Result
-from explorer.core.run import Run
-from explorer.core.running import start
 from explorer.errors import InputError
 from explorer.ui import limits, sharing
 from explorer.ui.board import Board
 from explorer.ui.compiling import is_compiling
+from explorer.ui.effort import is_whole, taking_turns
 from explorer.ui.frames import Frames
-from explorer.ui.job import Job
 from explorer.ui.scene import Pin
 from explorer.ui.session import Session
-from explorer.ui.turns import Seat, Share
+from explorer.ui.turns import Share
 
 MOST_SECONDS = 10.0
 
 
 def repeated(chosen: sharing.Chosen, steps: int | None, share: Share, unwanted: Callable[[], bool]) -> Result | None:
-    """The run after these steps, or as far as it got, thinned as it is on a page. None if it is no longer wanted."""
-    problem, method, seed = chosen
-    while not unwanted() and is_compiling(problem, method):
+    """None if it is no longer wanted."""
+    while not unwanted() and is_compiling(chosen.problem, chosen.method):
         time.sleep(0.2)
-    if unwanted():
-        return None
-    with Seat(share) as seat, limits.allowance().charged():
-        run = start(problem, method, seed=seed, threads=1)
-
-        def over(seconds: float) -> bool:
-            seat.give_way()
-            return seconds > MOST_SECONDS or unwanted()
-
-        while not (_is_whole(run, steps) or run.cut_short or over(run.seconds)):
-            run.extend()
-            run.advance(run.chunk() if steps is None else min(run.chunk(), steps - run.steps), over)
-        draws = max(8, problem.live_draws // (getattr(method, "chains", 1) or 4))
-        return None if unwanted() else Job(problem, method, seed, run=run).result(draws)
-
-
-def _is_whole(run: Run | Result, steps: int | None) -> bool:
-    return run.finished if steps is None else run.steps >= steps
+    with taking_turns(share, unwanted) as effort, limits.allowance().charged():
+        return effort.repeat(chosen, steps, MOST_SECONDS)
+    return None
 
 
 class Pins:
@@ -101,7 +83,7 @@ class Pins:
                 self.keep(None)
                 self.remark = f"The pin could not be run again. {error}"
             else:
-                if result and not _is_whole(result, pin.steps):
+                if result and not is_whole(result, pin.steps):
                     self.remark = f"The pinned run was cut short, at {result.steps:,} {result.method.step_unit}."
 
         self._frames.errand(lambda: repeated(*awaited, self._session.share, unwanted), arrived)

@@ -6,7 +6,7 @@ from typing import Any
 import param
 from panel.custom import JSComponent
 
-from explorer.ui import style
+from explorer.ui import browser, style
 from explorer.ui.lecture import MOST_CHARACTERS
 
 SHEET = """
@@ -29,13 +29,8 @@ class SceneList(JSComponent):
     rows = param.List(doc="What each scene shows, and its note.")
     longest = param.Integer(MOST_CHARACTERS)
 
-    _esm = """
-    const make = (tag, properties, ...children) => {
-      const element = Object.assign(document.createElement(tag), properties)
-      element.append(...children)
-      return element
-    }
-
+    _esm = browser.MAKE
+    _esm += """
     export function render({model}) {
       const list = make("ol")
       let focused

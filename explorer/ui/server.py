@@ -17,7 +17,6 @@ from explorer.ui.address import Address
 from explorer.ui.arrivals import queue_arrivals
 from explorer.ui.hasten import hasten
 from explorer.ui.login import login_options
-from explorer.ui.patches import guard
 from explorer.ui.tidying import keep_tidy
 
 SWITCH_SECONDS = 0.0005  # at Python's usual 5 ms, a busy worker delays every read and write of the server
@@ -30,7 +29,7 @@ def serve(routes: Routes, address: Address, browser: bool = True, password: str 
     """Build each page anew for every visitor, until Ctrl-C. With a password, it is a class's server."""
     limits.use(limits.ALONE if password is None else limits.CLASSROOM)
     server = pn.serve(
-        {path: _guarded(page) for path, page in routes.items()},
+        dict(routes),
         port=address.port,
         address=address.host,
         websocket_origin=address.origins(),
@@ -63,11 +62,3 @@ def serve(routes: Routes, address: Address, browser: bool = True, password: str 
         threading.Thread(target=webbrowser.open, args=address.urls()[:1], daemon=True).start()
     with suppress(KeyboardInterrupt):
         server.io_loop.start()
-
-
-def _guarded(page: Callable[[], Any]) -> Callable[[], Any]:
-    def guarded_page() -> Any:
-        guard(pn.state.curdoc)
-        return page()
-
-    return guarded_page

@@ -16,7 +16,7 @@ from explorer.ui import limits
 from explorer.ui.holdings import SESSIONS
 from explorer.ui.job import Job, Snapshot
 from explorer.ui.pace import Pace
-from explorer.ui.sharing import table_of
+from explorer.ui.sharing import Chosen, table_of
 from explorer.ui.stage import Stage
 from explorer.ui.studies import Entry, Studies
 from explorer.ui.turns import Share
@@ -65,7 +65,7 @@ class Session:
         self.problem, self.method = stage.lab.setup({})
         self._call_seconds = problem.call_seconds()
         self.usual_method = problem.usual_method()[0] if problem.slow else ""
-        self.pace = Pace.FULL_SPEED if problem.slow else Pace.named(stage.lab.pace)
+        self.pace = self.usual_pace = Pace.FULL_SPEED if problem.slow else Pace.named(stage.lab.pace)
         self._remembered: dict[str, Any] = {}
 
     def _new_job(self) -> Job:
@@ -245,9 +245,7 @@ class Session:
 
     def try_settings(self, settings: Mapping[str, Any], pace: Pace = Pace.FULL_SPEED) -> None:
         """Run the lab's opening state with these changes, which may include the seed."""
-        settings = dict(settings)
-        seed = checked_integer("seed", settings.pop("seed", self.seed), 0)
-        self._adopt(*limits.admitted(self.lab, *self.lab.changed(settings, None)), seed)
+        self._adopt(*Chosen.of(self.lab, settings, self.seed))
         self.restart(pace)
 
     def restart(self, pace: Pace | None = None, dragged: bool = False, playing: bool = True) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
-from urllib.parse import urlencode
 
 import param
 
@@ -23,6 +22,13 @@ class Chosen(NamedTuple):
     problem: Problem
     method: Method
     seed: int
+
+    @classmethod
+    def of(cls, lab: Lab, settings: Mapping[str, Any], seed: int = SEED.default) -> "Chosen":
+        """The lab's opening state with these changes, which may include the seed, if it is within the limits."""
+        changes = dict(settings)
+        seed = checked_integer("seed", changes.pop("seed", seed), 0)
+        return cls(*limits.admitted(lab, *lab.changed(changes, None)), seed)
 
 
 def title_of(choice: Settings | type[Settings]) -> str:
@@ -82,15 +88,13 @@ def as_texts(lab: Lab, problem: Problem, method: Method, seed: int) -> dict[str,
     return {name: to_text(value) for name, value in changes.items() if name not in private}
 
 
-def to_query(lab: Lab, problem: Problem, method: Method, seed: int) -> str:
-    return urlencode(as_texts(lab, problem, method, seed), safe=",")
-
-
 def from_browser(parameter: param.Parameter, text: str) -> Any:
     """A value from an address or a box. Neither may name a file."""
     value = from_text(parameter, text)
     if isinstance(parameter, Data) and value is not None and not parameter.names_no_file(value):
         raise unknown("bundled data set", text, BUNDLED)
+    if parameter.name == SEED.name and value > SEED.bounds[1]:
+        raise InputError(f"seed must be at most {SEED.bounds[1]}.")
     return value
 
 
@@ -102,13 +106,9 @@ def from_query(lab: Lab, query: Mapping[str, str]) -> dict[str, Any]:
     for name, text in query.items():
         if name in declared:
             settings[name] = from_browser(declared[name], text)
-    if settings.get("seed", 0) > SEED.bounds[1]:
-        raise InputError(f"seed must be at most {SEED.bounds[1]}.")
     return settings
 
 
 def chosen_by(lab: Lab, query: Mapping[str, str]) -> Chosen:
     """The run that a URL's settings ask for, if it is within the limits."""
-    settings = from_query(lab, query)
-    seed = checked_integer("seed", settings.pop("seed", SEED.default), 0)
-    return Chosen(*limits.admitted(lab, *lab.changed(settings, None)), seed)
+    return Chosen.of(lab, from_query(lab, query))

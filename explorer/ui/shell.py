@@ -10,6 +10,7 @@ import panel_material_ui as pmui
 from panel.io.resources import LOCAL_DIST
 
 from explorer.ui import style
+from explorer.ui.patches import guard
 
 ICON = Path(__file__).with_name("icon.svg")
 #: A new page briefly unlocks a parameter that all pages share, so two threads must not make one at once.
@@ -21,6 +22,7 @@ PROSE = ".prose { box-sizing: border-box; max-width: 1100px; margin: 0 auto; pad
 def page_shell(**contents: Any) -> pmui.Page:
     contents["meta_title"] = escape(contents["title"])  # the template writes it raw, and it may be a file's name
     if document := pn.state.curdoc:
+        guard(document)
         # Panel sets this as it serves the HTML. A browser that connects late gets a new document, and the web's styles.
         document._template_variables.setdefault("dist_url", LOCAL_DIST)
     with _making_page:

@@ -13,13 +13,14 @@ from explorer.core.settings import to_text
 from explorer.ui import fitting, style
 from explorer.ui.data_panel import DataPanel
 from explorer.ui.experiments import Experiments
+from explorer.ui.frames import Frames
 from explorer.ui.help import Helper
 from explorer.ui.own_data import takes_data
 from explorer.ui.session import Session
 from explorer.ui.sharing import SEED, title_of
 from explorer.ui.simulating import summaries_in_use
 from explorer.ui.stage import Stage
-from explorer.ui.widgets import SMALL_AND_WIDE, Attempt, Chooser, Control, Errand, button, tab_menu
+from explorer.ui.widgets import SMALL_AND_WIDE, Attempt, Chooser, Control, button, tab_menu
 
 DATA_SETTINGS = ("data", "columns", "mask")
 MOST_BUTTONS = 3
@@ -32,7 +33,7 @@ class Sidebar:
         self,
         session: Session,
         attempt: Attempt,
-        errand: Errand,
+        frames: Frames,
         go_to: Callable[[str], None],
         sweep: Callable[[str], None],
     ) -> None:
@@ -41,7 +42,7 @@ class Sidebar:
         self._controls: dict[tuple[str, param.Parameter], Control] = {}
         self._shown: dict[str, Any] = {}
         with_data = any(map(takes_data, lab.problems))
-        self.data = DataPanel(lambda: session.problem, session.use, attempt, errand) if with_data else None
+        self.data = DataPanel(lambda: session.problem, session.use, attempt, frames.errand) if with_data else None
         self.problem = Chooser("Problem", len(lab.problems), False, partial(self._chosen, "problem"))
         most = max(map(len, (lab.methods, *lab.own_methods.values())))
         self.method = Chooser("Method", most, len(lab.methods) <= MOST_BUTTONS, partial(self._chosen, "method"))
@@ -61,7 +62,7 @@ class Sidebar:
             sizing_mode="stretch_width",
             stylesheets=[fitting.SETTINGS],
         )
-        self.experiments = Experiments(session, attempt)
+        self.experiments = Experiments(session, attempt, frames)
 
         def turn_to(name: str) -> None:
             settings.visible = name == "Settings"

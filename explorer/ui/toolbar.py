@@ -8,17 +8,14 @@ from typing import Any
 import panel as pn
 import panel_material_ui as pmui
 
-from explorer.core.lab import Lab
 from explorer.core.progress import duration
-from explorer.core.result import Result
 from explorer.ui import fitting, style
 from explorer.ui.help import MARK, helped
-from explorer.ui.hiding import hidden_readouts, unknowing
 from explorer.ui.job import Job, Snapshot
 from explorer.ui.pace import Pace
+from explorer.ui.readouts import readouts
 from explorer.ui.session import Session
 from explorer.ui.sharing import changes_from
-from explorer.ui.simulating import simulates
 from explorer.ui.widgets import Attempt, button
 
 READOUT_SECONDS = 0.3
@@ -122,28 +119,11 @@ class Toolbar:
         ):
             return
         self._last_shown = snapshot.job, time.monotonic()
-        lab = self.session.lab
-        figures = hidden_readouts(readouts(lab, unknowing(result))) if self._hidden else readouts(lab, result)
         cells = (
             f'<div><span class="muted small">{escape(label)}</span><b>{escape(text)}</b></div>'
-            for label, text in figures
+            for label, text in readouts(self.session.lab, result, self._hidden)
         )
         self.readouts.object = f'<div class="readouts">{"".join(cells)}</div>'
-
-
-def readouts(lab: Lab, result: Result) -> list[tuple[str, str]]:
-    """The headline figures, as (label, text)."""
-    figures: list[tuple[str, str] | None] = []
-    if "evidence" in result.method.plots_for(result.problem):
-        of_summaries = simulates(result.method)  # known from the start, which `result.evidence_of` is not
-        exact = None if of_summaries else result.exact
-        figures.append(("log evidence" + " of summaries" * of_summaries, str(result.log_evidence or "–")))
-        figures.append(("exact", f"{exact.log_evidence:.3f}") if exact else None)
-    figures += [readout(result) for readout in lab.readouts]
-    unit, count = result.method.step_unit, result.steps
-    if unit == "steps":  # they differ from method to method, whereas work can be compared
-        unit, count = result.work.unit, result.work.count
-    return [*filter(None, figures), (unit, f"{count:,}")]
 
 
 def describe(session: Session, job: Job) -> str:

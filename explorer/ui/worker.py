@@ -302,8 +302,8 @@ class Worker:
         if (picture := self.picture) is None:
             return
         cpu = time.thread_time()
-        began, draws = time.monotonic(), job.problem.live_draws >> (job.halvings if self.playing else 0)
-        result = job.result(max(8, draws // (getattr(job.method, "chains", 1) or 4)))
+        began, halvings = time.monotonic(), job.halvings if self.playing else 0
+        result = job.thinned(halvings)
         self._publish(snapshot := Snapshot(job, result, picture(result)))
         self._blank = snapshot.blank and self.pace is Pace.FULL_SPEED and job.seconds < BLANK_SECONDS and not job.slow
         spent = time.monotonic() - began
@@ -311,7 +311,7 @@ class Worker:
         self._frame_due = (
             began + max(least, spacing * spent) + (0 if self._blank else _for_others(time.thread_time() - cpu))
         )
-        if spent > SLOW_PICTURE_SECONDS and result.log_likelihood.size > draws / 4:
+        if spent > SLOW_PICTURE_SECONDS and result.log_likelihood.size > (job.problem.live_draws >> halvings) / 4:
             job.halvings += 1
 
     def _begin(self, job: Job) -> bool:

@@ -1,25 +1,8 @@
 // The "Try this" tab. The browser itself keeps each keystroke, so neither a reload nor a lost server can take any.
 
-function make(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties)
-  element.append(...children)
-  return element
-}
-
 export function render({model}) {
   const unkept = make("p", {className: "error", hidden: true}, "This browser keeps nothing, so download your report before you leave.")
-  const memory = new Map()  // for a browser that refuses its storage
-  const read = (key) => {
-    try { return memory.get(key) ?? localStorage.getItem(`bayes-explorer ${key}`) ?? "" } catch { return "" }
-  }
-  const write = (key, text) => {
-    try {
-      text ? localStorage.setItem(`bayes-explorer ${key}`, text) : localStorage.removeItem(`bayes-explorer ${key}`)
-    } catch {
-      memory.set(key, text)
-      unkept.hidden = false
-    }
-  }
+  const keep = (key, text) => { if (!write(key, text)) unkept.hidden = false }
   const refreshers = []
   const refresh = () => refreshers.forEach((each) => each())
   const button = (text, onclick, className = "") => make("button", {type: "button", onclick, className}, text)
@@ -27,7 +10,7 @@ export function render({model}) {
 
   // Each box has a key of its own, so two tabs cannot write over each other's other answers.
   function box(tag, key, maxLength) {
-    const input = make(tag, {maxLength, oninput: () => write(key, input.value)})
+    const input = make(tag, {maxLength, oninput: () => keep(key, input.value)})
     refreshers.push(() => { if (input.value !== read(key)) input.value = read(key) })
     return input
   }
@@ -35,7 +18,7 @@ export function render({model}) {
   const name = Object.assign(box("input", "name", model.longest.name), {required: true})
   const seed = make("input", {maxLength: model.longest.name, value: model.student || read("seed")})
   const useSeed = () => {
-    write("seed", seed.value.trim())
+    keep("seed", seed.value.trim())
     model.send_msg({student: seed.value})
   }
   const use = button("Use", useSeed, "outlined")
@@ -66,8 +49,8 @@ export function render({model}) {
     model.on("msg:custom", (news) => {
       if (news.place !== place) return
       const committed = prediction.value.trim()
-      write(ran, JSON.stringify(news.ran))
-      write(locked, committed && "yes")
+      keep(ran, JSON.stringify(news.ran))
+      keep(locked, committed && "yes")
       explanation.open ||= !committed  // whoever has made a prediction answers it first
       refresh()
     })
@@ -86,7 +69,7 @@ export function render({model}) {
   }, "filled")
   const clear = button("Clear", () => {
     if (!confirm("Clear your name, your seed, and all that you have typed in this lab?")) return
-    for (const key of ["name", "seed", ...model.experiments.flatMap(keysOf)]) write(key, "")
+    for (const key of ["name", "seed", ...model.experiments.flatMap(keysOf)]) keep(key, "")
     seed.value = ""
     if (model.student) useSeed()
     refresh()

@@ -10,7 +10,7 @@ from explorer.errors import InputError
 from explorer.ui import limits
 from explorer.ui.effort import Effort
 from explorer.ui.exports import File
-from explorer.ui.toolbar import readouts
+from explorer.ui.readouts import readouts
 
 LONGEST_NAME, LONGEST_TEXT = 80, 5000
 #: For each experiment that must be run again. One that needs more is reported as it then stands.

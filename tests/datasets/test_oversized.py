@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from functools import partial
@@ -12,7 +13,7 @@ import pytest
 from explorer.core.stopping import holding
 from explorer.datasets import parse_table, read_table
 from explorer.datasets.apart import apart
-from explorer.datasets.limits import FILE_LIMITS, SHARED_FILES, FileLimits, TooLarge
+from explorer.datasets.limits import FILE_LIMITS, MB, OWN_FILES, SHARED_FILES, FileLimits, TooLarge
 from tests.datasets.oversized import CASES
 
 ROOT = Path(__file__).parents[2]
@@ -50,3 +51,12 @@ def test_a_table_that_was_read_apart_is_still_read_only():
     table = read_table(ROOT / "assets/uploads/outbreak.xlsx")
     assert table.sheets == ("Notes", "Daily counts")
     assert not any(table.raw(name).flags.writeable for name in table)
+
+
+@pytest.mark.parametrize(("column", "limits"), [(2, OWN_FILES), (3, SHARED_FILES)])
+def test_the_manual_states_the_limits(column, limits):
+    section = (ROOT / "docs/your-data.md").read_text(encoding="utf-8").partition("## Limits")[2]
+    cells = [row.split("|")[column].partition(", as in")[0] for row in section.split("\n\n")[1].splitlines()[2:]]
+    amounts = re.findall(r"(\d[\d,]*)( MB)?", " ".join(cells))
+    stated = [int(number.replace(",", "")) * (MB if unit else 1) for number, unit in amounts]
+    assert stated == list(vars(limits).values())

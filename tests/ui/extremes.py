@@ -15,7 +15,8 @@ from explorer.core.settings import Data, to_text
 from explorer.core.stopping import OVERDUE, CutShort, holding
 from explorer.errors import InputError, ModelError
 from explorer.ui import limits
-from explorer.ui.toolbar import readouts
+from explorer.ui.job import Job
+from explorer.ui.readouts import readouts
 from explorer.ui.widgets import stops
 
 #: A run is shown after about this much work, and again after the next if any plot is still waiting, as for a pilot.
@@ -123,7 +124,7 @@ class Stopwatch:
 
 def _show(lab, run, timed):
     """Make all that a page shows, and give the words of any plots that have no picture."""
-    result = timed("result", run.result, max(8, run.problem.live_draws // (getattr(run.method, "chains", 1) or 4)))
+    result = timed("result", Job(run.problem, run.method, run.seed, run=run).thinned)
     timed("readouts", readouts, lab, result)
     messages = []
     for plot in (plot_class(name)() for name in lab.drawable(run.problem, run.method)):

@@ -12,7 +12,7 @@ from explorer.core.registry import LABS
 from explorer.plots.layers import EXACT
 from explorer.ui import hiding
 from explorer.ui.dashboard import Dashboard
-from explorer.ui.toolbar import readouts
+from explorer.ui.readouts import readouts
 from tests.support import wait_for
 from tests.ui.visits import watched, workers
 
@@ -53,7 +53,7 @@ def assert_nothing_tells(lab, settings):
     for table in [*summary.tables, *(table for _, table, _ in summary.asides)]:
         assert all((table[name] == hiding.HIDDEN).all() for name in table.columns if TELLING.search(str(name)))
     said = [*summary.heading[1:-1], *summary.closing, summary.verdict.text, *(end for *_, end in summary.asides)]
-    figures = hiding.hidden_readouts(readouts(lab, hiding.unknowing(result)))
+    figures = readouts(lab, result, hidden=True)
     assert all(text == hiding.HIDDEN for label, text in figures if TELLING.search(label))
     for listed in lab.drawable(result.problem, result.method):
         plot = plot_class(listed)()

@@ -30,7 +30,7 @@ def test_a_seed_keeps_the_other_settings_reaches_the_experiments_and_can_be_give
     result = next_result(session)
     assert result.problem.data["velocity"].tolist() == own and result.problem.components == 2
     assert session.stage.address == {"student": "Ada"}
-    assert sharing.to_query(session.lab, session.problem, session.method, 1) == "components=2&seed=1"
+    assert sharing.as_texts(session.lab, session.problem, session.method, 1) == {"components": "2", "seed": "1"}
     session.try_settings({"temperature": 2})
     assert session.job.problem.data["velocity"].tolist() == own
     students.switch(session, students.drawn_for(session, ""))

@@ -13,11 +13,12 @@ from explorer.core.settings import from_text
 from explorer.errors import InputError
 from explorer.ui import limits
 from explorer.ui.dashboard import Dashboard
+from explorer.ui.model_file import ModelFile
 from explorer.ui.plans import TIME, Planner
-from explorer.ui.sharing import SEED, from_query
+from explorer.ui.sharing import SEED, from_browser, from_query
 from explorer.ui.widgets import stops
 from tests.support import wait_for
-from tests.ui.visits import next_result, watched
+from tests.ui.visits import SLOW_MODEL, next_result, watched
 
 pytestmark = pytest.mark.usefixtures("classroom")
 
@@ -98,6 +99,24 @@ def test_a_studys_runs_are_held_to_its_memory_and_time(tighter, refusal):
     limits.use(replace(limits.CLASSROOM, **tighter))
     for study in planner.sweep({"components": "2"}, "1"), planner.compare(["gibbs", "tempering"], "1", TIME, "60"):
         assert refusal in str(study.start().wait().error)
+
+
+@pytest.mark.parametrize(
+    ("tighter", "refusal"), [({"run_bytes": 5000}, "one run may hold"), ({"study_seconds": 0}, "study on this")]
+)
+def test_a_bayes_factor_is_held_to_a_studys_memory_and_time(tighter, refusal, tmp_path):
+    (path := tmp_path / "lines.py").write_text(SLOW_MODEL.format(seconds=0, width=3).replace("time.sleep(0)", ""))
+    session = watched(ModelFile(path).stage)
+    limits.use(replace(limits.CLASSROOM, **tighter))
+    (weighing := Planner(session).bayes_factor(["gentle"])).start(1)
+    wait_for(lambda: not weighing.running)
+    assert refusal in str(weighing.error)
+
+
+def test_a_box_refuses_a_seed_that_a_link_could_not_hold():
+    assert from_browser(SEED, str(2**63 - 1)) == 2**63 - 1
+    with pytest.raises(InputError, match="seed must be at most"):
+        from_browser(SEED, str(2**63))
 
 
 def test_a_page_says_why_and_keeps_its_settings_whether_asked_by_a_link_or_a_box():

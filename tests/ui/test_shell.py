@@ -7,12 +7,16 @@ from types import SimpleNamespace
 
 import param
 import pytest
+from bokeh.document import Document
+from bokeh.models import Div
+from panel.io.state import set_curdoc
 from playwright.sync_api import expect
 
 import explorer as ex
 from explorer.core.result import Work
 from explorer.ui import compiling, sharing
-from explorer.ui.toolbar import readouts
+from explorer.ui.readouts import readouts
+from explorer.ui.shell import error_page
 from explorer.ui.widgets import stops
 from tests.browsing import FIGURES, serving, unrehearsed
 from tests.support import run
@@ -124,3 +128,13 @@ def test_a_served_file_reloads_when_saved_and_survives_a_mistake(tab, tmp_path):
         tab.wait_for_plots()
         tab.page.goto("about:blank")
         assert "Traceback" not in served.log()
+
+
+def test_any_page_refuses_a_change_that_no_control_reports_whichever_server_has_it():
+    (document := Document()).add_root(words := Div(text="ours"))
+    with set_curdoc(document):
+        error_page("A page", "", "", "")
+    document.apply_json_patch(
+        {"events": [{"kind": "ModelChanged", "model": words.ref, "attr": "text", "new": "theirs"}]}
+    )
+    assert words.text == "ours"

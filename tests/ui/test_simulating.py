@@ -7,7 +7,7 @@ from scipy import stats
 import explorer as ex
 from explorer.labs.tolerance import LAB
 from explorer.ui.pace import Pace
-from explorer.ui.toolbar import readouts
+from explorer.ui.readouts import readouts
 from explorer.ui.upload import UploadDialog
 from explorer.ui.widgets import Control
 from tests.support import run, wait_for

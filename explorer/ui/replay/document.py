@@ -16,8 +16,9 @@ from explorer.core.settings import to_text
 from explorer.errors import InputError
 from explorer.plots.plot import Frame
 from explorer.ui.effort import Effort
+from explorer.ui.hiding import frame_of
 from explorer.ui.replay.holding import held, on_axes_of
-from explorer.ui.replay.recording import Staging, Still, Take, frame_of, label_of, record
+from explorer.ui.replay.recording import Staging, Still, Take, label_of, record
 from explorer.ui.replay.reel import Pool, Reel
 from explorer.ui.sharing import changes_from, title_of
 

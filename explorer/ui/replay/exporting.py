@@ -15,12 +15,11 @@ from explorer.errors import InputError, unknown
 from explorer.ui import students
 from explorer.ui.board import SUMMARY, SUPPORTS
 from explorer.ui.effort import Effort
-from explorer.ui.job import Job
 from explorer.ui.pace import Pace
 from explorer.ui.replay.document import POSITIONS, SECONDS, scene_html
-from explorer.ui.replay.recording import Staging, chosen_slider, thinned
+from explorer.ui.replay.recording import Staging, chosen_slider
 from explorer.ui.scene import Pin, Scene
-from explorer.ui.sharing import SEED, Chosen, from_query
+from explorer.ui.sharing import Chosen, from_query
 
 
 def export(
@@ -79,7 +78,9 @@ def export(
 
         lab = homework(lab, student).lab
     chosen = _chosen(lab, scene.settings, settings or {})
-    pinned = _pinned(_chosen(lab, scene.pin.settings, pin or {}), scene.pin.steps, seconds) if scene.pin else None
+    pinned = (
+        Effort().repeat(_chosen(lab, scene.pin.settings, pin or {}), scene.pin.steps, seconds) if scene.pin else None
+    )
     write_whole(path, scene_html(staging(lab, scene, chosen, pinned, slider, dark), Effort(), positions, seconds))
 
 
@@ -100,16 +101,6 @@ def _plots(lab: Lab, scene: Scene, drawable: list[Listed]) -> tuple[Listed, ...]
     return (lead,) if scene.enlarged else tuple(dict.fromkeys([lead, *supports]))
 
 
-def _pinned(chosen: Chosen, steps: int | None, seconds: float) -> Result:
-    """A pin may be of a run that was paused, or extended."""
-    effort = Effort()
-    effort.advance(run := effort.start(*chosen), seconds, steps)
-    while run.steps < (steps or 0) and effort.seconds < seconds:
-        run.extend()
-        effort.advance(run, seconds, steps)
-    return thinned(Job(*chosen, run=run))
-
-
 def _texts(settings: Mapping[str, Any]) -> dict[str, str]:
     return {name: to_text(value) for name, value in settings.items()}
 
@@ -117,6 +108,5 @@ def _texts(settings: Mapping[str, Any]) -> dict[str, str]:
 def _chosen(lab: Lab, texts: Mapping[str, str], given: Mapping[str, Any]) -> Chosen:
     """A script's own values are taken as they are, so they may be tables, and a misspelt name is refused."""
     chosen = {name: text for name, text in texts.items() if name not in given or name in ("problem", "method")}
-    settings = from_query(lab, chosen) | {name: value for name, value in given.items() if name != students.ENTRY}
-    seed = checked_integer("seed", settings.pop("seed", SEED.default), 0)
-    return Chosen(*lab.setup(settings), seed)
+    own = {name: value for name, value in given.items() if name != students.ENTRY}
+    return Chosen.of(lab, from_query(lab, chosen) | own)

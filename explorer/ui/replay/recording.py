@@ -14,13 +14,13 @@ from explorer.core.problem import Problem
 from explorer.core.result import Result
 from explorer.core.settings import share_out
 from explorer.errors import InputError, unknown
-from explorer.plots.plot import Frame, Plot, message
+from explorer.plots.plot import Frame, message
 from explorer.ui import limits
 from explorer.ui.effort import Effort
-from explorer.ui.hiding import hidden_frame, hidden_readouts, unknowing
+from explorer.ui.hiding import frame_of, unknowing
 from explorer.ui.job import Job
 from explorer.ui.pace import PHASE_SECONDS, SLOWEST_RATE
-from explorer.ui.toolbar import readouts
+from explorer.ui.readouts import readouts
 from explorer.ui.widgets import stops
 
 #: Pictures of the scene's own run, and of each at another place of the slider.
@@ -102,15 +102,6 @@ def chosen_slider(lab: Lab, problem: Problem, method: Method, name: str | None) 
     return next(iter(offered), "") if name is None else name
 
 
-def thinned(job: Job) -> Result:
-    """To as many draws as a page shows."""
-    return job.result(max(8, job.problem.live_draws // (getattr(job.method, "chains", 1) or 4)))
-
-
-def frame_of(plot: Plot, result: Result, hidden: bool) -> Frame:
-    return hidden_frame(plot, result) if hidden else plot.frame(result)
-
-
 def record(staging: Staging, positions: int, seconds: float, effort: Effort) -> list[Take]:
     """In the slider's order. Dear runs get fewer positions, and those that a problem refuses are passed over."""
     effort.tell(0, "Running the scene…")
@@ -188,15 +179,14 @@ class _Camera:
     def _stills(self, seconds: float, moment: float) -> list[Still]:
         job, staging, stills = self._job, self._staging, []
         job.moment = moment
-        result = thinned(job)
+        result = job.thinned()
         drawable = staging.lab.drawable(job.problem, job.method)
         for hidden, plots in zip(staging.veils, self._plots, strict=True):
             frames = [
                 frame_of(plot, result, hidden) if name in drawable else message("", "", "Not drawn at this setting")
                 for name, plot in zip(staging.plots, plots, strict=True)
             ]
-            figures = readouts(staging.lab, unknowing(result) if hidden else result)
-            stills.append(Still(frames, hidden_readouts(figures) if hidden else figures, seconds))
+            stills.append(Still(frames, readouts(staging.lab, result, hidden), seconds))
         self._effort.pause()
         return stills
 

@@ -140,7 +140,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if not words[0].startswith("-") and words[0] not in COMMANDS:
             raise unknown("command", words[0], COMMANDS)
-        options = _parser().parse_args(words)
+        options = _parser().parse_args(words, argparse.Namespace(whole_process=arguments is None))
         import_module(COMMANDS[options.command]).execute(options)
         sys.stdout.flush()
     except InputError as error:

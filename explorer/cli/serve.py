@@ -16,7 +16,7 @@ from explorer.ui.tidying import start_again_with_malloc
 
 def execute(options: Namespace) -> None:
     for_class = any(option is not None for option in (options.host, options.url, options.password))
-    if for_class:
+    if for_class and options.whole_process:
         start_again_with_malloc()
     address = Address.free("localhost" if options.host is None else options.host, options.port, options.url or "")
     gc.set_threshold(100_000, 10, 100)  # a full collection walks every library's objects, and costs several frames

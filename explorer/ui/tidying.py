@@ -19,7 +19,7 @@ def start_again_with_malloc() -> None:
 
     Python's gives back a megabyte only when nothing is left in it, and so keeps half of what a class used.
     """
-    if GLIBC and sys.argv[1:2] == ["serve"] and "PYTHONMALLOC" not in os.environ:
+    if GLIBC and "PYTHONMALLOC" not in os.environ:
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONMALLOC": "malloc"})
 
 

@@ -1,4 +1,12 @@
-"""The particle filter's step. A filter's whole state is one flat array, so it can be copied and needs no history."""
+"""The particle filter (Gordon, Salmond and Smith 1993). At each time, `step` does four things.
+
+1. If too few particles are effective, resample them, and make their weights equal again.
+2. Move each by the model. Or move it by a guide, and weigh it by the model's density over the guide's.
+3. Weigh each by the density of the observation.
+4. Estimate the likelihood so far: its value at the last resampling, times the mean weight. That is unbiased.
+
+A filter's whole state is one flat array, so it can be copied and needs no history.
+"""
 
 import math
 from typing import NamedTuple

@@ -1,5 +1,9 @@
 """Populations of generators and discriminators, moved by stochastic-gradient Hamiltonian Monte Carlo.
 
+An update in `train` deals a batch of real rows and fakes. Every discriminator then takes one step of Chen, Fox and
+Guestrin's (2014) `Dynamics`, and so does every generator. In the Bayesian GAN (Saatchi and Wilson 2017) a generator's
+objective is averaged over the discriminators. In ProbGAN (He et al. 2019) it faces their pooled verdict.
+
 Weights are single floats, a network to a row. Gradients are of mean objectives, which are to be raised.
 """
 

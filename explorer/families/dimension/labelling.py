@@ -1,4 +1,4 @@
-"""Hidalgo's sampler of labels, with the classes' weights and dimensions summed out.
+"""Hidalgo's sampler of labels (Allegra et al. 2020), with the classes' weights and dimensions summed out.
 
 Neighbours reward one another for sharing a label, as in a Potts model. A graph of nearest neighbours falls into knots
 that no change of one label can turn, so each sweep also relabels Swendsen and Wang's clusters.

@@ -1,4 +1,10 @@
-"""One sweep of the Gibbs sampler: gaps, labels, and then each cluster's consensus and alpha."""
+"""One sweep of the sampler for a mixture of Mallows models (Vitelli et al. 2018).
+
+1. Redraw the ranks that the assessors left open.
+2. With several clusters, draw each assessor's cluster, and then the clusters' weights.
+3. Move each cluster's consensus by leaps and swaps, and now and then by a jump between modes.
+4. Move each cluster's alpha, with log Z read from a table.
+"""
 
 import math
 

@@ -1,4 +1,8 @@
-"""The Gibbs sampler for Gaussian mixtures: allocate every observation, then redraw every component."""
+"""The Gibbs sampler for Gaussian mixtures (Diebolt and Robert 1994).
+
+A sweep allocates every observation to a component, and then redraws the weights, covariances and means given those
+allocations. It also adds a term to Chib's estimate, and now and then tries a jump between modes.
+"""
 
 import math
 from typing import TYPE_CHECKING

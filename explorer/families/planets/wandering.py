@@ -1,4 +1,8 @@
-"""The compiled heart of diffusive nested sampling: one particle's walk among the levels, and its accounts."""
+"""One particle's walk among the levels of diffusive nested sampling (Brewer, Pártay and Csányi 2011).
+
+A sweep makes some moves that leave the mixture of levels invariant, births and deaths of planets among them, and then
+tries one shortcut. The state, divided by its weight in that mixture, adds a term to the evidence of its count.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,13 @@
-"""One sweep of the sampler. Which covariates each cluster uses is summed out of all but the move of single rows."""
+"""One sweep of profile regression (Molitor et al. 2010), with the variable selection of Liverani et al. (2015).
+
+1. Try splits and merges of whole clusters.
+2. Redraw each covariate's relevance, and then which clusters use it.
+3. Redraw the concentration, if it is learnt.
+4. Update the outcome's parameters.
+5. Reallocate the rows one at a time.
+
+Which covariates each cluster uses is summed out of all but the last.
+"""
 
 import math
 

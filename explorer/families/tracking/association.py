@@ -1,4 +1,6 @@
-"""Rao-Blackwellised data association: particles hold associations, and Kalman filters integrate the targets out.
+"""Rao-Blackwellised data association (Särkkä, Vehtari and Lampinen 2007).
+
+Particles hold associations, and Kalman filters integrate the targets out.
 
 Particles mostly agree about any one track, so each distinct track is a *node* that is scored once, and a particle is a
 list of nodes. Every way to explain the next sighting is then weighed. Those that have a particle's share of the weight

@@ -1,4 +1,7 @@
-"""The compiled sweep of ABC-Gibbs: each part in turn takes the nearest of its candidates.
+"""The compiled sweep of ABC-Gibbs (Clarté, Robert, Ryder and Stoehr 2021).
+
+Each part in turn draws candidates from its prior, simulates its summaries at each with all the other parts held, and
+takes the candidate whose summaries are nearest to those it should match.
 
 With declared blocks, a state is theta, and a candidate comes from the prior given its parents. Without them, a state
 is the prior's standard normals, which are independent whatever the prior.

@@ -1,4 +1,16 @@
-"""Every move of theta. They differ in what stands in for Z(theta) / Z(proposal)."""
+"""Every move of theta, for a likelihood exp(theta · S) / Z(theta) whose constant is unknown.
+
+A Metropolis-Hastings move from `old` to `new` needs Z(old) / Z(new). The methods differ in what stands in for it.
+
+- Exchange (Murray, Ghahramani and MacKay 2006): exp((old - new) · S), for one S simulated at `new`.
+- Noisy exchange (Alquier et al. 2016): the mean of several of those.
+- Path sampling (Gelman and Meng 1998): the slope of log Z is the mean of S, which is integrated along the move.
+- Noisy HMC (Stoehr, Benson and Friel 2019): a product of noisy exchange's ratios, one for each leapfrog, from the
+  simulations that also give the gradient.
+
+Two do without it. Pseudo-likelihood (Besag 1975) has no such constant, and ABC (Grelaud et al. 2009) lets a chain
+move only if an S simulated at `new` is near the observed one.
+"""
 
 import math
 from typing import Any, NamedTuple

@@ -1,4 +1,10 @@
-"""The No-U-Turn step, with multinomial selection.
+"""The No-U-Turn step (Hoffman and Gelman 2014), with multinomial selection in place of their slice.
+
+1. Draw a momentum. The window of its leapfrog orbit is at first the present state alone.
+2. Double the window, forwards or backwards at random, and pick a candidate from the new half by exp(-energy).
+3. If that half diverges or turns back within itself, discard it and stop.
+4. Move to the candidate, with the ratio of the new half's weight to the old one's as the Metropolis ratio.
+5. Stop if the whole window turns back, and otherwise double it again.
 
 The auxiliary draws are a momentum, a window of the leapfrog orbit and one of its states. The involution moves the
 origin to that state. The window is as likely from each of its states, so selecting by exp(-energy) makes the ratio 1.

@@ -1,4 +1,4 @@
-"""Chains that move within a model, and jump between models.
+"""Reversible jump (Green 1995): each sweep moves within the chain's model, and then tries to jump to another.
 
 A jump draws the whole of the other model's point from the mixture fitted to that model's pilot, so its Jacobian is 1
 and no model needs moves of its own. Each likelihood stays with its point, so an unbiased estimate will do.

@@ -1,4 +1,10 @@
-"""One sweep of reversible jump: allocate, redraw the parameters, and then try to change their number."""
+"""One sweep of Richardson and Green's (1997) reversible jump.
+
+1. Allocate every observation to a component.
+2. Redraw the parameters given the allocations, and the true values behind any rounded observations.
+3. Try to split a component in two, or to merge two neighbours.
+4. Try the birth or the death of an empty component.
+"""
 
 import math
 

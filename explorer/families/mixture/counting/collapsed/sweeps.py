@@ -1,4 +1,12 @@
-"""The collapsed sampler's sweep."""
+"""One sweep over partitions, with the clusters' parameters integrated out.
+
+1. Reseat rows one at a time, each given all the others (Neal 2000).
+2. Try splits and merges of whole clusters, by sequential allocation (Dahl and Newcomb 2022).
+3. If the plan has births, turn the partition into an anchored mixture, try births and deaths there, and reallocate.
+
+The Dirichlet process and the mixture of finite mixtures (Miller and Harrison 2018) share it. They differ only in the
+partition's prior, which is `log_v` and `offset` in the `Setting`.
+"""
 
 import math
 

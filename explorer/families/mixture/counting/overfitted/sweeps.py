@@ -1,4 +1,7 @@
-"""Gibbs sweeps on a ladder of concentrations, with exact swaps.
+"""Prior parallel tempering of an overfitted mixture (van Havre, White, Rousseau and Mengersen 2015).
+
+Each rung has its own concentration. It redraws its parameters, allocates the rows, and may try to bud, fold, split or
+merge components. Neighbouring rungs are then offered exact swaps.
 
 An empty component's log weight is near -1 / concentration, so states that carry their weights could never swap.
 Here the weights are integrated out of each swap, and drawn again before they are next used.

@@ -74,6 +74,10 @@ class Method(Settings):
         """What names, checks and judges this method's draws: the problem, unless the method widens its model."""
         return problem
 
+    def idle_on(self, problem: Problem) -> tuple[str, ...]:
+        """The settings, its own or the problem's, that have no effect on this pair."""
+        return *self.view_of(problem).idle(), *self.idle()
+
     def plots_for(self, problem: Problem) -> tuple[Listed, ...]:
         """Every plot of a result, the most telling first."""
         own = self.view_of(problem).plots

@@ -221,7 +221,7 @@ class Sweep(Study):
         remarks = [
             f"{name} has no effect, given the other settings."
             for name in self.over
-            if all(name in method.view_of(problem).idle() + method.idle() for problem, method in pairs)
+            if all(name in method.idle_on(problem) for problem, method in pairs)
         ]
         kinds = {run["evidence_of"] for run in runs} - {""}
         if len(kinds) > 1:

@@ -100,7 +100,7 @@ class Sidebar:
                     column.objects = widgets
             self._forget(declared)
             shown = {}
-        idle = *session.method.view_of(session.problem).idle(), *session.method.idle()
+        idle = session.method.idle_on(session.problem)
         for name, parameter in declared.items():
             if (name, parameter) in self._controls:
                 self._controls[name, parameter].widget.disabled = name in idle

@@ -37,6 +37,8 @@ ROUGH = 0.5
 SPACING = 0.1
 #: An exact value teaches most where the surrogate is least sure. Estimates must be averaged, and far out they are wild.
 EXACT, ESTIMATED = Daring(2.5, 1.0, "uncertainty"), Daring(1.5, 0.0, "posterior")
+#: What a problem must offer for each of these settings.
+NEEDED = {"particles": HIDDEN_STATE, "tolerance": IMITATION}
 
 
 class Optimising(SurrogateMethod):
@@ -84,13 +86,17 @@ class GPO(Optimising, LikelihoodMethod):
             if idle := given.keys() - estimator.declared().keys():
                 raise InputError(f"gpo's {min(idle)} means nothing with the likelihood {estimator.key}.")
             return estimator
-        lacking = {"particles": HIDDEN_STATE, "tolerance": IMITATION}
-        if unmet := [name for name in given if lacking[name] not in problem.abilities]:
-            raise InputError(f"gpo's {unmet[0]} is for a problem with {lacking[unmet[0]]}, which {problem.key} lacks.")
+        if unmet := [name for name in given if NEEDED[name] not in problem.abilities]:
+            raise InputError(f"gpo's {unmet[0]} is for a problem with {NEEDED[unmet[0]]}, which {problem.key} lacks.")
         if "a likelihood" in problem.abilities and not given:
             return None
         name = "abc-filter" if self.tolerance else "filter" if HIDDEN_STATE in problem.abilities else "synthetic"
         return LIKELIHOODS[name](**given)
+
+    def idle_on(self, problem: Any) -> tuple[str, ...]:
+        """One that has been set is refused instead, and its control must stay free to undo that."""
+        lacking = (name for name, need in NEEDED.items() if need not in problem.abilities and not getattr(self, name))
+        return *super().idle_on(problem), *(() if getattr(self, "estimator", None) else lacking)
 
     def matches_summaries(self, problem: Any) -> bool:
         return "a simulator" in getattr(self._estimator_for(problem), "needs", ())

@@ -89,7 +89,7 @@ class Take(NamedTuple):
 
 def sliders(lab: Lab, problem: Problem, method: Method) -> dict[str, param.Number]:
     """The settings with a slider that has an effect: the lab's knobs in order, and then the rest."""
-    declared, idle = problem.declared() | method.declared(), (*method.view_of(problem).idle(), *method.idle())
+    declared, idle = problem.declared() | method.declared(), method.idle_on(problem)
     names = [name for name in dict.fromkeys([*lab.knobs, *declared]) if name in declared and name not in idle]
     return {name: declared[name] for name in names if getattr(declared[name], "softbounds", None)}
 

@@ -1,7 +1,9 @@
 """Helpers that tests in several folders share."""
 
+import asyncio
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +36,11 @@ def assert_mean(draws, truth):
 
     se = float(array_stats.mcse(np.asarray(draws, float)))
     assert abs(np.mean(draws) - truth) <= SIGMAS * se, f"{np.mean(draws)} ± {se} vs {truth}"
+
+
+def awaited(coroutine, seconds=120.0):
+    with ThreadPoolExecutor(1) as thread:  # Playwright may have a loop running on this one
+        return thread.submit(asyncio.run, asyncio.wait_for(coroutine, seconds)).result()
 
 
 def wait_for(condition, seconds=120.0):

@@ -113,6 +113,8 @@ def _listen_only_to_reports() -> None:
 
 def _skip_unlinked() -> None:
     """Once any button has a JavaScript callback, each change of a layout would walk the whole page twice."""
+    if hasattr(Callback, "_links_new_objects"):  # later versions see to it, and add links from other threads
+        return
     process = Callback._process_callbacks
 
     def where_linked(root: Any, model: Any, changed: Any = None, old_models: Any = None) -> None:

@@ -3,7 +3,10 @@
 Bokeh would let it set any property of any model, and Panel acts on some: a page's logo is read from the server's disk.
 """
 
+from functools import wraps
 from typing import Any
+
+from panel.io.document import init_doc
 
 #: What the controls and plots report. Anything else that a page has to say goes as a message, to a handler of ours.
 REPORTED = frozenset(
@@ -26,8 +29,10 @@ def is_allowed(event: dict[str, Any]) -> bool:
 
 
 def guard(document: Any) -> None:
-    apply = document.apply_json_patch
+    # As it readies a document, Panel 1.12 replaces this method, unless what it finds bears its own mark.
+    apply = init_doc(document).apply_json_patch
 
+    @wraps(apply)
     def apply_allowed(patch: Any, **options: Any) -> None:
         content = getattr(patch, "content", patch)  # it comes wrapped, with its buffers
         content["events"] = list(filter(is_allowed, content["events"]))
@@ -35,3 +40,4 @@ def guard(document: Any) -> None:
             apply(patch, **options)
 
     document.apply_json_patch = apply_allowed
+    document.replace_with_json = lambda _: None  # Bokeh would also take a whole new page from a client

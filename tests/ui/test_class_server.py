@@ -1,11 +1,9 @@
 """A server for a class: its password, its origins, its proxy, and what one visitor can see of another."""
 
-import asyncio
 import http.client
 import os
 import re
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
@@ -19,6 +17,7 @@ from explorer.cli.main import main
 from explorer.ui.address import Address
 from explorer.ui.login import login_options, made_up_password
 from tests.browsing import Server, Tab, free_port, serving
+from tests.support import awaited
 
 ROOT = Path(__file__).parents[2]
 pages = pytest.mark.lab_page
@@ -65,8 +64,7 @@ def greeting(server, token, cookie, origin=None):
         connection.close()
         return message
 
-    with ThreadPoolExecutor(1) as thread:  # Playwright may have a loop running on this one
-        return thread.submit(asyncio.run, connect()).result()
+    return awaited(connect())
 
 
 def enter(tab, url, password):

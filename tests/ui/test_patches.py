@@ -1,0 +1,47 @@
+"""What a running server takes from a websocket."""
+
+import json
+import re
+
+import pytest
+from bokeh.document import Document
+from tornado.httpclient import AsyncHTTPClient
+from tornado.websocket import websocket_connect
+
+from tests.support import awaited
+
+CHANGES = {
+    "PATCH-DOC": {"events": [{"kind": "TitleChanged", "title": "changed"}]},
+    "PUSH-DOC": {"doc": Document(title="changed").to_json(deferred=False)},
+}
+
+
+@pytest.mark.lab_page
+@pytest.mark.versions
+@pytest.mark.parametrize("kind", CHANGES)
+def test_a_client_changes_nothing_that_no_control_reports(shared_server, kind):
+    async def titles():
+        page = await AsyncHTTPClient().fetch(shared_server.url, request_timeout=120)
+        token = re.search(r'"token":\s*"([^"]+)"', page.body.decode())[1]
+        socket = await websocket_connect(f"ws://localhost:{shared_server.port}/ws", subprotocols=["bokeh", token])
+
+        async def reply(answer):
+            while json.loads(await socket.read_message()).get("msgtype") != answer:
+                pass
+            await socket.read_message()
+            return json.loads(await socket.read_message())
+
+        async def ask(kind, content, answer):
+            for part in {"msgid": kind, "msgtype": kind}, {}, content:
+                await socket.write_message(json.dumps(part))
+            return await reply(answer)
+
+        await reply("ACK")
+        before = await ask("PULL-DOC-REQ", {}, "PULL-DOC-REPLY")
+        await ask(kind, CHANGES[kind], "OK")
+        after = await ask("PULL-DOC-REQ", {}, "PULL-DOC-REPLY")
+        socket.close()
+        return before["doc"]["title"], after["doc"]["title"]
+
+    before, after = awaited(titles())
+    assert after == before != "changed"

@@ -19,8 +19,9 @@ from explorer.ui.session import Session
 from explorer.ui.widgets import button
 
 DOWNLOAD = {"icon": "download", "variant": "outlined", "margin": (4, 6, 4, 0)}
-#: In the whole server. Each holds a run or its pictures in memory, so the others wait.
-_long_downloads = threading.BoundedSemaphore(4)
+#: Of each kind, in the whole server. Each holds a file, a run or its pictures in memory, so the others wait.
+MOST_AT_ONCE = 4
+_downloads, _long_downloads = (threading.BoundedSemaphore(MOST_AT_ONCE) for _ in range(2))
 
 
 class Downloads:
@@ -40,7 +41,11 @@ class Downloads:
         def clicked() -> None:
             make = prepare()
             made.disabled, self.note.object = True, style.status("Making the file…")
-            self._frames.errand(lambda: make().packed(), deliver)
+            self._frames.errand(partial(in_turn, make), deliver)
+
+        def in_turn(make: Callable[[], File]) -> dict[str, str]:
+            with _downloads:
+                return {} if self._frames.closed else make().packed()
 
         def deliver(outcome: Callable[[], dict[str, str]]) -> None:
             made.disabled, self.note.object = False, ""

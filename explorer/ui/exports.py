@@ -10,10 +10,12 @@ from explorer.core.run import Resumable
 from explorer.errors import InputError
 from explorer.plots.picture import MEDIA_TYPES, Picture
 from explorer.plots.sizes import inches
+from explorer.ui import limits
 from explorer.ui.job import Job
 from explorer.ui.session import Session
 
-MOST_BYTES = 200_000_000
+#: Most take twice as many in a CSV file, so one that is refused by this count would have been too large.
+BYTES_A_NUMBER = 10
 #: A wider PNG would take the server hundreds of megabytes to draw.
 WIDEST_INCHES = 20
 TYPES = MEDIA_TYPES | {
@@ -33,15 +35,17 @@ class File(NamedTuple):
     @classmethod
     def of(cls, stem: str, suffix: str, content: Any) -> "File":
         content = content.encode() if isinstance(content, str) else content
-        if len(content) > MOST_BYTES:
-            raise InputError(
-                f"Downloads are limited to {MOST_BYTES // 10**6} MB. Use Copy as Python, and save it there."
-            )
+        _check_size(len(content))
         return cls(re.sub(r"[^\w-]+", "-", stem).strip("-") + f".{suffix}", TYPES[suffix], content)
 
     def packed(self) -> dict[str, str]:
         """As a browser is sent it."""
         return {"name": self.name, "type": self.media_type, "content": b64encode(self.content).decode()}
+
+
+def _check_size(size: int) -> None:
+    if size > (most := limits.current().download_bytes):
+        raise InputError(f"Downloads are limited to {most / limits.MB:g} MB. Use Copy as Python, and save it there.")
 
 
 def figure_file(stem: str, picture: Callable[[], Picture], format: str, width: str) -> File:
@@ -69,7 +73,9 @@ class RunFiles:
         return audit if audit and audit.moment == job.moment else self._between_steps(Job.result)
 
     def draws(self) -> File:
-        return File.of(f"{self.stem}-draws", "csv", self.result().to_csv())
+        result = self.result()
+        _check_size(BYTES_A_NUMBER * sum(draws.size for draws in result.posterior.values()))
+        return File.of(f"{self.stem}-draws", "csv", result.to_csv())
 
     def summary_csv(self) -> File:
         return File.of(f"{self.stem}-summary", "csv", self.result().table_csv())

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from contextvars import Context
 from functools import partial
 from typing import Any
 
@@ -100,11 +101,13 @@ class Frames:
         """Say, from any thread, that there is something new to draw."""
         if self._loop is None or self._loop.is_closed():
             return
+        # The caller's context would bring along a run's limit on memory, and its wish to be abandoned.
+        call_soon = partial(self._loop.call_soon_threadsafe, context=Context())
         if self._document is None:
-            self._loop.call_soon_threadsafe(self._send)
+            call_soon(self._send)
         elif self._document.session_context:
             # Added from another thread, the callback is lost whenever the document happens to be on hold.
-            self._loop.call_soon_threadsafe(self._document.add_next_tick_callback, self._send_on_loop)
+            call_soon(self._document.add_next_tick_callback, self._send_on_loop)
 
     def _connected(self) -> None:
         self._loop = asyncio.get_running_loop()

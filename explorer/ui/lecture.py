@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -61,11 +61,12 @@ class Lecture:
                 scenes.append(_scene(table))
         return cls(_words("title", _of_kind("title", document.get("title", ""), str)), tuple(scenes))
 
-    def check(self, labs: Mapping[str, Lab]) -> None:
+    def check(self, labs: Mapping[str, Lab], give_way: Callable[[], None] = lambda: None) -> None:
         """Raise `InputError` for the first scene that these labs could not show. Nothing is run."""
         if not self.scenes:
             raise InputError("It has no scenes. Each begins with a line that says [[scene]].")
         for number, scene in enumerate(self.scenes, 1):
+            give_way()  # a problem checks itself by making its data
             with naming(f"Scene {number}"):
                 if scene.lab not in labs:
                     raise unknown("lab", scene.lab, labs)

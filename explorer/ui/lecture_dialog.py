@@ -11,13 +11,13 @@ import panel_material_ui as pmui
 from explorer.datasets.phrases import printable
 from explorer.errors import InputError
 from explorer.ui import sharing, style
+from explorer.ui.effort import taking_turns
 from explorer.ui.exports import File
 from explorer.ui.file_button import FileButton, Upload
 from explorer.ui.lecture import MOST_BYTES, Lecture, naming
 from explorer.ui.presenter import KEPT_SCENE, SERVED_SCENE, Presenter
 from explorer.ui.scene import Scene
 from explorer.ui.scene_list import SceneList
-from explorer.ui.turns import Seat
 from explorer.ui.widgets import Box, Listener, button
 
 if TYPE_CHECKING:
@@ -149,9 +149,10 @@ class LectureDialog(Listener):
         self.outcome.object = style.status("Checking the scenes…")
 
         def read() -> Lecture:
-            with Seat(self._page.session.share), naming(upload.name):
+            with naming(upload.name):
                 lecture = Lecture.parse(bytes(upload.content))
-                lecture.check(self._presenter.served.labs)
+                with taking_turns(self._page.session.share, lambda: self._page.frames.closed) as effort:
+                    lecture.check(self._presenter.served.labs, effort.pause)
             return lecture
 
         self._page.frames.errand(read, lambda outcome: self._attempt(lambda: self._keep(outcome())))

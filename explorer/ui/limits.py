@@ -18,6 +18,7 @@ from explorer.core.registry import LABS
 from explorer.core.running import resolve
 from explorer.core.settings import MOST_CHARACTERS, Positive, Settings
 from explorer.core.stopping import OVERDUE, holding
+from explorer.datasets import Table
 from explorer.datasets.limits import MB
 from explorer.errors import InputError
 from explorer.numerics.memory import Allowance
@@ -37,7 +38,9 @@ class Limits:
     study_seconds
         By the clock, for all of a study's runs. They share one run's memory.
     items, characters
-        For a setting that is a list, and for one that is text.
+        For a setting that is a list, and for one that is text. A list may always name every column of the data.
+    download_bytes
+        For one file, which the server holds several times over while it is sent.
     """
 
     shared: bool
@@ -46,10 +49,11 @@ class Limits:
     study_seconds: float
     items: int
     characters: int
+    download_bytes: int = 200 * MB
 
 
 ALONE = Limits(False, psutil.virtual_memory().total // 2, math.inf, math.inf, items=100_000, characters=MOST_CHARACTERS)
-CLASSROOM = Limits(True, 400 * MB, 300, 900, items=200, characters=600)
+CLASSROOM = Limits(True, 400 * MB, 300, 900, items=200, characters=600, download_bytes=60 * MB)
 
 #: On a shared server, the most for settings whose cost no slider bounds.
 CEILINGS = {
@@ -130,16 +134,18 @@ def admitted(lab: Lab, problem: Problem, method: Method) -> tuple[Problem, Metho
 def check(lab: Lab | None, *owners: Settings) -> None:
     """Raise `InputError` for a setting beyond the limits. `lab`, or else any built-in one, vouches for its values."""
     for owner in owners:
+        table = getattr(owner, "data", None)
+        most_items = max(_current.items, len(table.columns) if isinstance(table, Table) else 0)
         for name, parameter in owner.declared().items():
             value = getattr(owner, name)
-            _check_items(name, value)
+            _check_items(name, value, most_items)
             if _current.shared and isinstance(parameter, param.Number) and value is not None:
                 _check_number(lab, owner, parameter, value)
 
 
-def _check_items(name: str, value: Any) -> None:
-    if isinstance(value, list) and len(value) > _current.items:
-        raise InputError(f"{name} can list at most {_current.items:,} items, not {len(value):,}.")
+def _check_items(name: str, value: Any, most: int) -> None:
+    if isinstance(value, list) and len(value) > most:
+        raise InputError(f"{name} can list at most {most:,} items, not {len(value):,}.")
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, str) and len(item) > _current.characters:
             raise InputError(f"{name} can have at most {_current.characters:,} characters, not {len(item):,}.")

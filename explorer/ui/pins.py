@@ -68,7 +68,9 @@ class Pins:
             return
         if self._session.slow or self._session.stage.frozen:
             raise InputError("The pin of a slow or stored model is not run again.")
-        self._awaited = awaited = sharing.chosen_by(self._session.lab, pin.settings), pin.steps
+        chosen = sharing.chosen_by(self._session.lab, pin.settings)
+        self._session.check_stored(chosen.problem, chosen.method)
+        self._awaited = awaited = chosen, pin.steps
         self.remark = "Running the pinned settings again…"
 
         def unwanted() -> bool:

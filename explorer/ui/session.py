@@ -249,7 +249,7 @@ class Session:
         self.restart(pace)
 
     def restart(self, pace: Pace | None = None, dragged: bool = False, playing: bool = True) -> None:
-        self._check_stored()
+        self.check_stored(self.problem, self.method)
         if playing:
             self._take_turn()
         self._switch(self._new_job(), dragged)
@@ -284,15 +284,15 @@ class Session:
     def _go_on(self) -> None:
         if (stored := self.job.at_rest) and not stored.restore:
             raise InputError(stored.hindrance)
-        self._check_stored()
+        self.check_stored(self.problem, self.method)
         if self.job.spent:
             limits.check_work(self.job.seconds)
         self._take_turn()
 
-    def _check_stored(self) -> None:
+    def check_stored(self, problem: Problem, method: Method) -> None:
         """A saved run's lab is made from its file, and so vouches for nothing."""
         if self.stage.stored:
-            limits.check(None, self.problem, self.method)
+            limits.check(None, problem, method)
 
     def start_study(self, entry: Entry) -> None:
         self._take_turn(entry)

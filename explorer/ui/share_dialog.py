@@ -106,6 +106,7 @@ class ShareDialog:
         session, board, job = self._session, self._board, self._session.job
         if not job.begun or session.outdated(job):
             raise InputError("Run this scene first.")
+        session.check_stored(job.problem, job.method)
         shown = Chosen(job.problem, job.method, job.seed), board.pinned
         staged, stem = (
             staging(session.lab, self._scene(), *shown, self.slider.value, board.dark),

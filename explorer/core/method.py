@@ -51,6 +51,7 @@ class Method(Settings):
     #: Its own defaults for any of a problem's `yielding` settings.
     prefers: ClassVar[dict[str, Any]] = {}
     #: Other methods of the same name, as ``"module:Class"``, for problems that lack what this one needs.
+    #: A subclass does not inherit them.
     versions: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
@@ -100,8 +101,12 @@ class Method(Settings):
         return None
 
 
+def own_versions(kind: type[Method]) -> tuple[str, ...]:
+    return vars(kind).get("versions", ())
+
+
 def versions_of(name: str) -> list[type[Method]]:
-    return [METHODS[name], *map(resolve_name, METHODS[name].versions)]
+    return [METHODS[name], *map(resolve_name, own_versions(METHODS[name]))]
 
 
 def method_named(name: str, problem: Problem | type[Problem]) -> type[Method]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pkgutil import resolve_name
 from typing import Any
 
-from explorer.core.method import Method, method_named, methods_for
+from explorer.core.method import Method, method_named, methods_for, own_versions
 from explorer.core.problem import Problem
 from explorer.core.progress import bar_for
 from explorer.core.registry import PROBLEMS
@@ -46,7 +46,7 @@ def without_preferred(problem: Problem, method: Method) -> Problem:
 
 def _fitting_version(method: Method, problem: Problem) -> Method:
     """The same settings in the method of its name that fits, if it does not. A user's subclass is left as it is."""
-    if not vars(type(method)).get("versions") or (kind := method_named(method.key, problem)) is type(method):
+    if not own_versions(type(method)) or (kind := method_named(method.key, problem)) is type(method):
         return method
     given = {name: value for name, value in method.given().items() if name in kind.declared()}
     return kind(**method.changes() | given)

@@ -20,7 +20,6 @@ class ReverseLogistic(Tempering):
     """Parallel tempering, with Geyer's reverse logistic estimate of the evidence from all rungs at once."""
 
     key = "reverse-logistic"
-    versions = ()
     cites = "geyer1994"
 
     def evidence(self, history: History, betas: Floats, quick: bool) -> dict[str, RunningEstimate]:

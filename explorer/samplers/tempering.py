@@ -6,7 +6,7 @@ rungs of the mean of likelihood^(next β - β) (Xie, Lewis, Fan, Kuo and Chen 20
 """
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import param
@@ -47,7 +47,7 @@ class Tempering(ChainMethod, LikelihoodMethod):
     key = "tempering"
     cites = "syed2022, xie2011, dau2022 unless tempered moves"
     plots = ("evidence", "ladder", "heat")
-    versions: ClassVar[tuple[str, ...]] = ("explorer.families.planets.tempered:PlanetTempering",)
+    versions = ("explorer.families.planets.tempered:PlanetTempering",)
 
     chains = param.Integer(2, bounds=(1, 64), softbounds=(1, 8), doc="Independent ladders, compared by R-hat.")
     rungs = param.Integer(

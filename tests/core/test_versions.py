@@ -3,7 +3,7 @@
 import pytest
 
 import explorer as ex
-from explorer.core.method import method_named
+from explorer.core.method import method_named, versions_of
 from explorer.core.running import resolve, usual_method
 from explorer.storage.recipes import recipe
 
@@ -26,6 +26,11 @@ def test_a_users_subclass_is_left_as_it_is():
     assert type(resolve("local-level", Mine())[1]) is Mine
     with pytest.raises(ex.InputError, match="mine needs"):
         resolve("tracking", Mine())
+
+
+def test_a_subclass_with_a_name_of_its_own_does_not_inherit_versions():
+    assert issubclass(ex.ReverseLogistic, ex.Tempering) and ex.PlanetTempering in versions_of("tempering")
+    assert versions_of("reverse-logistic") == [ex.ReverseLogistic]
 
 
 def test_the_nearest_version_is_chosen_where_none_fits_without_an_estimator():

@@ -25,7 +25,6 @@ class PlanetTempering(Tempering):
     needs = frozenset({ORBITS})
     cites = "zechmeister2009"
     plots = ("planet-evidence", "evidence", "ladder")
-    versions = ()
 
     informed = informed_setting()
     chains = param.Integer(4)

@@ -51,4 +51,6 @@ def login_options(password: str) -> dict[str, Any]:
     return {
         "auth_provider": Provider(login_template=str(Path(__file__).with_name("login.html"))),
         "cookie_secret": mark(f"class password {password}"),
+        "sign_sessions": True,
+        "secret_key": secrets.token_bytes(32),
     }

@@ -9,7 +9,6 @@ from contextlib import suppress
 from typing import Any
 
 import panel as pn
-from bokeh.util.token import generate_secret_key
 from tornado.websocket import WebSocketClosedError
 
 from explorer.ui import limits
@@ -36,8 +35,6 @@ def serve(routes: Routes, address: Address, browser: bool = True, password: str 
         prefix=address.prefix,
         cookie_path=f"{address.prefix}/",
         use_xheaders=bool(address.public),
-        sign_sessions=True,
-        secret_key=generate_secret_key().encode(),
         http_server_kwargs={"max_body_size": MOST_POSTED_BYTES},
         show=False,
         start=False,

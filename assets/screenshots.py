@@ -1,11 +1,10 @@
 """Photograph the labs: `make screenshots`, or `python -m assets.screenshots [--into FOLDER] [LAB]...`.
 
 Each lab is loaded once, and shown in both themes on a projector and a tablet, with each of its tabs. Whatever does not
-fit is printed. The gallery's thumbnails and the README's picture are redrawn too.
+fit is printed. The gallery's thumbnails are redrawn too.
 """
 
 import argparse
-import shutil
 import sys
 from io import BytesIO
 from pathlib import Path
@@ -120,8 +119,6 @@ def main() -> None:
             tab.page.close()
             print(name, *faults, sep="\n    ", flush=True)
             faulty |= bool(faults)
-    if "label-switching" in arguments.labs:
-        shutil.copy(arguments.into / "label-switching-projector-light.png", HERE / "label-switching.png")
     sys.exit(faulty)
 
 

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from explorer.core.registry import METHODS
 from explorer.core.result import Result
 from explorer.numerics.batch_means import RunningEstimate
 from explorer.plots.layers import EXACT, Lines, Shapes, Text, band, paths, words
@@ -49,7 +50,7 @@ class Evidence(Plot):
         shown = [best - gap - reach, best + reach] + ([result.exact.log_evidence] if result.exact else [])
         y = Axis("log evidence", min(shown), max(shown), padding=(0.1, 0.1))
         outlines = [band(steps, value - 2 * se, value + 2 * se) for steps, value, se in series]
-        names = list(estimates)
+        names = list(map(estimator_name, estimates))
         # The first name sits above its band, and any others below theirs.
         lowest = [max(min(value[-1] - 2 * se[-1], best), y.low + reach / 2) for _, value, se in series]
         marks = {
@@ -66,6 +67,11 @@ class Evidence(Plot):
             marks["exact"] = paths([[0, end]], [[result.exact.log_evidence] * 2], INK)
             marks["exact name"] = words((0.02 * end, result.exact.log_evidence, "exact", INK))
         return Frame(Axis(unit, 0, end, padding=(0, 0.02)), y, marks)
+
+
+def estimator_name(key: str) -> str:
+    """A method is called what its menu calls it."""
+    return (key in METHODS.targets and METHODS[key].label) or key[:1].upper() + key[1:].replace("-", " ")
 
 
 def worth_drawing(running: RunningEstimate) -> RunningEstimate:

@@ -1,5 +1,6 @@
 """A plot styled once by HoloViews and then redrawn by writing to its Bokeh data sources, twenty times faster."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +26,8 @@ class LiveFigure:
         self.layers = ({GHOST: plot.layers[plot.ghost]} if plot.ghost else {}) | plot.all_layers
         self.figure = blank_figure(self.layers.values())
         self._renderers = dict(zip(self.layers, self.figure.renderers, strict=True))
+        #: Called when a diagram's room changes shape, since it may then want drawing again.
+        self.on_reshape: Callable[[], None] = lambda: None
         self._dark = False
         self._square: Frame | None = None
         self._pixels = {"inner_width": 0, "inner_height": 0}
@@ -86,6 +89,10 @@ class LiveFigure:
     def _resized(self, side: str, _: Any, pixels: int) -> None:
         self._pixels[side] = pixels
         self._keep_square()
+        width, height = self._pixels.values()
+        if self.plot.to_scale and width > 0 and height > 0:
+            self.plot.aspect = width / height
+            self.on_reshape()
 
     def _keep_square(self) -> None:
         """Widen one axis until units are square. Only the browser knows the figure's size, and tells it late."""
@@ -134,6 +141,7 @@ class _LiveAxis:
             wanted = Axis(wanted.label, low, high, None, wanted.padding)
         if hold and self.shown and wanted.ticks and wanted.ticks.items() <= (self.shown.ticks or {}).items():
             wanted = replace(wanted, ticks=self.shown.ticks)  # a few spare ticks are cheaper than a layout
+        growing = self.shows(wanted) and wanted.high > self.limits.end
         changed = self.shown is None or (self.shown.label, self.shown.ticks) != (wanted.label, wanted.ticks)
         if changed:
             self.label.text = wanted.label
@@ -150,7 +158,7 @@ class _LiveAxis:
         start, end = wanted.limits()
         fits = self.limits.start <= wanted.low and wanted.high <= self.limits.end
         snug = hold or self.limits.end - self.limits.start <= LOOSEST_FIT * (end - start)
-        if start == self.limits.start and wanted.high > self.limits.end:  # it is growing, and each move costs a layout
+        if growing and start == self.limits.start:  # each move costs a layout
             end += HEADROOM * (end - start)
         if changed or repadded or not (fits and snug):
             self.limits.update(start=start, end=end)

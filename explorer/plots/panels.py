@@ -106,13 +106,14 @@ def parameters(result: Any) -> list[str]:
 
 
 def written(result: Any, name: str) -> str:
-    """A quantity's label, as a textbook would have it: θ₁ for theta1. Names that a user chose stay as they are."""
+    """A quantity's label, as a textbook would have it: θ₁ for theta1 or theta[1]. A user's names stay as they are."""
     label, stem = result.view.label_of(name), name.partition("[")[0]
     if result.problem.key not in set(PROBLEMS) or not re.match(rf"{re.escape(stem)}\b", label):
         return label
     word = stem.rstrip("0123456789")
     symbol = LETTERS[word] + stem.removeprefix(word).translate(SUBSCRIPTS) if word in LETTERS else stem
-    return symbol.replace("_", " ") + label.removeprefix(stem)
+    rest = re.sub(r"^\[([\d,]+)\]", lambda index: index[1].translate(SUBSCRIPTS), label.removeprefix(stem))
+    return symbol.replace("_", " ") + rest
 
 
 def parameter_labels(result: Any) -> list[str]:

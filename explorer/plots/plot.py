@@ -93,6 +93,8 @@ class Plot:
     exact_parts: ClassVar[Mapping[str, int | slice]] = {}
     #: For a diagram whose frames are `square` and measured in pixels. Its words then grow and shrink with it.
     to_scale: ClassVar[bool] = False
+    #: The width of such a diagram's room over its height, which a page sets. Drawn no wider, it keeps its words large.
+    aspect: float = math.inf
 
     @property
     def all_layers(self) -> dict[str, Layer]:

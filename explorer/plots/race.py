@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from explorer.core.result import Result
-from explorer.plots.evidence import worth_drawing
+from explorer.plots.evidence import estimator_name, worth_drawing
 from explorer.plots.layers import EXACT, Dots, Key, Lines, Shapes, Text, band, paths, points, words
 from explorer.plots.plot import Axis, Frame, Panel, Plot, logarithmic, message
 from explorer.plots.theme import INK, MUTED, series_colours
@@ -73,7 +73,7 @@ class RaceCourse(Plot):
         bars = [_bars(*end[:, None]) for end in ends]
         entries = [(f"exact  {truth:.3f}", INK)] * bool(result.exact)
         for name, colour in colours.items():
-            text = name.replace("-", " ")
+            text = estimator_name(name)
             if name in started:
                 miss, se = started[name].value[-1] - truth, started[name].se[-1]
                 text += (
@@ -138,6 +138,6 @@ class Repeats(Plot):
         if result.exact:
             marks["exact"] = paths([[0, len(repeats)]], [[truth] * 2], INK)
         across = Axis("repeats, coloured as in the race", 0, len(repeats), {}, (0.01, 0.01))
-        names = {column + 0.5: name.replace("-", " ") for column, name in enumerate(repeats)}
+        names = {column + 0.5: estimator_name(name) for column, name in enumerate(repeats)}
         named = Panel(replace(across, label="repeats", ticks=names), y, (0, len(repeats)), (y.low, y.high))
         return Frame(across, y, marks, panels=(named,))

@@ -218,6 +218,11 @@ def test_a_click_on_either_map_starts_the_chains_there_and_one_elsewhere_does_no
         place = chart.place([1.5, 2.0])
         assert Steps().clicked(result, place.real, place.imag) == {"start": [1.5, 2.0]}
     assert Steps().clicked(result, WIDTH - 20, 100) is None
+    narrow = Steps()
+    narrow.aspect = 2.4  # as on a tablet
+    place = charts_of(result, narrow.aspect)[1].place([1.5, 2.0])
+    assert narrow.clicked(result, place.real, place.imag) == {"start": [1.5, 2.0]}
+    assert narrow.frame(result).x.high == pytest.approx(narrow.aspect * HEIGHT, abs=2)
 
 
 @pytest.mark.parametrize("seed", range(5))

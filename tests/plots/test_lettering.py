@@ -18,8 +18,9 @@ def of(problem):
 
 
 def test_built_in_names_are_written_as_in_a_textbook_and_a_users_are_left_alone():
-    names = {"theta": "θ", "theta2": "θ₂", "mu[3]": "μ[3]", "noise_sd": "noise sd", "mutation": "mutation"}
+    names = {"theta": "θ", "theta2": "θ₂", "mu[13]": "μ₁₃", "noise_sd": "noise sd", "mutation": "mutation"}
     assert {name: written(of(ex.Gaussian()), name) for name in names} == names
+    assert [written(of(ex.ERGM()), name) for name in ("edges", "kstar2")] == ["edges", "2-stars"]
     own = ex.Model(prior={"theta": stats.norm(), "noise_sd": stats.expon()}, log_likelihood=lambda theta: 0.0)
     assert [written(of(own), name) for name in ("theta", "noise_sd")] == ["theta", "noise_sd"]
 

@@ -60,6 +60,14 @@ def test_the_exact_evidence_is_drawn_where_it_is_known():
     assert PLOTS["evidence"]().frame(result).marks["exact"]["ys"][0].tolist() == [result.exact.log_evidence] * 2
 
 
+def test_an_axis_opens_snugly_and_leaves_room_only_once_it_grows():
+    live, tops = LiveFigure(PLOTS["fit"]()), []
+    for high in 6, 7:
+        live.show(ex.Frame(ex.Axis("x"), ex.Axis("y", 0, high, padding=(0, 0))))
+        tops.append(live.figure.y_range.end)
+    assert tops[0] == 6 and tops[1] > 8
+
+
 def test_held_axes_grow_but_do_not_shrink():
     live = LiveFigure(PLOTS["fit"]())
     sharp, blurred = (live.plot.frame(run(ex.Mixture(data=data), steps=50)) for data in ("enzyme", "acidity"))

@@ -113,7 +113,7 @@ NO_LECTURES = {
     "vastly dotted": (b"a." * 100_000 + b"a=1", "too many dots"),
     "single brackets": (b'[scene]\nlab = "first-steps"', "double brackets"),
     "plural": (b'[[scenes]]\nlab = "first-steps"', "Did you mean 'scene'"),
-    "picture": ((ASSETS / "label-switching.png").read_bytes()[:5000], "not valid TOML|text"),
+    "picture": (LABS["label-switching"].thumbnail.read_bytes()[:5000], "not valid TOML|text"),
 }
 
 

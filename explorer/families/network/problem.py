@@ -1,6 +1,7 @@
 """An exponential random graph model of an undirected network."""
 
 import hashlib
+import re
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -100,6 +101,9 @@ class ERGM(ConstantProblem):
     @property
     def parsed_terms(self) -> list[Term]:
         return self.remember("terms", lambda: read_terms(self.terms, self.size, self.node_table))
+
+    def label_of(self, name: str) -> str:
+        return re.sub(r"^kstar(\d)$", r"\1-stars", name)
 
     def idle(self) -> tuple[str, ...]:
         return ("columns",) * (len(self.data.columns) == 2 or not self.network.columns)

@@ -1,4 +1,4 @@
-"""A square map of the first two parameters, in pixels."""
+"""A map of the first two parameters, in pixels."""
 
 from typing import Any, NamedTuple
 
@@ -25,6 +25,8 @@ class Chart(NamedTuple):
     corner: complex  # the lower left
     #: Whether a third parameter counts the others. A model with only one is then the diagonal.
     nested: bool = False
+    #: Its height is always `SIDE`.
+    width: float = SIDE
 
     @property
     def flat(self) -> bool:
@@ -32,7 +34,11 @@ class Chart(NamedTuple):
 
     @property
     def far_corner(self) -> complex:
-        return self.corner + SIDE * (1 + 1j)
+        return self.corner + self._pixels(1, 1)
+
+    def _pixels(self, across: Any, up: Any) -> Any:
+        """From shares of its sides."""
+        return self.width * across + 1j * SIDE * up
 
     def _curve(self) -> tuple[Floats, Floats]:
         edges = self.ground.edges[0]
@@ -50,26 +56,26 @@ class Chart(NamedTuple):
         if self.flat:
             points = np.stack([points[..., 0], np.interp(points[..., 0], *self._curve())], axis=-1)
         shares = np.fmin(np.fmax((points - low) / (high - low), -1e6), 1e6)
-        return self.corner + SIDE * (shares[..., 0] + 1j * shares[..., 1])
+        return self.corner + self._pixels(shares[..., 0], shares[..., 1])
 
     def across(self, change: Floats) -> Any:
         """What a change in the parameters, down the first axis, comes to in pixels."""
         shares = (change.T / np.ptp(self.window(), axis=1)[: len(change)]).T
-        return SIDE * (shares[0] + (0 if self.flat else 1j * shares[1]))
+        return self._pixels(shares[0], 0 if self.flat else shares[1])
 
     def point_at(self, place: complex) -> list[float] | None:
         if not self.holds(place):
             return None
         low, high = self.window().T
-        shares = np.array([(place - self.corner).real, (place - self.corner).imag]) / SIDE
+        shares = np.array([(place - self.corner).real, (place - self.corner).imag]) / [self.width, SIDE]
         digits = 2 - np.floor(np.log10(high - low)).astype(int)
         return [round(*each) for each in zip((low + shares * (high - low)).tolist(), digits.tolist(), strict=True)][
             : 2 - self.flat
         ]
 
     def holds(self, places: Any) -> Any:
-        shares = (places - self.corner) / SIDE - (0.5 + 0.5j)
-        return (abs(shares.real) <= 0.5) & (abs(shares.imag) <= 0.5)
+        apart = places - self.corner - self._pixels(0.5, 0.5)
+        return (abs(apart.real) <= self.width / 2) & (abs(apart.imag) <= SIDE / 2)
 
     def clip(self, line: Any) -> Any:
         return clipped(line, self.corner, self.far_corner)
@@ -96,8 +102,8 @@ class Chart(NamedTuple):
         relief = self.ground.relief[::2, ::2]
         heights, cells = np.sort(relief, axis=None)[::-1], len(self.ground.relief)
         levels = heights[np.searchsorted(heights.cumsum() / heights.sum(), MASSES_INSIDE[: 2 + exact])]
-        middles = SIDE * (np.arange(0, cells, 2) + 0.5) / cells
-        tracer: Any = contour_generator(middles, middles, np.log(relief + 1e-12))
+        middles = (np.arange(0, cells, 2) + 0.5) / cells
+        tracer: Any = contour_generator(self.width * middles, SIDE * middles, np.log(relief + 1e-12))
         lines = [line for level in levels for line in tracer.lines(np.log(level + 1e-12))]
         return np.concatenate([[np.nan], *(np.r_[np.r_[line[:-1:2], line[-1:]] @ [1, 1j], np.nan] for line in lines)])
 
@@ -106,20 +112,20 @@ class Chart(NamedTuple):
 
     def draw_axes(self, sketch: Sketch, names: list[str]) -> None:
         """The first parameter's numbers go beneath, and the second's just inside, where they cost no room."""
-        sketch.line("ground", self.corner + SIDE * np.array([0, 1, 1 + 1j, 1j, 0]), MUTED)
+        sketch.line("ground", self.corner + self._pixels(*np.array([[0, 1, 1, 0, 0], [0, 0, 1, 1, 0]])), MUTED)
         if self.nested:
             ends = self.clip(self.place([[-10, 0, 1], [10, 0, 1]]))
             sketch.line("trail", ends, INK)
             sketch.write("figure", self.far_corner - 30 - 12j, "the smaller model", INK)
-        for span, way in zip(self.spans(names), (1, 1j), strict=True):
+        for span, way, length in zip(self.spans(names), (1, 1j), (self.width, SIDE), strict=True):
             name = short(span.name, 18)
-            room = 0.93 - (len(name) * 6.5 / SIDE if way == 1 else 0)
+            room = 0.93 - (len(name) * 6.5 / length if way == 1 else 0)
             for at, text in list(span.marked().items())[:: 1 + (way == 1 and len(name) > 6)]:
                 if 0.04 < (share := (at - span.low) / (span.high - span.low)) < room and not (self.flat and way != 1):
                     layer, offset = ("tick", -9j) if way == 1 else ("note", 4)
-                    sketch.write(layer, self.corner + SIDE * share * way + offset, text.replace("-", "−"), MUTED)
+                    sketch.write(layer, self.corner + length * share * way + offset, text.replace("-", "−"), MUTED)
             if way == 1:
-                sketch.write("figure", self.corner + SIDE - 9j, name, INK)
+                sketch.write("figure", self.corner + length - 9j, name, INK)
             else:
                 sketch.write("text", self.corner + 4 + 1j * (SIDE - 10), name, INK)
 

@@ -181,11 +181,11 @@ class OneRule(Plot):
     layers: ClassVar = {"marked": Shapes(alpha=0.14), "rule": Lines(width=1), "cells": Text(baseline="middle", size=13)}
     COLUMNS: ClassVar = {
         "kernel": 8,
-        "auxiliary variable": 160,
-        "involution": 440,
-        "in the ratio, besides the target": 735,
+        "auxiliary variable": 156,
+        "involution": 452,
+        "in the ratio, besides the target": 728,
     }
-    ROW, WIDTH = 24, 1024
+    ROW, WIDTH, NARROWEST = 24, 1024, 850
 
     def frame(self, result: Any) -> Frame:
         chosen = {result.method.right: COLOURS[1], result.method.left: COLOURS[0]}
@@ -195,19 +195,20 @@ class OneRule(Plot):
             for name, each in RECIPES.items()
         ]
         tops = self.ROW * np.arange(len(rows), 0, -1)
+        width = min(max(self.aspect * int(tops[0]), self.NARROWEST), self.WIDTH)
         cells = [
-            (left, top - self.ROW / 2, text, colour)
+            (left * width / self.WIDTH, top - self.ROW / 2, text, colour)
             for top, (texts, colour) in zip(tops, rows, strict=True)
             for left, text in zip(self.COLUMNS.values(), texts, strict=True)
         ]
         marked = [(top, colour) for top, (_, colour) in zip(tops, rows, strict=True) if colour in COLOURS]
-        bands = [([0, self.WIDTH, self.WIDTH, 0], [top, top, top - self.ROW, top - self.ROW]) for top, _ in marked]
+        bands = [([0, width, width, 0], [top, top, top - self.ROW, top - self.ROW]) for top, _ in marked]
         marks = {
             "marked": joined(bands, [colour for _, colour in marked]),
-            "rule": paths([[0, self.WIDTH]], [[tops[1]] * 2], MUTED),
+            "rule": paths([[0, width]], [[tops[1]] * 2], MUTED),
             "cells": words(*cells),
         }
-        return Frame(Axis("", 0, self.WIDTH, {}, (0, 0)), Axis("", 0, tops[0], {}, (0, 0)), marks, square=True)
+        return Frame(Axis("", 0, width, {}, (0, 0)), Axis("", 0, tops[0], {}, (0, 0)), marks, square=True)
 
     def paint(self, figure: Any, picture: Any, any_height: bool) -> None:
         """The type shrinks with the page, where other plots' keeps its size and moves aside."""

@@ -10,6 +10,7 @@ from explorer.labs.kernels.recipes import recipe_of
 from explorer.labs.kernels.scene import Scene
 from explorer.labs.kernels.sketch import Sketch
 from explorer.plots.layers import Dots, Lines, Raster, Shapes, Text, rasters
+from explorer.plots.panels import written
 from explorer.plots.plot import Axis, Frame, Plot, message, short
 from explorer.plots.theme import BLUE, MUTED, RED
 from explorer.samplers.pairing.ground import has_landmarks
@@ -18,19 +19,23 @@ WINE = 8
 COLOURS = BLUE, WINE
 #: In pixels.
 FOOT, TITLE, GAP, BETWEEN = 18.0, 24.0, 8.0, 16.0
-HALF = chart.SIDE + GAP + ledger.WIDTH
-WIDTH, HEIGHT = 2 * HALF + BETWEEN, FOOT + chart.SIDE + TITLE
+BESIDE_MAPS = 2 * (GAP + ledger.WIDTH) + BETWEEN
+WIDTH, HEIGHT = 2 * chart.SIDE + BESIDE_MAPS, FOOT + chart.SIDE + TITLE
+NARROWEST_MAP = 170.0
 WAITING = "No step has been taken yet"
 
 
 def names_of(result: Any, most: int = 2) -> list[str]:
     """Of the first few parameters."""
-    return [result.view.label_of(name) for name in list(result.draws)[: min(most, result.points.shape[2])]]
+    return [written(result, name) for name in list(result.draws)[: min(most, result.points.shape[2])]]
 
 
-def charts_of(result: Any) -> list[Chart]:
+def charts_of(result: Any, aspect: float = math.inf) -> list[Chart]:
+    """Where room is short, the maps give way before the words do."""
+    width = max((min(aspect * HEIGHT, WIDTH) - BESIDE_MAPS) // 2, NARROWEST_MAP)
     ground, nested = result.traces["ground"], result.problem.key == "one-or-two"
-    return [Chart(ground, complex(place * (HALF + BETWEEN), FOOT), nested) for place in range(2)]
+    lefts = 0, width + GAP + ledger.WIDTH + BETWEEN
+    return [Chart(ground, complex(left, FOOT), nested, width) for left in lefts]
 
 
 class Steps(Plot):
@@ -70,12 +75,15 @@ class Steps(Plot):
         if not result.steps:
             return message("", "", WAITING)
         moment = result.moment if self.moment is None else self.moment
-        sketch, charts, names, panels = Sketch(), charts_of(result), names_of(result), []
-        if self._backdrop[0] is not charts[0].ground:
+        sketch, charts, names, panels = Sketch(), charts_of(result, self.aspect), names_of(result), []
+        width = charts[0].width
+        half = width + GAP + ledger.WIDTH
+        if self._backdrop[0] is not charts[0].ground or self._backdrop[3] != width:
             self._backdrop = (
                 charts[0].ground,
                 rasters(*(each.shading() for each in charts)),
                 charts[0].contours(has_landmarks(result.problem)),
+                width,
             )
         for own, side, colour in zip(charts, result.traces["sides"], COLOURS, strict=True):
             recipe, top = recipe_of(side), own.corner + 1j * chart.SIDE
@@ -84,15 +92,15 @@ class Steps(Plot):
             sketch.write("title", top + 13j, short(recipe.title, 30), colour)
             if side.broken:
                 sketch.write(
-                    "total", top + HALF + 13j, f"broken: no {' or '.join(side.broken)}".replace("jac", "Jac"), RED
+                    "total", top + half + 13j, f"broken: no {' or '.join(side.broken)}".replace("jac", "Jac"), RED
                 )
             elif math.isfinite(side.step_size):
-                sketch.write("figure", top + HALF - ledger.INDENT + 12j, f"step size {side.step_size:.2g}", MUTED)
+                sketch.write("figure", top + half - ledger.INDENT + 12j, f"step size {side.step_size:.2g}", MUTED)
             Scene(sketch, own, side, recipe, colour, moment).draw()
-            ledger.write_ledger(sketch, top + chart.SIDE + GAP, side, recipe, colour, moment)
+            ledger.write_ledger(sketch, top + width + GAP, side, recipe, colour, moment)
             panels.append(own.panel(names, recipe.title + ", broken" * bool(side.broken)))
         return Frame(
-            Axis("", 0, WIDTH, {}, (0.002, 0)),
+            Axis("", 0, 2 * half + BETWEEN, {}, (0.002, 0)),
             Axis("", 0, HEIGHT, {}, (0, 0)),
             sketch.marks() | {"shading": self._backdrop[1]},
             panels=tuple(panels),
@@ -102,5 +110,5 @@ class Steps(Plot):
         )
 
     def clicked(self, result: Any, x: float, y: float) -> Mapping[str, Any] | None:
-        starts = [each.point_at(complex(x, y)) for each in charts_of(result)] if result.steps else []
+        starts = [each.point_at(complex(x, y)) for each in charts_of(result, self.aspect)] if result.steps else []
         return next(({"start": start} for start in starts if start), None)

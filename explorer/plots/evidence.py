@@ -71,7 +71,7 @@ class Evidence(Plot):
 
 def estimator_name(key: str) -> str:
     """A method is called what its menu calls it."""
-    return (key in METHODS.targets and METHODS[key].label) or key[:1].upper() + key[1:].replace("-", " ")
+    return (METHODS[key].label or key.replace("-", " ").capitalize()) if key in METHODS.targets else key
 
 
 def worth_drawing(running: RunningEstimate) -> RunningEstimate:

@@ -29,7 +29,7 @@ ABC_ALLOWANCE = 1.5
 
 
 class LFTrial(NoisyNested):
-    """An lf-nested run, many small ones that show its weights' bias, and a contest with pmmh and abc-smc."""
+    """One nested run, many small ones that show its weights' bias, and a contest with PMMH and ABC-SMC."""
 
     key = "lf-trial"
     label = "On trial"

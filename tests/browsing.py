@@ -158,7 +158,7 @@ class Tab:
     def finish(self):
         """Wait until the run has ended and been judged."""
         self.button("Extend").wait_for()
-        self.page.locator(".status.good, .status.doubt").first.wait_for()
+        self.page.locator(".status.good, .status.doubt, .status.withheld").first.wait_for()
 
     def pixels(self):
         """What each plot on show looks like."""

@@ -35,9 +35,11 @@ RENDERER = ThreadPoolExecutor(1, thread_name_prefix="explorer-renderer")
 class Card:
     """A live plot under its caption. Its figure renders while the browser loads, and joins with its first frame."""
 
-    def __init__(self, name: Listed, titled: bool, enlarge: Callable[[], None], on_click: OnClick) -> None:
+    def __init__(
+        self, name: Listed, titled: bool, enlarge: Callable[[], None], on_click: OnClick, redraw: Callable[[], None]
+    ) -> None:
         self.plot = plot = plot_class(name)()
-        self._enlarge, self._on_click = enlarge, on_click
+        self._enlarge, self._on_click, self._redraw = enlarge, on_click, redraw
         title = f"<b>{escape(plot.title)}</b>" if titled else ""
         caption = f'<div class="muted small">{escape(plot.caption)}</div>'
         self.enlarge = pmui.IconButton(
@@ -66,8 +68,9 @@ class Card:
     def show(self, frame: Frame, pinned: Frame | None, hold_axes: bool, dark: bool) -> None:
         live = self.rendering.result()
         live.show(frame, pinned, hold_axes, dark)
-        self._holder.styles = HOLDER
+        self._holder.styles = HOLDER | {"opacity": "1"}  # a browser keeps any style that is only left out
         if not self._holder.objects:
+            live.on_reshape = self._redraw
             live.figure.on_event(Tap, self._tapped)
             live.figure.html_attributes = {"role": "img", "aria-label": f"Plot: {self.plot.title}. {self.plot.caption}"}
             self._holder.append(pn.pane.Bokeh(live.figure, sizing_mode="stretch_both", margin=0))
@@ -183,7 +186,10 @@ class Board:
         hidden = self.hidden
         if (name, hidden) not in self._plots:
             self._plots[name, hidden] = plot_class(name)()
-        return frame_of(self._plots[name, hidden], result, hidden)
+        plot = self._plots[name, hidden]
+        if card := self.cards.get(name):
+            plot.aspect = card.plot.aspect
+        return frame_of(plot, result, hidden)
 
     def picture(self, result: Result) -> Picture:
         """The frames of the plots on show. This runs on the worker's thread."""
@@ -241,6 +247,7 @@ class Board:
                 name in self.supports,
                 lambda: self._arrange(self.tab, None if self.enlarged else name),
                 self._on_click,
+                self._redraw,
             )
         return self.cards[name]
 

@@ -14,7 +14,7 @@ from explorer.plots.plot import Plot
 from explorer.ui import fitting, sharing, students, style
 from explorer.ui.board import Board
 from explorer.ui.frames import Frames
-from explorer.ui.hiding import NOTICE, HiddenSummary, unknowing
+from explorer.ui.hiding import NOTICE, HiddenSummary, unvouched
 from explorer.ui.job import Snapshot
 from explorer.ui.lecture_dialog import LectureDialog
 from explorer.ui.lesson import lesson_pane
@@ -40,7 +40,7 @@ class Dashboard:
         self._snapshot: Snapshot | None = None
         self._refusal = ""
         self._summarised: tuple[Result | None, bool] = None, False
-        self._unknowing = lru_cache(1)(unknowing)  # its verdict is worked out once for each audit
+        self._unvouched = lru_cache(1)(unvouched)  # its verdict is worked out once for each audit
         self.session = session
 
         self.frames = Frames(self._draw, self._connected)
@@ -201,7 +201,8 @@ class Dashboard:
         snapshot = self._snapshot
         compiling = bool(snapshot and snapshot.job is self.session.job and snapshot.compiling)
         if self.board.hidden:
-            text, kind = status(self.session, compiling, self._unknowing)
+            text, kind = status(self.session, compiling, self._unvouched)
+            kind = "withheld" if kind == "good" else kind
         else:
             text, kind = status(self.session, compiling)
         return " ".join(filter(None, [self.pins.remark, NOTICE * self.board.hidden, text])), kind

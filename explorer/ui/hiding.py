@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 HIDDEN = "hidden"
 NOTICE = "The exact answer is hidden."
+WITHHELD = "The verdict waits for the reveal. No other check has failed."
 
 _NAMED = re.compile(r"\b(exact(?! match)|truth|true)\b", re.IGNORECASE)
 #: Among short labels, a limit or a known value is an exact answer too, and so is the criteria's yardstick.
@@ -36,8 +37,14 @@ def unknowing(result: Result) -> Result:
     vars(result).pop("_doubts", None)  # one of them may be that the evidence is wrong
     result.exact = None
     result.doubts, result.remarks = _censored(result.doubts), _censored(result.remarks)
-    if _NAMED.search(result.assurance):
-        result.assurance = "No other check has failed."
+    return result
+
+
+def unvouched(result: Result) -> Result:
+    """For a verdict. A wrong run must get no praise, and so neither can a right one, or its tick would tell."""
+    result = unknowing(result)
+    if result.verdict.trusted:
+        result.assurance = WITHHELD
     return result
 
 
@@ -74,7 +81,7 @@ class HiddenSummary(Answer):
         self._result = result
 
     def _printout(self) -> Printout:
-        shown = unknowing(self._result)._printout()
+        shown = unvouched(self._result)._printout()
         return shown._replace(
             heading=[shown.heading[0], *_censored(shown.heading[1:]), NOTICE],
             tables=[_hidden_table(table) for table in shown.tables],

@@ -9,6 +9,7 @@ import panel_material_ui as pmui
 from explorer.errors import InputError
 from explorer.ui import fitting, saved, style
 from explorer.ui.attendance import TICKET_ENTRY, Attendance, admit, session_for
+from explorer.ui.clicker import EARLY_KEYS
 from explorer.ui.dashboard import Dashboard
 from explorer.ui.keeper import COOKIE, Keeper, visitor_of
 from explorer.ui.offline import offline_paper
@@ -53,6 +54,7 @@ def _stage_page(stage: Stage, gallery: bool, keeper: Keeper | None) -> pmui.Page
         sidebar_width=SIDEBAR_WIDTH,
         sidebar_resizable=False,
         main=[dashboard.main],
+        template=EARLY_KEYS,
     )
     dashboard.follow_theme(page)
     return page

@@ -55,7 +55,7 @@ class Presenter:
         self.on_kept: Callable[[], None] = lambda: None
         self._source, self._number = "", 0
         self._lecture = Lecture()
-        self.clicker = Clicker(lambda step: page.attempt(lambda: self.step(step)), self._found_in_browser)
+        self.clicker = Clicker(self._pressed, self._found_in_browser)
         self.note = style.html("", NOTE, live=True, align="center", margin=(4, 10))
         self.count = style.html(sizing_mode=None, align="center", styles={"white-space": "nowrap", "flex": "none"})
         self.bar = pn.Row(
@@ -97,7 +97,7 @@ class Presenter:
         def fit(*_: Any) -> None:
             shell.sidebar_width = width + WIDER_SIDEBAR * self.large
             for chooser in self._page.sidebar.problem, self._page.sidebar.method:
-                chooser.about.styles = {"display": "none"} if self.large else {}
+                chooser.about.styles = {"display": "none" if self.large else ""}
             for link, sx in links:
                 link.sx = sx | (sx[fitting.NARROW] if self.large else {})
 
@@ -122,6 +122,10 @@ class Presenter:
     def _scene(self) -> Scene | None:
         scenes = self._lecture.scenes
         return scenes[self._number - 1] if self._source and 1 <= self._number <= len(scenes) else None
+
+    def _pressed(self, step: int) -> bool:
+        self._page.attempt(lambda: self.step(step))
+        return not self._page.frames.link.destination
 
     def step(self, step: int) -> None:
         """A clicker has only two buttons, so revealing a hidden answer is a step of its own."""

@@ -66,7 +66,7 @@ class Sidebar:
 
         def turn_to(name: str) -> None:
             settings.visible = name == "Settings"
-            settings.styles = {} if settings.visible else {"display": "none"}  # its own sheet would override `visible`
+            settings.styles = {"display": "" if settings.visible else "none"}  # its own sheet would override `visible`
             self.experiments.show(name != "Settings")
 
         tabs = (

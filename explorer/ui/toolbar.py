@@ -20,13 +20,19 @@ from explorer.ui.widgets import Attempt, button
 
 READOUT_SECONDS = 0.3
 READOUTS_HEIGHT = ":host { height: calc(38px * var(--type-scale, 1)); }"
-HIDE, REVEAL = "Hide the exact answer", "Reveal the exact answer"
+HIDE, REVEAL = "Hide answer", "Reveal answer"
+#: The headline figures need the room.
+SNUG = {
+    "margin": (0, 2),
+    "sx": {"minWidth": 0, "whiteSpace": "nowrap", "& .MuiButton-startIcon": {"marginRight": "4px"}},
+}
 HELP = {
     "Pause": "Hold the run, or let it go on. Once it has finished, Extend doubles it.",
     "Step": "Take one step, and wait.",
     "Restart": "Run again from the start, on the same seed and at the chosen pace.",
     "Pace": "How fast Play and Restart unfold the run. It never changes the answer.",
     "Pin": "Keep this result in grey behind the next ones. A link to the page carries it too.",
+    HIDE: "Hide the exact answer, or reveal it, with no new run.",
     "History": "Go back to an earlier run that took half a second or more.",
     "Apply": "Run the settings that are now on the controls.",
 }
@@ -39,20 +45,18 @@ class Toolbar:
         self.session = session
 
         def action(label: str, icon: str, act: Callable[[], Any], **options: Any) -> pmui.Button:
-            return button(label, lambda: attempt(act), icon=icon, styles=helped(HELP[label]), **options)
+            return button(label, lambda: attempt(act), icon=icon, styles=helped(HELP[label]), **(SNUG | options))
 
         self.play = action(
             "Pause",
             "pause",
             lambda: session.play(self.play.label != "Pause"),
             variant="contained",
-            sx={"minWidth": "5.25rem"},
+            margin=(0, 4, 0, 2),
+            sx={"minWidth": "5rem"},
         )
         self.pin = action("Pin", "push_pin", toggle_pin)
-        self.exact = pmui.IconButton(
-            icon="visibility", description=HIDE, size="small", icon_size="1.15rem", color="primary", margin=0,
-            align="center", on_click=lambda _: attempt(toggle_exact), sx={"color": "primary.main"},
-        )  # fmt: skip
+        self.exact = action(HIDE, "visibility_off", toggle_exact)
         self._hidden = False
         self.apply = action(
             "Apply",
@@ -71,7 +75,7 @@ class Toolbar:
             margin=(0, 6),
             align="center",
             styles=helped(HELP["Pace"]),
-            stylesheets=[MARK, ":host { min-width: 8.25rem !important; }"],
+            stylesheets=[MARK, ":host, .MuiFormControl-root { min-width: 8.25rem !important; }"],
         )
         self.pace.param.watch(
             lambda event: None if event.new is session.pace else attempt(lambda: session.set_pace(event.new)), "value"
@@ -79,7 +83,7 @@ class Toolbar:
         self._last_shown: tuple[Job | None, float] = None, 0.0
         self._listed: list[Job] = []
         self.history = pmui.MenuButton(
-            label="History", size="small", variant="text", margin=(0, 2), align="center", disabled=True,
+            label="History", size="small", variant="text", margin=0, align="center", disabled=True,
             styles=helped(HELP["History"]),
             on_click=lambda item: attempt(lambda: session.restore(self._listed[item["place"]])),
         )  # fmt: skip
@@ -99,9 +103,7 @@ class Toolbar:
         label, icon = ("Pause", "pause") if running else ("Extend" if session.job.finished else "Play", "play_arrow")
         self.play.param.update(label=label, icon=icon)
         self.pin.label = "Unpin" if pinned else "Pin"
-        self.exact.param.update(
-            icon="visibility_off" if hidden else "visibility", description=REVEAL if hidden else HIDE
-        )
+        self.exact.param.update(icon="visibility" if hidden else "visibility_off", label=REVEAL if hidden else HIDE)
         self.pace.value = session.pace
         if hidden != self._hidden:
             self._hidden, self._last_shown, self.readouts.object = hidden, (None, 0.0), ""

@@ -92,9 +92,12 @@ def test_a_wrong_evidence_is_not_betrayed_but_other_doubts_remain():
     right = ex.run(ex.Gaussian(), "smc", seed=1, progress=False)
     wrong = replace(right, log_evidence=replace(right.log_evidence, value=right.log_evidence.value + 3))
     assert "misses the exact one" in wrong.verdict.text
-    assert hiding.unknowing(wrong).verdict == right.verdict
+    assert hiding.unvouched(wrong).verdict.text == hiding.unvouched(right).verdict.text == hiding.WITHHELD
+    assert right.verdict.text not in repr(hiding.HiddenSummary(wrong)) and "misses" not in repr(
+        hiding.HiddenSummary(wrong)
+    )
     doubted = replace(right, doubts=["It stuck. Spreads are 1.4 times the exact ones. So beware."])
-    assert hiding.unknowing(doubted).verdict == (False, "It stuck.")
+    assert hiding.unvouched(doubted).verdict == (False, "It stuck.")
     assert wrong.exact and not wrong.verdict.trusted
 
 
@@ -112,14 +115,14 @@ def test_a_page_hides_it_from_its_link_and_reveals_it_with_no_new_run():
     drawn, figures, summary, query = on_show()
     job, exact = session.job, session.job.audit.exact.log_evidence
     assert not drawn and "exact" not in figures and f"exact log evidence: {exact:.4f}" not in summary
-    assert "hide-exact=1" in query and hiding.NOTICE in page.status.object
+    assert "hide-exact=1" in query and hiding.NOTICE in page.status.object and "good" not in page.status.object
     page.toolbar.exact.clicks += 1
     drawn, figures, summary, query = on_show()
     assert drawn and f"{exact:.3f}" in figures and f"exact log evidence: {exact:.4f}" in summary
-    assert "hide-exact" not in query and session.job is job
+    assert "hide-exact" not in query and session.job is job and "status good" in page.status.object
 
     page.board.feature("evidence", enlarged=True)
     page.toolbar.exact.clicks += 1
     assert page.board.cards["marginals"]._holder.styles["opacity"] == "0"  # its last picture has the answer
     page.board.feature("marginals", enlarged=False)
-    assert not on_show()[0] and "opacity" not in page.board.cards["marginals"]._holder.styles
+    assert not on_show()[0] and page.board.cards["marginals"]._holder.styles["opacity"] == "1"

@@ -27,7 +27,7 @@ def test_scenes_from_two_labs_are_presented_by_a_clicker_and_outlive_the_server(
         add_scene(tab, "Last <b>of all</b>")
         tab.open_lab(server.url + "first-steps?flips=50&run-pace=Full+speed").finish()
         tab.button("Pin").click()
-        tab.button("Hide the exact answer").click()
+        tab.button("Hide answer").click()
         tab.until(lambda: "hide-exact" in page.url and "pin-flips=50" in page.url)
         usual_height = page.evaluate(AXIS_HEIGHT)
         add_scene(tab, "Guess the curve")
@@ -60,9 +60,31 @@ def test_scenes_from_two_labs_are_presented_by_a_clicker_and_outlive_the_server(
         tab.until(lambda: page.evaluate(LAYERS) == hidden + 3)
         tab.button("End the lecture").click()
         tab.wait_for_plots(4)
+        tab.turn_to("Try this")
+        expect(tab.slider("Flips")).to_have_count(0, timeout=PATIENCE)
+        tab.turn_to("Settings")
+        tab.expect_text("Problem:")  # the knobs come back, with the descriptions that large type had no room for
         page.goto(server.url)
         page.get_by_role("link", name="Present").click()
         tab.expect_text("Guess the curve")
         tab.wait_for_plots(1)
         assert "lecture-scene=1" in page.url and tab.readout("exact") == "hidden"
+        page.wait_for_function(f"{FIGURES}[0].el.checkVisibility({{opacityProperty: true}})")
+        page.goto("about:blank")
+
+
+def test_no_press_is_lost_while_a_page_loads(tab, tmp_path):
+    page, labs = tab.page, ["vague-priors", "first-steps", "first-steps", "first-steps", "first-steps"]
+    (file := tmp_path / "quick.toml").write_text("".join(f'[[scene]]\nlab = "{lab}"\n' for lab in labs))
+    with serving(file) as server:
+        scripts = []
+        page.route("**/bokeh.min.js*", lambda route: scripts.append(route))
+        page.goto(server.url + "vague-priors?lecture-scene=1&large-type=1", wait_until="commit")
+        tab.until(lambda: scripts)
+        for _ in range(3):  # before the first page can listen, and two of them are for the second
+            page.keyboard.press("PageDown")
+        page.unroute("**/bokeh.min.js*")
+        tab.expect_text("4 / 5")
+        page.keyboard.press("PageDown")
+        tab.expect_text("5 / 5")
         page.goto("about:blank")

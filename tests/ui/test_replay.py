@@ -57,7 +57,7 @@ def test_each_place_of_the_slider_ends_on_the_run_that_a_script_would_make_over_
         ghost, _, latest = pool[film["stills"][-1]["plots"][0]]["layers"]
         assert set(pool[ghost["y"]]) == {77} and set(pool[latest["y"]]) == {int(take["label"])}
         np.testing.assert_allclose(pool[latest["x"]], result.points[:, -1, 0], atol=1e-4)
-        assert (film["trusted"], film["verdict"]) == result.verdict
+        assert (film["kind"] == "good", film["verdict"]) == result.verdict
         steps = [int(still["readouts"][-1][1].replace(",", "")) for still in film["stills"]]
         assert steps == sorted(set(steps)) and steps[-1] == result.steps and len(steps) > 5
 
@@ -89,7 +89,7 @@ def test_a_link_gives_the_lab_its_settings_and_a_students_data(tmp_path):
 def test_out_of_time_it_keeps_the_scenes_own_run_and_says_that_it_was_stopped(tmp_path):
     ex.export(SMALL, tmp_path / "hasty.html", seconds=1e-9)
     (take,) = unpacked(tmp_path / "hasty.html")[0]["takes"]
-    assert not take["films"][0]["trusted"] and "stopped early" in take["films"][0]["verdict"]
+    assert take["films"][0]["kind"] == "doubt" and "stopped early" in take["films"][0]["verdict"]
 
 
 def test_replays_give_way_to_the_limit_on_size_and_then_the_scene_is_refused(tmp_path, monkeypatch):

@@ -84,7 +84,7 @@ def _reels(staging: Staging, takes: list[Take], effort: Effort, until: float) ->
             stills[place, veil].insert(-1, packed(still, list(map(on_axes_of, ends[place, veil], still.frames)), veil))
     listed: list[dict[str, Any]] = [{"label": label_of(take.value), "films": []} for take in takes]
     for place, veil, film in films:
-        listed[place]["films"].append({"stills": stills[place, veil], "trusted": film.trusted, "verdict": film.verdict})
+        listed[place]["films"].append({"stills": stills[place, veil], "kind": film.kind, "verdict": film.verdict})
     scene = {"home": home, "takes": listed, "figures": [reel.figure() for reel in reels]}
     return f"[{json.dumps(scene)},{pool.to_json()}]"
 

@@ -101,13 +101,13 @@ function text(tag, words) {
 }
 
 function show(glide) {
-  const {stills, trusted, verdict} = film(), still = stills[place], ended = place === last()
+  const {stills, kind, verdict} = film(), still = stills[place], ended = place === last()
   const {label} = scene.takes[slider.value]
   playing &&= !ended
   Object.assign(moment, {max: last(), value: place, disabled: !last()})
   Object.assign(play, {textContent: playing ? "Pause" : ended ? "Replay" : "Play", disabled: !last()})
   byId("value").textContent = slider.ariaValueText = label
-  byId("status").className = ended ? (trusted ? "good" : "doubt") : ""
+  byId("status").className = ended ? kind : ""
   byId("status").textContent = ended ? verdict : "A recorded run. Its checks follow at the end."
   byId("readouts").replaceChildren(...still.readouts.map(([name, figure]) => {
     const cell = document.createElement("div")

@@ -17,7 +17,7 @@ from explorer.errors import InputError, unknown
 from explorer.plots.plot import Frame, message
 from explorer.ui import limits
 from explorer.ui.effort import Effort
-from explorer.ui.hiding import frame_of, unknowing
+from explorer.ui.hiding import frame_of, unvouched
 from explorer.ui.job import Job
 from explorer.ui.pace import PHASE_SECONDS, SLOWEST_RATE
 from explorer.ui.readouts import readouts
@@ -76,7 +76,8 @@ class Still(NamedTuple):
 
 class Film(NamedTuple):
     stills: list[Still]
-    trusted: bool
+    #: As on the page's status line.
+    kind: str
     verdict: str
 
 
@@ -202,8 +203,8 @@ class _Camera:
         result = self._job.result() if self._job.finished else None  # judging a run can take as long as the run did
         for place, hidden in enumerate(self._staging.veils):
             stills = [shot[place] for shot in timed] + [shot[place]._replace(seconds=each) for shot in quick]
-            verdict = (unknowing(result) if hidden else result).verdict if result else (False, STOPPED_EARLY)
-            films.append(Film([*stills, last[place]], *verdict))
+            trusted, text = (unvouched(result) if hidden else result).verdict if result else (False, STOPPED_EARLY)
+            films.append(Film([*stills, last[place]], ("withheld" if hidden else "good") if trusted else "doubt", text))
         return films
 
 

@@ -62,6 +62,11 @@ def test_each_place_of_the_slider_ends_on_the_run_that_a_script_would_make_over_
         assert steps == sorted(set(steps)) and steps[-1] == result.steps and len(steps) > 5
 
 
+def test_a_pin_at_the_labs_own_settings_still_says_how_it_differs(tmp_path):
+    ex.export(SMALL, tmp_path / "pin.html", settings={"flips": 23}, pin={"flips": 10}, slider="", seconds=AMPLE)
+    assert "Pinned in grey: Random walk, flips 10," in (tmp_path / "pin.html").read_text(encoding="utf-8")
+
+
 def test_the_exact_answer_is_in_the_revealed_film_alone(small):
     scene, _ = unpacked(small)
     hidden, revealed = (dict(film["stills"][-1]["readouts"]) for film in scene["takes"][scene["home"]]["films"])

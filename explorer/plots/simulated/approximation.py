@@ -76,7 +76,7 @@ class Row(NamedTuple):
 
 class Approximation(Plot):
     title = "Posterior"
-    caption = "The prior is pale grey. Any dashes are exact, given all the data."
+    caption = "Pale: the prior. Dashes: exact, given all the data."
     layers: ClassVar = {
         "priors": Shapes(alpha=0.16),
         "posteriors": Shapes(alpha=0.4),

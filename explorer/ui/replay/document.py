@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 from base64 import b64encode
+from collections.abc import Iterable
 from html import escape
 from importlib.resources import files
 from typing import Any
@@ -126,8 +127,8 @@ def _body(staging: Staging, positions: int) -> str:
 def _settings(staging: Staging) -> str:
     """What is run, and what is pinned behind it."""
 
-    def changed(problem: Any, method: Any, *left_out: str) -> list[str]:
-        changes = changes_from(staging.lab, problem, method)
+    def changed(problem: Any, method: Any, *left_out: str, also: Iterable[str] = ()) -> list[str]:
+        changes = dict.fromkeys(also) | changes_from(staging.lab, problem, method)
         values = problem.values() | method.values()  # a table goes by its name, and never by its path
         names = [name for name in changes if name in values and name not in left_out]
         return [title_of(method), *(f"{name.replace('_', ' ')} {to_text(values[name])}" for name in names)]
@@ -136,5 +137,6 @@ def _settings(staging: Staging) -> str:
     text = ", ".join([*parts, f"seed {staging.seed}"])
     if pinned := staging.pinned:
         reach = f"{pinned.steps:,} {pinned.method.step_unit}"
-        text += f". Pinned in grey: {', '.join([*changed(pinned.problem, pinned.method), reach])}"
+        contrasts = staging.slider, *changes_from(staging.lab, staging.problem, staging.method)
+        text += f". Pinned in grey: {', '.join([*changed(pinned.problem, pinned.method, also=contrasts), reach])}"
     return text

@@ -23,7 +23,7 @@ class Clicker(JSComponent):
 
     listening = param.Boolean(False, doc="Otherwise the keys do what they always do.")
     scale = param.Number(1.0)
-    taken = param.Integer(0, doc="Counts the steps after which the page stayed.")
+    ready = param.Integer(0, doc="Rises once the page has loaded, and after each step that stays on it.")
 
     _esm = browser.STORAGE
     _esm += """
@@ -31,7 +31,7 @@ class Clicker(JSComponent):
     const ROOMY = {"--readouts-width": "100%", "--readouts-side": "flex-start", "--toolbar-padding": "9px"}
     const PAGES = {PageDown: 1, PageUp: -1}
     const ARROWS = {ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1}
-    const PRESSES = storageKey("presses"), PATIENCE_MS = 30000
+    const PRESSES = storageKey("presses"), PATIENCE_MS = 120000
 
     export function render({model}) {
       let presses = [], sent = -Infinity
@@ -42,11 +42,11 @@ class Clicker(JSComponent):
       addEventListener("pagehide", () => presses.length && sessionStorage.setItem(PRESSES, JSON.stringify(presses)))
       const send = () => {
         presses = presses.filter(({at}) => Date.now() - at < PATIENCE_MS)
-        if (!presses.length || Date.now() - sent < PATIENCE_MS) return
+        if (!model.ready || !presses.length || Date.now() - sent < PATIENCE_MS) return
         sent = Date.now()
         model.send_msg({step: presses.shift().step})
       }
-      model.on("taken", () => { sent = -Infinity; send() })
+      model.on("ready", () => { sent = -Infinity; send() })
 
       const hear = (event) => {
         const within = (selector) => event.composedPath().some((element) => element.matches?.(selector))
@@ -92,6 +92,6 @@ class Clicker(JSComponent):
     def _handle_msg(self, message: Any) -> None:
         match message:
             case {"step": 1 | -1 as step}:
-                self.taken += self._on_step(int(step))
+                self.ready += self._on_step(int(step))
             case {"kept": str(text)}:
                 self._on_kept(text)

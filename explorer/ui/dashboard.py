@@ -125,6 +125,8 @@ class Dashboard:
 
     def _connected(self) -> None:
         session, job = self.session, self.session.job
+        if self.presenter:
+            self.presenter.clicker.ready += 1
         if not (self._displaced or session.slow or session.pending or job.finished or job.error or job.stored):
             session.prepare()
             session.play(True)

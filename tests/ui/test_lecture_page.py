@@ -78,12 +78,13 @@ def test_no_press_is_lost_while_a_page_loads(tab, tmp_path):
     (file := tmp_path / "quick.toml").write_text("".join(f'[[scene]]\nlab = "{lab}"\n' for lab in labs))
     with serving(file) as server:
         scripts = []
-        page.route("**/bokeh.min.js*", lambda route: scripts.append(route))
+        page.route("**/bokeh.min.js*", lambda route: scripts.append(route), times=1)
         page.goto(server.url + "vague-priors?lecture-scene=1&large-type=1", wait_until="commit")
         tab.until(lambda: scripts)
         for _ in range(3):  # before the first page can listen, and two of them are for the second
             page.keyboard.press("PageDown")
-        page.unroute("**/bokeh.min.js*")
+        scripts[0].continue_()
+        page.wait_for_url("**/first-steps?*", wait_until="commit")
         tab.expect_text("4 / 5")
         page.keyboard.press("PageDown")
         tab.expect_text("5 / 5")

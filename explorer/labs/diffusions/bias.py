@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from explorer.plots.layers import EXACT, Lines, Shapes, Text, paths
+from explorer.plots.panels import written
 from explorer.plots.plot import Axis, Frame, Plot, message
 from explorer.plots.series import key
 from explorer.plots.theme import BLUE, INK
@@ -28,7 +29,7 @@ class EulerBias(Plot):
 
     def frame(self, result: Any) -> Frame:
         problem, index = result.problem, result.traces.get("watched", VOLATILITY)
-        name = problem.prior.names[index]
+        name = written(result, problem.prior.names[index])
         if (process := self._process) is None or process.values() != problem.values() | {"euler_steps": 0}:
             process = self._process = problem.replace(euler_steps=0)
         if not (process.exact() and problem.exact()):

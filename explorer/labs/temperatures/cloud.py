@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from explorer.numerics.jit import Floats
 from explorer.plots.layers import Dots, Lines, Text, paths, points, words
-from explorer.plots.panels import Scale, leading
+from explorer.plots.panels import Scale, leading, parameter_labels
 from explorer.plots.plot import Axis, Frame, Plot, message
 from explorer.plots.theme import BLUE, INK, MUTED, ORANGE
 
@@ -104,7 +104,8 @@ class Population(Plot):
             "floors": paths([x for x, _ in floors], [y for _, y in floors], ORANGE),
             "moments": words(*moments),
         }
-        names, ticks = list(result.draws), {at: text for across in panels for at, text in across.ticks().items()}
+        names = parameter_labels(result)
+        ticks = {at: text for across in panels for at, text in across.ticks().items()}
         return Frame(
             Axis(names[0], 0, 2 + PANEL, ticks, (0.005, 0.005)), Axis(names[1], 0, 1, up.ticks(), (0.03, 0.16)), marks
         )

@@ -12,6 +12,11 @@ FOLDING = {"flexShrink": 1, "minWidth": "min-content !important", "lineHeight": 
 #: An upload button's focus is on a hidden input inside it.
 FOCUSED = "&.Mui-focusVisible, &:has(> input[type=file]:focus-visible)"
 FOCUS_RING = {"outline": "2px solid currentColor", "outlineOffset": "-3px"}
+#: Under a finger, Material's sliders would grow too tall for a lab's knobs to fit a tablet.
+SLIDER = {
+    "root": {"@media (pointer: coarse)": {"padding": "14px 0"}},
+    "thumb": {"&.Mui-focusVisible": FOCUS_RING | {"outlineOffset": "2px"}},
+}
 
 
 def _theme(primary: str, page: str, paper: str, ink: str, muted: str) -> dict[str, Any]:
@@ -26,7 +31,7 @@ def _theme(primary: str, page: str, paper: str, ink: str, muted: str) -> dict[st
         "components": {
             "MuiIcon": {"styleOverrides": {"root": {"fontFamily": "Material Icons", "lineHeight": 1}}},
             "MuiButtonBase": {"styleOverrides": {"root": {FOCUSED: FOCUS_RING}}},
-            "MuiSlider": {"styleOverrides": {"thumb": {"&.Mui-focusVisible": FOCUS_RING | {"outlineOffset": "2px"}}}},
+            "MuiSlider": {"styleOverrides": SLIDER},
             "MuiChip": {"styleOverrides": {"root": {"height": 22, "& .MuiChip-deleteIcon": {"fontSize": 16}}}},
             "MuiSelect": {"styleOverrides": {"multiple": {"paddingTop": 9, "paddingBottom": 6}}},
             "MuiTab": {"styleOverrides": {"root": FOLDING}},

@@ -107,7 +107,7 @@ class BayesianGAN(Populations):
 
 
 class ProbGAN(Populations):
-    """He and others' GAN: each side faces the other's mixture, and the generators' last law is their next prior."""
+    """ProbGAN: each side faces the other's mixture, and the generators' last law is their next prior."""
 
     key = "probgan"
     label = "ProbGAN"

@@ -14,7 +14,7 @@ from explorer.families.planets.scales import check_one_unit, in_metres, on_one_o
 from explorer.numerics.jit import Floats, Integers
 
 UNITS = ("auto", "m/s", "km/s")
-FEWEST, MOST = 3, 100_000
+FEWEST_VELOCITIES, MOST_VELOCITIES = 3, 10_000
 LIGHT = 299_792_458.0
 UNNAMED = "unnamed"
 
@@ -64,9 +64,10 @@ def read_velocities(
         )
     kept = _usable(table, roles, star, selection.values, rows, notes)
     values, rows = selection.values[kept], rows[kept]
-    if not FEWEST <= len(values) <= MOST:
-        found = f"{table.name} has {counted(len(values), 'usable row')}"
-        raise InputError(" ".join([f"A fit takes from {FEWEST} to {MOST:,} velocities, but {found}.", *notes[1:]]))
+    if not FEWEST_VELOCITIES <= len(values) <= MOST_VELOCITIES:
+        limits = f"A fit takes from {FEWEST_VELOCITIES} to {MOST_VELOCITIES:,} velocities"
+        advice = ["Average those of each night."] if len(values) > MOST_VELOCITIES else notes[1:]
+        raise InputError(" ".join([f"{limits}, but {table.name} has {counted(len(values), 'usable row')}.", *advice]))
 
     lines = table.lines[rows]
     instrument, names = _instruments(table, roles.instrument, rows, notes)

@@ -40,7 +40,8 @@ class IntrinsicDimension(Problem):
     units = param.Selector(
         default="auto",
         objects=["auto", "standardise", "keep"],
-        doc="Auto standardises the columns, unless their spreads are alike or their headings state one unit.",
+        doc="Auto standardises the columns, unless their spreads are alike or their headings state one unit. "
+        "All but keep take logarithms of any that spans orders of magnitude.",
     )
 
     manifold = param.Selector(default="swiss-roll", objects=list(SHAPES), doc="The shape that the points lie on.")

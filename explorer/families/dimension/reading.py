@@ -26,6 +26,10 @@ LOOKED_AT = 100
 FEWEST_RISING = 30
 #: Rounding to more significant figures than this is too fine to matter.
 MOST_FIGURES = 5
+#: A column spans orders of magnitude if each of these quantiles of its sizes is so many times the one before.
+DECILES, DOUBLING = (0.1, 0.3, 0.5, 0.7, 0.9), 2.0
+#: The scale of a rounded column turns logarithmic beyond this many of its steps.
+LINEAR_STEPS = 30
 #: Whole numbers under such a heading say which kind a row is, and are no coordinate.
 LABEL_NAME = re.compile(r"(.*[ _.])?(label|class|target|category|cluster|group|batch|digit)s?", re.I)
 
@@ -34,6 +38,8 @@ class Reading(NamedTuple):
     cloud: Cloud
     columns: tuple[str, ...]
     lines: Integers
+    #: The columns that span orders of magnitude, and were left so.
+    crowded: tuple[str, ...]
 
 
 _latest: WeakKeyDictionary[Table, tuple[tuple, Reading]] = WeakKeyDictionary()
@@ -55,7 +61,15 @@ def _read(table: Table, columns: Sequence[str] | None, units: str) -> Reading:
     skipped = {name: why for name, why in reasons.items() if why}
     selection = table.select([name for name in offered if name not in skipped] or offered)
     skipped = {name: why for name, why in skipped.items() if name not in selection.columns}
-    values = np.column_stack([_evenly_rounded(column) for column in selection.values.T])
+    given = dict(zip(selection.columns, selection.values.T, strict=True))
+    vast = [name for name, column in given.items() if _spans_magnitudes(column)]
+    logged = [name for name in vast if units != "keep" and _bears_logarithms(given[name])]
+    values = np.column_stack([(_logarithms if name in logged else _evenly_rounded)(given[name]) for name in given])
+    if logged:
+        notes.append(
+            f"Took logarithms of {counted(len(logged), 'column')} whose values span orders of magnitude: "
+            f"{first_few(map(quoted, logged), len(logged))}. To leave them as they are, set units to keep."
+        )
     sizes = np.abs(values).max(axis=0) + np.finfo(float).tiny  # so that squares neither overflow nor vanish
     values /= sizes
     varies = np.ptp(values, axis=0) > FLAT
@@ -68,7 +82,8 @@ def _read(table: Table, columns: Sequence[str] | None, units: str) -> Reading:
     names = tuple(name for name in selection.columns if name not in skipped)
     values, sizes = values.compress(varies, axis=1), sizes[varies]
     values -= np.median(values[:: 1 + len(values) // 1000], axis=0)
-    factors, said = _factors(table, names, values, sizes, units)
+    stated = {None if name in logged else table.units.get(name) for name in names}
+    factors, said = _factors(names, stated, values, sizes, units)
     values *= factors
     if len(names) == 2:
         shown, labels = selection.values[:, varies], (table.label(names[0]), table.label(names[1]))
@@ -77,7 +92,8 @@ def _read(table: Table, columns: Sequence[str] | None, units: str) -> Reading:
     else:
         shown, labels = principal(values, 2), ("first principal axis", "second principal axis")
     cloud = without_near_copies(cloud_of(values, shown, labels, [*notes, *selection.notes, *said]))
-    return Reading(cloud, names, table.lines[~np.isin(table.lines, selection.left_out.lines)])
+    lines = table.lines[~np.isin(table.lines, selection.left_out.lines)]
+    return Reading(cloud, names, lines, tuple(name for name in vast if name not in logged))
 
 
 class _OneColumn(ColumnReader):
@@ -93,6 +109,32 @@ class _OneColumn(ColumnReader):
             return "labels"
         rising = len(values) > FEWEST_RISING and (np.diff(values) > 0).all()
         return "whole numbers that rise from row to row" if rising else self._passed_over(name)
+
+
+def _spans_magnitudes(column: Floats) -> bool:
+    """Such a column crowds the rows against zero, which lowers their dimension."""
+    sizes = np.quantile(abs(column[:: 1 + len(column) // 10_000]), DECILES, method="nearest")
+    return bool(sizes[0] > 0 and (sizes[1:] / DOUBLING > sizes[:-1]).all())
+
+
+def _bears_logarithms(column: Floats) -> bool:
+    """With both signs its small values may be only noise. Small counts that recur would be pulled apart into sheets."""
+    most_repeats = np.unique(column, return_counts=True)[1].max() - 1
+    return bool(most_repeats <= max(2, REPEATS * len(column)) and not column.min() < 0 < column.max())
+
+
+def _logarithms(column: Floats) -> Floats:
+    """A smooth change of scale keeps the dimension. A 0 counts as half the least size.
+
+    Rounded values keep their finest step, and are all rounded to it, since uneven steps would hide the rounding.
+    """
+    levels = np.unique(sizes := abs(column))
+    step = np.diff(levels).min()
+    if len(levels) <= (1 - REPEATS) * len(sizes) and levels[-1] / 1e100 < step:
+        counts = levels[:LINEAR_STEPS] / step
+        if abs(counts - np.rint(counts)).max() < 1e-6:
+            return np.rint(LINEAR_STEPS * np.arcsinh(sizes / step / LINEAR_STEPS)) / LINEAR_STEPS
+    return np.log(np.where(sizes > 0, sizes, levels[1] / 2))
 
 
 def _evenly_rounded(column: Floats) -> Floats:
@@ -128,13 +170,13 @@ def _spreads(values: Floats) -> Floats:
 
 
 def _factors(
-    table: Table, names: tuple[str, ...], values: Floats, sizes: Floats, units: str
+    names: tuple[str, ...], stated: set[str | None], values: Floats, sizes: Floats, units: str
 ) -> tuple[Floats, list[str]]:
     """What to multiply each column by, once it has been divided by its size, and what to tell the user."""
     if units == "keep":
         return sizes / sizes.max(), []
     spreads = _spreads(values)
-    logs, stated = np.log(spreads) + np.log(sizes), {table.units.get(name) for name in names}
+    logs = np.log(spreads) + np.log(sizes)
     alike = np.ptp(logs) < np.log(ALIKE) or (len(stated) == 1 and None not in stated)
     if units == "auto" and alike:
         return sizes / sizes.max(), []

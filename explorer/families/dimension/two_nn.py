@@ -230,6 +230,11 @@ class TwoNNRun(Run):
             )
         elif clumped(ratios, self.by_scale):
             result.doubts.append("Rows come in tight clumps, which lowers the estimate. Try a larger scale.")
+        if self.problem.data is not None and (crowded := self.problem.reading.crowded):
+            result.doubts.append(
+                f"Column {crowded[0]!r} spans orders of magnitude, which crowds the rows and may lower the estimate. "
+                "Take the arcsinh of its values over their noise, or of counts after spreading each over its step."
+            )
         (low, top), high = result.extras["interval_with_edges"], result.extras["interval"][1]
         if math.floor(top) > high:
             result.doubts.append(

@@ -65,6 +65,34 @@ def test_columns_that_share_a_unit_keep_their_proportions():
         assert_dimension(result, 2)
 
 
+def eight_decades():
+    return pd.DataFrame(10 ** (8 * np.random.default_rng(0).random((1500, 2))), columns=["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t: t,
+        lambda t: -t,
+        lambda t: t.assign(b=np.log(t.b)),
+        lambda t: t.assign(total=t.a + t.b),
+        lambda t: t.map(lambda value: float(f"{value:.2g}")),
+    ],
+    ids=["both", "negative", "one", "with their sum", "two figures"],
+)
+def test_columns_that_span_orders_of_magnitude_keep_their_dimension(change):
+    result = fit(change(eight_decades()))
+    assert_dimension(result, 2)
+    assert result.verdict.trusted and "Took logarithms" in " ".join(result.warnings)
+
+
+def test_such_columns_are_doubted_if_they_must_stay_as_they_are():
+    table = eight_decades()
+    signed, counts = table * np.resize([1, -1], (3, 500)).reshape(-1, 1), table**0.5 // 1
+    for result in fit(table, units="keep"), fit(signed), fit(counts):
+        assert not result.verdict.trusted and "crowds the rows" in " ".join(result.warnings)
+
+
 def test_a_wild_value_does_not_flatten_its_column():
     table = sheet() * [1, 10, 100]
     table.loc[0, "c"] = 1e9

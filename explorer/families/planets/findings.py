@@ -109,7 +109,7 @@ def _left_to_the_prior(orbit: dict[str, Any], problem: Any) -> str | None:
     if orbit["period"]["q05"] > scales.span:
         return (
             f"The signal near {period:,.0f} days is longer than the data's {scales.span:,.0f}, so its orbit is not "
-            "measured: the period and amplitude may be far larger than stated. A trend can take its place."
+            "measured: the upper ends of its period and amplitude follow the prior. A trend can take its place."
         )
     for name, limit in (("amplitude", scales.most_amplitude), ("eccentricity", problem.most_eccentricity)):
         if orbit["steadiness"] >= STEADY and orbit[name]["q95"] > PRESSING * limit:

@@ -15,6 +15,9 @@ TRENDS = ("none", "linear", "quadratic")
 #: In days. The second is for the rare star that varies faster than the first allows.
 USUAL_SHORTEST_PERIOD, ULTRA_SHORT_PERIOD = 0.5, 0.15
 MOST_CELLS = 2**20
+#: For a signal that outlasts the usual longest period: how much higher that limit is, and those on velocities. The
+#: data show only a short arc of such an orbit, so its amplitude can be far above their range.
+LONGER, FASTER = 15, 50
 #: Of the look for such signals: the most velocities, the most sinusoids, and the log odds that each must have.
 MOST_LOOKED_AT, MOST_SINUSOIDS, WORTH_A_LOOK = 1000, 6, 3.0
 
@@ -65,10 +68,27 @@ def scales_of(problem: Any, seen: Velocities) -> Scales:
             f"Over {span:,.0f} days, periods down to {scales.shortest_period:g} make {scales.cells:,} frequencies to "
             f"search, and the limit is {MOST_CELLS:,}. Raise shortest_period, or check that the times are in days."
         )
-    wider = scales._replace(shortest_period=ULTRA_SHORT_PERIOD)
-    if problem.shortest_period or scales.shortest_period <= ULTRA_SHORT_PERIOD or wider.cells > MOST_CELLS:
+    return _widened(problem, seen, scales)
+
+
+def _widened(problem: Any, seen: Velocities, scales: Scales) -> Scales:
+    """Move any default limit on the period that a clear signal lies beyond."""
+    searched = scales._replace(shortest_period=ULTRA_SHORT_PERIOD)
+    if problem.shortest_period or scales.shortest_period <= ULTRA_SHORT_PERIOD or searched.cells > MOST_CELLS:
+        searched = scales
+    may_lengthen = not problem.longest_period and problem.trend == "none"
+    if searched is scales and not may_lengthen:
         return scales
-    return wider if np.any(_clear_frequencies(seen, wider) > 1 / scales.shortest_period) else scales
+    found = _clear_frequencies(seen, searched)
+    if np.any(found > 1 / scales.shortest_period):
+        scales = searched
+    if may_lengthen and np.any(found < 1 / scales.longest_period):
+        return scales._replace(
+            longest_period=LONGER * scales.longest_period,
+            most_amplitude=problem.most_amplitude or FASTER * scales.most_amplitude,
+            offset_range=problem.offset_range or FASTER * scales.offset_range,
+        )
+    return scales
 
 
 def _clear_frequencies(seen: Velocities, scales: Scales) -> Floats:

@@ -83,7 +83,8 @@ class Planets(Problem):
         None,
         bounds=(1e-4, 1e7),
         softbounds=(10, 1e5),
-        doc="The longest period allowed, in days. By default, twice the span of the times.",
+        doc="The longest period allowed, in days. By default, twice the span of the times, or 30 times it for slower "
+        "variation.",
     )
     most_amplitude = _speed(
         "The largest amplitude allowed, in m/s. By default, twice the widest range of one instrument."

@@ -94,6 +94,15 @@ def test_a_loose_bound_on_no_planet_is_not_taken_for_no_detection(effective, dec
     assert ("too loose" in tables(result)[0][2]) == (decisive is None)
 
 
+def test_the_interval_of_an_orbit_far_longer_than_the_data_holds_its_period():
+    sky = ex.Planets(true_periods=[2000], true_amplitudes=[90], visits=30, fewest_planets=1, most_planets=1)
+    (orbit,) = run(sky, ex.BirthDeathNested(moves=300_000)).extras["orbits"]
+    assert orbit["period"]["q05"] < 2000 < orbit["period"]["q95"]
+    assert orbit["amplitude"]["q05"] < 90 < orbit["amplitude"]["q95"]
+    for usual in sky.replace(trend="linear"), sky.replace(true_periods=[200]), ex.Planets(data="51-pegasi"):
+        assert usual.scales.longest_period == 2 * usual.scales.span
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [

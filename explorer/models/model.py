@@ -91,6 +91,8 @@ class Model(Custom, LikelihoodProblem, SimulatorProblem):
     errors: str
     pairing: Pairing
     solving_cost: ClassVar[float] = 0.0
+    #: Nothing is known of its shape, so SMC sends out scouts.
+    may_hide_modes = True
     generative = "explorer.models.generative:ModelData"
 
     def __init__(

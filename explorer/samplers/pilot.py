@@ -16,7 +16,7 @@ def piloted(problem: Any, method: Any, seed: int, threads: int) -> "Piloted":
     """For a method whose ``after(pilot)`` makes its main run."""
     target = problem.target(seed, threads)
     pilot = SMC(particles=method.pilot or usual_particles(target.dimension), target_ess=0.5)
-    return Piloted(method, SMCRun(problem, pilot, target), method)
+    return Piloted(method, pilot.begin_on(problem, target), method)
 
 
 class Piloted(Run):

@@ -65,7 +65,8 @@ class PriorSearch:
             return []
         return [
             f"No valid point was found: the likelihood was zero at all {self.trials:,} draws from the prior, "
-            "so there is no evidence. Check the likelihood, or move the prior to where it is not zero."
+            "so there is no evidence. Check the likelihood, or move the prior to where it is not zero. "
+            "If it overflows there, standardise any predictors, or use nuts, which starts near the prior's centre."
         ]
 
 

@@ -59,7 +59,14 @@ class SMC(LikelihoodMethod):
     )
 
     def begin(self, problem: Any, seed: int, threads: int) -> "SMCRun":
-        return SMCRun(problem, self, problem.target(seed, threads))
+        return self.begin_on(problem, problem.target(seed, threads))
+
+    def begin_on(self, problem: Any, target: Target) -> "SMCRun":
+        """Scouts need slopes to climb, and moves to bring particles to what they find."""
+        from explorer.samplers.scouted_smc import ScoutedSMCRun
+
+        scouted = getattr(problem, "may_hide_modes", False) and self.moves != 0 and not target.prior.discrete.any()
+        return (ScoutedSMCRun if scouted else SMCRun)(problem, self, target)
 
     def after(self, pilot: "SMCRun") -> "SMCRun":
         return SMCRun(pilot.problem, self, pilot.target)
@@ -145,7 +152,7 @@ class SMCRun(PopulationRun):
         values = self.temperatures[-1].log_likelihood
         last = len(self.temperatures) >= MOST_TEMPERATURES
         rise = 1 - self.beta if last else _largest_rise(values, 1 - self.beta, self.method.target_ess)
-        log_ratio, variance = _stepping_stone(rise * values)
+        log_ratio, variance = stepping_stone(rise * values)
         self.log_evidence, self.variance = self.log_evidence + log_ratio, self.variance + variance
         self.beta = 1.0 if rise == 1 - self.beta else self.beta + rise
         states, log_weights = self.states, rise * self.states[:, 0]
@@ -174,7 +181,7 @@ class SMCRun(PopulationRun):
         values = self.particles[..., 0].T.copy()
         self.temperatures.append(Temperature(self.beta, values, self.proposals, self.tuning, self.ess, worth))
         self._note_stage(self.beta, self.states)
-        log_ratio, variance = _stepping_stone((1 - self.beta) * values)
+        log_ratio, variance = stepping_stone((1 - self.beta) * values)
         self._note_estimate(Estimate(self.log_evidence + log_ratio, math.sqrt(self.variance + variance)))
 
     def retarget(self, target: Target) -> None:
@@ -263,7 +270,7 @@ def _largest_rise(log_likelihood: Floats, most: float, target_ess: float) -> flo
     return math.exp(low)
 
 
-def _stepping_stone(log_weights: Floats) -> tuple[float, float]:
+def stepping_stone(log_weights: Floats) -> tuple[float, float]:
     """The log mean of weights (chains, length), and its variance."""
     log_ratio = log_mean(log_weights)
     means = np.exp(log_weights - log_ratio).mean(axis=1)

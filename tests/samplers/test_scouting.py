@@ -8,8 +8,8 @@ from scipy import stats
 
 import explorer as ex
 from explorer.samplers.stepping.scouting import Scouts
-from tests.samplers.cases import solve
-from tests.support import assert_mean
+from tests.samplers.cases import assert_expectation, solve
+from tests.support import assert_agrees, assert_mean
 
 WIDE, SHARE, PRIOR_SD = 0.5, 0.3, 5
 
@@ -45,6 +45,49 @@ def test_a_default_run_weighs_modes_that_no_pilot_sees(size, narrow):
     result = solve(model(size, narrow), ex.NUTS())
     assert result.verdict.trusted
     assert_mean(result.posterior["t"][..., 0] < 0, mass_below(size, narrow))
+
+
+@pytest.mark.parametrize("method", [ex.SMC(), ex.Metropolis(), ex.Importance()], ids=lambda each: each.key)
+def test_methods_with_no_gradient_weigh_a_mode_that_tempering_loses(method):
+    result = solve(model(5, 0.15), method)
+    assert result.verdict.trusted
+    assert_expectation(result, result.posterior["t"][..., 0] < 0, mass_below(5, 0.15))
+    if "evidence" in method.plots:
+        narrow = SHARE * (math.sqrt(2 * math.pi) * stats.norm.pdf(3, 0, math.hypot(PRIOR_SD, 0.15))) ** 5
+        assert_agrees(result.log_evidence, math.log(narrow / mass_below(5, 0.15)))
+
+
+def test_a_run_that_is_saved_while_it_fills_a_lost_mode_resumes_exactly(tmp_path):
+    problem = model(5, 0.15)
+    whole = solve(problem, ex.SMC())
+    (part := solve(problem, ex.SMC(), steps=whole.steps - 70)).save(tmp_path / "run.nc")
+    resumed = ex.resume(tmp_path / "run.nc", problem, steps=whole.steps)
+    assert not part.verdict.trusted and resumed.log_evidence == whole.log_evidence
+    np.testing.assert_array_equal(resumed.points, whole.points)
+
+
+def poisson(theta, data):
+    logs = data["x"] @ theta["b"]
+    return np.sum(data["y"] * logs - np.exp(logs))
+
+
+def poisson_gradient(theta, data):
+    return (data["y"] - np.exp(data["x"] @ theta["b"])) @ data["x"]
+
+
+@pytest.mark.parametrize(("size", "pilot"), [(40, None), pytest.param(20, 4096, marks=pytest.mark.long)])
+def test_chains_start_though_the_likelihood_overflows_at_every_draw_of_the_prior(size, pilot):
+    rng, units = np.random.default_rng(0), np.geomspace(1, 100, size)
+    x = np.c_[np.ones(300), rng.standard_normal((300, size - 1))] * units
+    y = rng.poisson(np.exp(1 + x @ (0.1 * rng.standard_normal(size) / units)))
+    prior = {"b": ex.Vector(stats.norm(0, 10), size)}
+    result = solve(ex.Model(prior, poisson, gradient=poisson_gradient, data={"x": x, "y": y}), ex.NUTS(pilot=pilot))
+    assert result.verdict.trusted
+    # By parts, the posterior's own score s has E[s] = 0 and E[(b - c) s] = -1.
+    b = result.posterior["b"]
+    scores = (y - np.exp(b @ x.T)) @ x - b / 100
+    assert_mean(scores[..., 0], 0)
+    assert_mean(np.mean((b - b.mean(axis=(0, 1))) * scores, axis=2), -1)
 
 
 def test_a_mode_with_a_tiny_basin_gets_its_laplace_approximation():

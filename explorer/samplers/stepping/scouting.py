@@ -5,22 +5,11 @@ import numpy as np
 from explorer.likelihoods.target import Target
 from explorer.likelihoods.terrain import Terrains
 from explorer.numerics.jit import Floats
-from explorer.samplers.proposals import EVEN_SHARE, PRIOR_SHARE, Proposals, _mixture
 from explorer.samplers.stepping.run import PRIOR_REACH
-
-SCOUTS, MOST_STEPS, MEMORY = 48, 100, 6
-#: A scout stops once a step promises to gain less than this. No step moves any z by more than `LONGEST`.
-LEAST_GAIN, LONGEST = 1e-3, 1.0
-#: A fall in the log density that is not just rounding, and the places on a line at which one is looked for.
-VALLEY, WAY = 1.0, np.linspace(0, 1, 9)[1:-1]
-#: A summit is passed over if it lies below the best by this much and by one for each dimension, since it may be wider.
-NEGLIGIBLE = 20.0
-#: Of a mixture: its most components, the least share of the heaviest's mass, and the least curvature. The prior's is 1.
-MOST_SUMMITS, FAINTEST, FLATTEST = 8, 1e-3, 0.25
-SPACING = 1e-4
+from explorer.samplers.summits import SCOUTS, VALLEY, Summits, dots
 
 
-class Scouts:
+class Scouts(Summits):
     """They climb from the first of the rows `z`, and then from any that hint at a mode which those did not reach.
 
     The hint is a tangent that passes below the best summit, which no concave log density has. A draw on the near side
@@ -28,88 +17,14 @@ class Scouts:
     """
 
     def __init__(self, target: Target, z: Floats) -> None:
-        self.terrains = Terrains(target, 1)
-        self.terrains.reshape(np.zeros(target.dimension), np.ones(target.dimension), PRIOR_REACH)
-        self.ends, self.heights = _climbed(self.terrains, z[:SCOUTS])
-        heights, slopes = self.terrains.heights_and_slopes(z)
-        clearances = heights + _dots(slopes, self.ends[self.heights.argmax()] - z) - self.heights.max()
+        terrains = Terrains(target, 1)
+        terrains.reshape(np.zeros(target.dimension), np.ones(target.dimension), PRIOR_REACH)
+        super().__init__(target, terrains.heights_and_slopes, z[:SCOUTS])
+        heights, slopes = self.survey(z)
+        clearances = heights + dots(slopes, self.ends[self.heights.argmax()] - z) - self.heights.max()
         self.concave = bool(clearances.min() > -VALLEY)
         if not self.concave:
-            lowest = np.argsort(clearances)[: min(SCOUTS, np.sum(~(clearances > -VALLEY)))]
-            ends, heights = _climbed(self.terrains, z[lowest])
-            self.ends, self.heights = np.vstack([self.ends, ends]), np.concatenate([self.heights, heights])
+            self.send(z[np.argsort(clearances)[: min(SCOUTS, np.sum(~(clearances > -VALLEY)))]])
 
     def plain(self) -> bool:
         return self.concave and len(self.apart()) == 1
-
-    def apart(self) -> list[int]:
-        """One scout for each summit that matters, the highest first."""
-        left = np.argsort(-self.heights)
-        left, found = left[self.heights[left] > self.heights.max() - NEGLIGIBLE - self.ends.shape[1]], list[int]()
-        while len(left) and len(found) < MOST_SUMMITS:
-            found.append(int(left[0]))
-            left = left[1:][self._beyond_a_valley(left[0], left[1:])]
-        return found
-
-    def _beyond_a_valley(self, top: int, others: np.ndarray) -> np.ndarray:
-        lines = self.ends[top] + WAY[:, None, None] * (self.ends[others] - self.ends[top])
-        z = lines.reshape(-1, lines.shape[2])
-        heights = self.terrains.target.log_likelihood(z) - np.square(z).sum(axis=1) / 2
-        return heights.reshape(len(WAY), -1).min(axis=0) < self.heights[others] - VALLEY
-
-    def mixture(self) -> Proposals | None:
-        """Laplace's approximation at each summit, if there are several that are rounded and hold some mass."""
-        if len(apart := self.apart()) == 1:
-            return None
-        curvatures = np.array([self._curvature(self.ends[each]) for each in apart])
-        if (rounded := np.linalg.eigvalsh(curvatures)[:, 0] > FLATTEST).sum() < 2:
-            return None
-        means, roots = self.ends[apart][rounded], np.linalg.cholesky(np.linalg.inv(curvatures[rounded]))
-        log_masses = self.heights[apart][rounded] + np.log(np.einsum("cii->ci", roots)).sum(axis=1)
-        masses = np.exp(log_masses - log_masses.max())
-        if (kept := masses > FAINTEST).sum() < 2:
-            return None
-        weights = (1 - EVEN_SHARE) * masses[kept] / masses[kept].sum() + EVEN_SHARE / kept.sum()
-        return _mixture(weights, means[kept], roots[kept], PRIOR_SHARE)
-
-    def _curvature(self, z: Floats) -> Floats:
-        steps = SPACING * np.eye(len(z))
-        below, above = (self.terrains.heights_and_slopes(z + sign * steps)[1] for sign in (-1, 1))
-        return (below - above + (below - above).T) / (4 * SPACING)
-
-
-def _dots(a: Floats, b: Floats) -> Floats:
-    return np.einsum("ij,ij->i", a, b)
-
-
-def _climbed(terrains: Terrains, starts: Floats) -> tuple[Floats, Floats]:
-    """L-BFGS for all rows at once. A step that falls is tried again at a quarter of its length."""
-    z, (heights, slopes) = starts.copy(), terrains.heights_and_slopes(starts)
-    scales, shares, past = np.ones(len(z)), np.ones(len(z)), list[tuple[Floats, Floats, Floats]]()
-    with np.errstate(all="ignore"):
-        for _ in range(MOST_STEPS):
-            steps = _newton(slopes, scales, past)
-            steps *= (shares / np.maximum(1, np.abs(steps).max(axis=1) / LONGEST))[:, None]
-            if not len(going := np.flatnonzero(_dots(steps, slopes) > LEAST_GAIN)):
-                break
-            new_heights, new_slopes = heights.copy(), slopes.copy()
-            new_heights[going], new_slopes[going] = terrains.heights_and_slopes((z + steps)[going])
-            rose, changes = new_heights > heights, slopes - new_slopes
-            bends = _dots(steps, changes)
-            useful = rose & (bends > 0) & np.isfinite(bends)
-            scales = np.where(useful, bends / _dots(changes, changes), scales)
-            pair = (np.where(useful[:, None], each, 0.0) for each in (steps, changes))
-            past = [(*pair, np.where(useful, 1 / bends, 0.0)), *past[: MEMORY - 1]]  # type: ignore[list-item]
-            z[rose], heights[rose], slopes[rose] = (z + steps)[rose], new_heights[rose], new_slopes[rose]
-            shares = np.where(rose, 1.0, shares / 4)
-    return z, heights
-
-
-def _newton(slopes: Floats, scales: Floats, past: list[tuple[Floats, Floats, Floats]]) -> Floats:
-    """The two-loop recursion. `past` holds steps, falls in slope and the inverses of their products, latest first."""
-    if not past:
-        return scales[:, None] * slopes
-    step, change, inverse = past[0]
-    along = (inverse * _dots(step, slopes))[:, None]
-    inner = _newton(slopes - along * change, scales, past[1:])
-    return inner + step * (along - (inverse * _dots(change, inner))[:, None])

@@ -2,10 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from explorer.core.run import Run
 from explorer.errors import InputError
 from explorer.likelihoods.target import Target
+from explorer.numerics.jit import Floats
 from explorer.samplers.pilot import Piloted, usual_particles
+from explorer.samplers.population import PriorSearch
 from explorer.samplers.proposals import Proposals, blended, fitted
 from explorer.samplers.smc import SMC, SMCRun
 from explorer.samplers.stepping.run import KernelRun
@@ -18,6 +22,8 @@ DEAR = 1000.0
 PRIOR_DRAWS = 256
 #: A pilot has lost a summit if its fit's log density there is this far below the scouts', and 1 for each dimension.
 LOST = 3.0
+#: A log-likelihood below this is on its way to overflowing. Such a draw is halved, at most so many times.
+ABSURD, MOST_HALVINGS = -1e10, 30
 
 
 def begin(problem: Any, method: Any, seed: int, threads: int) -> Run:
@@ -29,7 +35,8 @@ def begin(problem: Any, method: Any, seed: int, threads: int) -> Run:
     if method.pilot == 0 or (method.pilot is None and sloped and dear):
         draws = usual_particles(target.dimension) if few and method.pilot is None else PRIOR_DRAWS
         return Started(method, PriorDraws(problem, SMC(particles=draws), target))
-    return Started(method, _pilot(problem, target, method.pilot))
+    pilot = _pilot(target, method.pilot)
+    return Started(method, SMCRun(problem, pilot, target) if sloped else pilot.begin_on(problem, target))
 
 
 def _require_gradient(target: Target, key: str) -> None:
@@ -41,12 +48,31 @@ def _require_gradient(target: Target, key: str) -> None:
         target.likelihood.gradient()
 
 
-def _pilot(problem: Any, target: Target, particles: int | None) -> SMCRun:
-    return SMCRun(problem, SMC(particles=particles or usual_particles(target.dimension), target_ess=0.5), target)
+def _pilot(target: Target, particles: int | None) -> SMC:
+    return SMC(particles=particles or usual_particles(target.dimension), target_ess=0.5)
+
+
+class InwardSearch(PriorSearch):
+    """A vague prior's draws can all overflow, as under a log link, so the first are pulled towards its centre."""
+
+    def _states(self, batch: int) -> Floats:
+        states = super()._states(batch)
+        rows = np.flatnonzero((states[:, 0] < ABSURD) & (self.trials < self.wanted))
+        for _ in range(MOST_HALVINGS):
+            if not len(rows):
+                break
+            values = self.target.log_likelihood(z := states[rows, 1:] / 2)
+            rows = rows[going := values >= states[rows, 0]]
+            states[rows] = np.column_stack([values, z])[going]
+        return states
 
 
 class PriorDraws(SMCRun):
-    """A pilot that ends as soon as it has drawn its particles."""
+    """A pilot that ends as soon as it has drawn its particles. They are only starts, and need not follow the prior."""
+
+    def __init__(self, problem: Any, method: SMC, target: Target) -> None:
+        super().__init__(problem, method, target)
+        self.search = InwardSearch(target, self.search.wanted)
 
     @property
     def cooled(self) -> bool:
@@ -59,15 +85,24 @@ class Started(Piloted):
     def __init__(self, method: Any, pilot: SMCRun) -> None:
         super().__init__(method, pilot, self)
 
+    def _advance(self, most: int) -> None:
+        super()._advance(most)
+        if self.finished and not self.pilot.cooled and self.method.sloped and not isinstance(self.pilot, PriorDraws):
+            self._begin_again(PriorDraws(self.problem, SMC(particles=PRIOR_DRAWS), self.pilot.target))
+
+    def _begin_again(self, pilot: SMCRun) -> None:
+        pilot.steps, pilot.planned = self.pilot.steps, self.pilot.steps + pilot.planned
+        self.pilot, self.finished = pilot, False
+
     def after(self, pilot: SMCRun) -> KernelRun | None:
-        method, dimension = self.method, pilot.target.dimension
+        method = self.method
         found = None if isinstance(pilot, PriorDraws) else fitted(pilot.states[:, 1:])
         if method.pilot == 0 or not method.sloped:
             return KernelRun(method, pilot, found)
         scouts = Scouts(pilot.target, pilot.search.states[:, 1:])
-        if not found and dimension <= MOST_PILOTED and not scouts.plain():
-            self.pilot = _pilot(self.problem, pilot.target, None)
-            self.pilot.steps, self.pilot.planned = pilot.steps, pilot.steps + self.pilot.planned
+        # More draws than usual were made only if a pilot could follow them.
+        if not found and pilot.method.particles > PRIOR_DRAWS and not scouts.plain():
+            self._begin_again(SMCRun(self.problem, _pilot(pilot.target, None), pilot.target))
             return None
         summits = scouts.mixture()
         if not summits or (found and not _lost(found, summits)):

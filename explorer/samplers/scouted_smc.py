@@ -1,0 +1,127 @@
+"""SMC that ends by looking for modes which its particles lost, and takes in any that it finds.
+
+A narrow mode has little mass until β is near 1, so tempering can leave it empty with no sign. Scouts need only a draw
+of the prior in its basin. They climb by differences, so the model needs no gradient.
+"""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from explorer.core.result import Estimate, Result
+from explorer.likelihoods.target import Target
+from explorer.numerics.jit import Floats
+from explorer.numerics.weights import log_mean
+from explorer.samplers.importance import log_weights, weighted_draws
+from explorer.samplers.proposals import Proposals, blended
+from explorer.samplers.smc import SMC, SMCRun, stepping_stone
+from explorer.samplers.summits import SCOUTS, Summits, dots, heights_at
+
+#: Of differences in z. A scout keeps within the second figure, or 1 beyond the best particle, lest the model overflow.
+SPACING, REACH = 1e-6, 6.0
+#: There is a scout for each time that the run has made the calls for this many slopes. One needs a few dozen.
+SLOPES_PER_SCOUT, FEWEST_SCOUTS = 500, 4
+#: Draws of a Gaussian lie d / 2 below its summit. A summit this much higher still is not the particles' own.
+OVERLOOKED = 3.0
+#: Further stages at β = 1: one to share the particles among the modes, and one to keep.
+STAGES, SUMMITS_SHARE = 2, 0.5
+#: In standard errors: how far a bridge must be from tempering's evidence to overrule it.
+OVERRULING = 2.0
+
+
+class ScoutedSMCRun(SMCRun):
+    def __init__(self, problem: Any, method: SMC, target: Target) -> None:
+        super().__init__(problem, method, target)
+        self.summits: Proposals | None = None
+        #: None until the scouts are back.
+        self.stages_left: int | None = None
+        #: What tempering made of the log evidence, if that was overruled.
+        self.overruled: Estimate | None = None
+
+    def _advance(self, most: int) -> None:
+        super()._advance(most)
+        if not (self.finished and self.cooled) or self.stages_left == 0:
+            return
+        self.finished = False  # in case a slow model's step is abandoned from here on
+        if self.stages_left is None:
+            self.summits = _scouted(self.target, self.search.states, self.states, self.log_evidence)
+            self.stages_left = STAGES if self.summits else 0
+        else:
+            if self.stages_left == 1:
+                self._check_evidence()
+            self.stages_left -= 1
+        self.finished, self.planned = not self.stages_left, self.steps + self.stages_left * self.length
+
+    def _cool(self) -> None:
+        super()._cool()
+        self.proposals = self._with_summits(self.proposals)
+
+    def covering(self, posterior: Proposals) -> Proposals:
+        return super().covering(self._with_summits(posterior))
+
+    def _with_summits(self, fit: Proposals) -> Proposals:
+        return blended(fit, [self.summits], SUMMITS_SHARE) if self.summits else fit
+
+    def _check_evidence(self) -> None:
+        """Moves that fill a mode change no weight, so the evidence still lacks any that was found late."""
+        tempered = Estimate(self.log_evidence, math.sqrt(self.variance))
+        bridged = _bridge(self.target, self.proposals, self.particles)
+        if abs(bridged.value - tempered.value) > OVERRULING * math.hypot(bridged.se, tempered.se):
+            self.overruled, self.log_evidence, self.variance = tempered, bridged.value, bridged.se**2
+            self._note_estimate(bridged)
+
+    def result(self, most_draws: int | None = None) -> Result:
+        result = super().result(most_draws)
+        if self.cooled and self.stages_left != 0:
+            result.doubts.append("The search for modes that the particles lost has not ended yet.")
+        if self.overruled:
+            result.extras["stepping_stone"] = self.overruled
+            result.remarks.append(
+                f"Tempering alone gave a log evidence of {self.overruled}. Scouts then climbed to the modes, and the "
+                "evidence is by bridge sampling over them all."
+            )
+        return result
+
+
+def _scouted(target: Target, draws: Floats, particles: Floats, log_evidence: float) -> Proposals | None:
+    """Laplace's approximations, if there are several summits or one that the particles are far below."""
+    heights = _heights_of(particles)
+    best = particles[heights.argmax(), 1:]
+    count = int(np.clip(target.calls // (SLOPES_PER_SCOUT * (1 + len(best))), FEWEST_SCOUTS, SCOUTS))
+    starts = np.vstack([best, _leading_elsewhere(target, draws, best, heights.max())[:count]])
+    summits = Summits(target, partial(_by_differences, target, np.maximum(REACH, abs(best) + 1)), starts)
+    overlooked = summits.heights.max() > heights.mean() + len(best) / 2 + OVERLOOKED
+    return summits.mixture(1 if overlooked else 2, log_evidence)
+
+
+def _heights_of(states: Floats) -> Floats:
+    return states[:, 0] - dots(states[:, 1:], states[:, 1:]) / 2
+
+
+def _leading_elsewhere(target: Target, draws: Floats, best: Floats, top: float) -> Floats:
+    """The z of those draws from which the way to the best particle starts downhill, the steepest first."""
+    z, heights = draws[:, 1:], _heights_of(draws)
+    rises = (heights_at(target, z + SPACING * (best - z)) - heights) / np.maximum(top - heights, 1)
+    return z[np.argsort(rises)[: np.sum(rises < 0)]]
+
+
+def _by_differences(target: Target, reach: Floats, z: Floats) -> tuple[Floats, Floats]:
+    """A `Survey`, in one batch of calls. At the very edge of the likelihood it is flat."""
+    within, size = (abs(z) < reach).all(axis=1), z.shape[1]
+    heights = np.full((len(z), 1 + size), -np.inf)
+    nearby = z[within, None] + SPACING * np.eye(1 + size, size, -1)
+    heights[within] = heights_at(target, nearby.reshape(-1, size)).reshape(-1, 1 + size)
+    with np.errstate(invalid="ignore"):
+        slopes = (heights[:, 1:] - heights[:, :1]) / SPACING
+    return heights[:, 0], np.where(np.isfinite(slopes), slopes, 0.0)
+
+
+def _bridge(target: Target, proposals: Proposals, particles: Floats) -> Estimate:
+    """One round of Meng and Wong's iteration, from the importance sampling estimate."""
+    posterior = log_weights(particles, proposals).T
+    proposed = weighted_draws(target, proposals, posterior.size)[1].reshape(posterior.shape)
+    guess = log_mean(proposed)
+    above, below = map(stepping_stone, (proposed - np.logaddexp(proposed, guess), -np.logaddexp(posterior, guess)))
+    return Estimate(above[0] - below[0], math.sqrt(above[1] + below[1]))

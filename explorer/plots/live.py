@@ -141,7 +141,7 @@ class _LiveAxis:
             wanted = Axis(wanted.label, low, high, None, wanted.padding)
         if hold and self.shown and wanted.ticks and wanted.ticks.items() <= (self.shown.ticks or {}).items():
             wanted = replace(wanted, ticks=self.shown.ticks)  # a few spare ticks are cheaper than a layout
-        growing = self.shows(wanted) and wanted.high > self.limits.end
+        growing = self.shows(wanted) and not wanted.bare and wanted.high > self.limits.end
         changed = self.shown is None or (self.shown.label, self.shown.ticks) != (wanted.label, wanted.ticks)
         if changed:
             self.label.text = wanted.label

@@ -39,7 +39,8 @@ def run_out(tab: Tab, name: str) -> None:
         tab.button("Extend").wait_for(timeout=LONGEST_RUN)
         tab.finish()
     except TimedOut:
-        tab.button("Step").click()  # it pauses too, and cannot turn into Extend under the pointer
+        # It pauses too, and cannot turn into Extend under the pointer. The sidebar may have a Step size to sweep.
+        tab.page.locator("main").get_by_role("button", name="Step").first.click()
     tab.choose("Pace", LABS[name].pace)
     tab.page.get_by_role("listbox").wait_for(state="hidden")
     rest(tab)

@@ -91,9 +91,9 @@ def test_a_lab_is_named_explained_and_worked_by_keyboard(tab, server):
 
     options, menu = ex.Mixture.param.relabel.objects, page.get_by_role("combobox", name="Relabelling")
     menu.press("Space")
-    expect(page.locator("li:focus")).to_have_text(ex.Mixture().relabel, **SOON)
-    press(tab, "ArrowUp", "Enter")
-    expect(page).to_have_url(re.compile(f"relabel={options[options.index(ex.Mixture().relabel) - 1]}"), **SOON)
+    page.locator("li:focus").wait_for()  # the chosen option, or in panel-material-ui 0.18 the first
+    press(tab, "Home", "ArrowDown", "Enter")
+    expect(page).to_have_url(re.compile(f"relabel={options[1]}"), **SOON)
     expect(menu).to_be_focused(**SOON)
 
     tab.button("More settings").press("Enter")

@@ -4,7 +4,7 @@ from statistics import quantiles
 
 from benchmarks.figures import Figure
 from explorer.core.registry import LABS
-from explorer.ui import limits
+from explorer.ui.running import limits
 from tests.ui.extremes import cases, drive
 
 

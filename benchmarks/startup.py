@@ -27,7 +27,7 @@ def first_plot_seconds(browser, **environment):
 
 
 def measure():
-    subprocess.run([sys.executable, "-m", "explorer.ui.compiling"], check=True)
+    subprocess.run([sys.executable, "-m", "explorer.ui.running.compiling"], check=True)
     yield Figure("`import explorer`", command_seconds("-c", "import explorer"), "s", most=1)
     yield Figure("`bayes-explorer --help`", command_seconds("-m", "explorer", "--help"), "s", most=1)
     yield Figure("`bayes-explorer run mixture`", command_seconds("-m", "explorer", "run", "mixture"), "s")

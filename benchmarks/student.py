@@ -128,7 +128,7 @@ class Student:
 
 def stamp_frames():
     """In the server: send with each frame the settings of the result in it, unless its lead plot is still empty."""
-    from explorer.ui.dashboard import Dashboard
+    from explorer.ui.pages.dashboard import Dashboard
 
     draw = Dashboard._draw
 

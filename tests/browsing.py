@@ -18,7 +18,7 @@ from tests.support import wait_for
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 PROJECTOR = {"width": 1366, "height": 768}
 PATIENCE = 60_000  # milliseconds; a first start compiles the engine
-NO_REHEARSAL = "from explorer.ui import compiling; compiling.compile_in_background = lambda: None"
+NO_REHEARSAL = "from explorer.ui.running import compiling; compiling.compile_in_background = lambda: None"
 
 FIGURES = "[...Bokeh.index.all_views()].filter((view) => view.model.type == 'Figure' && view.el.offsetParent)"
 

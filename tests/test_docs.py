@@ -12,7 +12,7 @@ from PIL import Image
 from docs.reference import write
 from explorer.cli import serve
 from explorer.cli.main import main
-from explorer.ui import server
+from explorer.ui.serving import server
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("notebooks/*.md")])

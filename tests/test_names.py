@@ -12,8 +12,8 @@ from explorer.core.registry import LABS
 from explorer.datasets import parse_table
 from explorer.storage.opening import Saved
 from explorer.storage.saving import to_bytes
-from explorer.ui.effort import Effort
-from explorer.ui.worksheet import Worksheet
+from explorer.ui.content.worksheet import Worksheet
+from explorer.ui.running.effort import Effort
 from tests import awkward
 from tests.awkward import COLUMNS, FILE, A, B, problem_with_awkward_names
 from tests.browsing import FIGURES

@@ -9,9 +9,9 @@ from typing import Any
 
 from explorer.core.workers import Workers
 from explorer.errors import InputError
-from explorer.ui.address import Address
-from explorer.ui.compiling import compile_in_background
-from explorer.ui.tidying import start_again_with_malloc
+from explorer.ui.running.compiling import compile_in_background
+from explorer.ui.serving.address import Address
+from explorer.ui.serving.tidying import start_again_with_malloc
 
 
 def execute(options: Namespace) -> None:
@@ -21,14 +21,14 @@ def execute(options: Namespace) -> None:
     address = Address.free("localhost" if options.host is None else options.host, options.port, options.url or "")
     gc.set_threshold(100_000, 10, 100)  # a full collection walks every library's objects, and costs several frames
     compile_in_background()
-    from explorer.ui.server import serve  # slow to import, so compiling gets a head start
+    from explorer.ui.serving.server import serve  # slow to import, so compiling gets a head start
 
     routes = _routes(options.file, options.gallery, Workers.of(options.scheduler or options.workers))
     serve(routes, address, browser=not options.no_browser, password=_password(options) if for_class else None)
 
 
 def _password(options: Namespace) -> str:
-    from explorer.ui.login import made_up_password
+    from explorer.ui.serving.login import made_up_password
 
     if (password := options.password or os.environ.get("BAYES_EXPLORER_PASSWORD")) is None:
         password = made_up_password()
@@ -37,8 +37,8 @@ def _password(options: Namespace) -> str:
 
 
 def _routes(file: str | None, labs: list[str], workers: Workers | None) -> Mapping[str, Callable[[], Any]]:
-    from explorer.ui.lecture_pages import lecture_routes
-    from explorer.ui.routes import own_labs
+    from explorer.ui.pages.lecture_pages import lecture_routes
+    from explorer.ui.pages.routes import own_labs
 
     if file is None or file.lower().endswith(".toml"):
         return lecture_routes(file, own_labs(labs, workers), workers)
@@ -48,10 +48,10 @@ def _routes(file: str | None, labs: list[str], workers: Workers | None) -> Mappi
 
 
 def _page_of(path: str, workers: Workers | None) -> Callable[[], Any]:
-    from explorer.ui.keeper import Keeper
-    from explorer.ui.model_file import ModelFile
-    from explorer.ui.pages import lab_page
-    from explorer.ui.saved import stage_of_file
+    from explorer.ui.pages.model_file import ModelFile
+    from explorer.ui.pages.pages import lab_page
+    from explorer.ui.panels.saved import stage_of_file
+    from explorer.ui.running.keeper import Keeper
 
     if path.lower().endswith(".nc"):
         stage, keeper = stage_of_file(path, workers), Keeper()

@@ -5,7 +5,7 @@ from argparse import Namespace
 from tqdm import tqdm
 
 from explorer.numerics.jit import cache_folder
-from explorer.ui.compiling import compile_now
+from explorer.ui.running.compiling import compile_now
 
 
 def execute(_: Namespace) -> None:

@@ -13,14 +13,14 @@ from explorer.core.registry import LABS
 from explorer.core.settings import checked_integer
 from explorer.core.workers import Workers
 from explorer.plots.notebook import notebook_shell, prepare_notebook
-from explorer.ui.address import Address
-from explorer.ui.keeper import Keeper
-from explorer.ui.labs import lab_for
-from explorer.ui.offline import load_material
-from explorer.ui.pages import cell_view, lab_page
-from explorer.ui.saved import stage_of_file
-from explorer.ui.server import serve
-from explorer.ui.stage import Stage
+from explorer.ui.pages.offline import load_material
+from explorer.ui.pages.pages import cell_view, lab_page
+from explorer.ui.panels.labs import lab_for
+from explorer.ui.panels.saved import stage_of_file
+from explorer.ui.running.keeper import Keeper
+from explorer.ui.running.stage import Stage
+from explorer.ui.serving.address import Address
+from explorer.ui.serving.server import serve
 
 
 class View:

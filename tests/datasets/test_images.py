@@ -16,7 +16,7 @@ from explorer.cli.main import main
 from explorer.core.script import source_of
 from explorer.datasets import parse_table
 from explorer.datasets.images import pixels_of
-from explorer.ui.own_data import first_trial
+from explorer.ui.content.own_data import first_trial
 
 GREY = np.arange(24, dtype=np.uint8).reshape(4, 6) * 10
 COLOUR = np.dstack([GREY, 255 - GREY, GREY // 2])

@@ -22,7 +22,7 @@ def test_a_series_is_not_stopped_by_a_column_that_it_does_not_fit():
 def test_no_problem_or_preview_is_stopped_by_columns_that_it_does_not_use():
     from scipy import stats
 
-    from explorer.ui.upload import preview
+    from explorer.ui.panels.upload import preview
 
     rows = [f"2024-01-{i:02},01/{i}/2024,,{'<1' if i == 2 else i * i},{(-1) ** i * i},{i % 2}" for i in range(1, 13)]
     table = parse_table("\n".join(["date,unclear,empty,load,x,y", *rows]), "f")

@@ -8,7 +8,7 @@ import pytest
 from explorer.core.course import CHAPTERS, steps_of
 from explorer.core.method import versions_of
 from explorer.core.registry import LABS, LIKELIHOODS, METHODS, PROBLEMS
-from explorer.ui.lesson import lesson_pane, neighbours
+from explorer.ui.panels.lesson import lesson_pane, neighbours
 
 STEPS = steps_of(CHAPTERS)
 TEACHING = (Path(__file__).parents[2] / "docs/teaching.md").read_text(encoding="utf-8")

@@ -11,7 +11,7 @@ from explorer.core.registry import LABS
 from explorer.families.household.imputation import ImputedTarget
 from explorer.families.household.race import spreads
 from explorer.numerics.weights import effective_size
-from explorer.ui.readouts import readouts
+from explorer.ui.content.readouts import readouts
 from tests.labs.contests import settings_of
 from tests.support import assert_agrees, run
 

@@ -10,7 +10,7 @@ from scipy import stats
 import explorer as ex
 from explorer.plots.panels import written
 from explorer.plots.theme import FAINT, word_palette
-from explorer.ui.style import THEME
+from explorer.ui.parts.style import THEME
 
 
 def of(problem):

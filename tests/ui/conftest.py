@@ -1,6 +1,7 @@
 import pytest
 
-from explorer.ui import limits, model_file, worker
+from explorer.ui.pages import model_file
+from explorer.ui.running import limits, worker
 from tests import browsing
 from tests.support import wait_for
 from tests.ui import visits

@@ -14,10 +14,10 @@ from explorer.core.running import start
 from explorer.core.settings import Data, to_text
 from explorer.core.stopping import OVERDUE, CutShort, holding
 from explorer.errors import InputError, ModelError
-from explorer.ui import limits
-from explorer.ui.job import Job
-from explorer.ui.readouts import readouts
-from explorer.ui.widgets import stops
+from explorer.ui.content.readouts import readouts
+from explorer.ui.parts.widgets import stops
+from explorer.ui.running import limits
+from explorer.ui.running.job import Job
 
 #: A run is shown after about this much work, and again after the next if any plot is still waiting, as for a pilot.
 RUN_SECONDS = 0.03, 0.6

@@ -1,8 +1,8 @@
 import asyncio
 from types import SimpleNamespace
 
-from explorer.ui.arrivals import Arrivals
-from explorer.ui.turns import TURNS
+from explorer.ui.running.turns import TURNS
+from explorer.ui.serving.arrivals import Arrivals
 from tests.support import awaited
 
 

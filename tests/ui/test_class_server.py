@@ -14,8 +14,8 @@ from tornado.websocket import websocket_connect
 
 import explorer as ex
 from explorer.cli.main import main
-from explorer.ui.address import Address
-from explorer.ui.login import login_options, made_up_password
+from explorer.ui.serving.address import Address
+from explorer.ui.serving.login import login_options, made_up_password
 from tests.browsing import Server, Tab, free_port, serving
 from tests.support import awaited
 

@@ -19,13 +19,14 @@ from benchmarks.classroom import stamping_server
 from benchmarks.student import Student
 from explorer.labs.label_switching import LAB
 from explorer.studies.sweep import Sweep
-from explorer.ui import attendance, holdings, limits, turns
-from explorer.ui.attendance import Attendance, admit, session_for
-from explorer.ui.frames import Frames
-from explorer.ui.keeper import COOKIE
-from explorer.ui.stage import Stage
-from explorer.ui.status import status
-from explorer.ui.studies import Entry
+from explorer.ui.content.status import status
+from explorer.ui.pages import attendance
+from explorer.ui.pages.attendance import Attendance, admit, session_for
+from explorer.ui.parts.frames import Frames
+from explorer.ui.running import holdings, limits, turns
+from explorer.ui.running.keeper import COOKIE
+from explorer.ui.running.stage import Stage
+from explorer.ui.running.studies import Entry
 from tests.support import run, wait_for
 from tests.ui.visits import OPEN, next_result, watched, workers
 
@@ -81,7 +82,7 @@ def sizes(*sessions):
 
 def test_whoever_holds_most_memory_makes_room_and_history_goes_first(monkeypatch):
     monkeypatch.setattr(holdings, "SESSIONS", own := holdings.Sessions())
-    monkeypatch.setattr("explorer.ui.session.SESSIONS", own)
+    monkeypatch.setattr("explorer.ui.running.session.SESSIONS", own)
     monkeypatch.setattr(limits, "_current", replace(limits.CLASSROOM, run_bytes=20 * limits.MB))
     monkeypatch.setattr(holdings, "MOST_BYTES", 35 * limits.MB)
     modest, one_tab, another = holding("a", 8, 1), holding("b", 2, 5, 12), holding("b", 10)

@@ -12,7 +12,7 @@ from explorer.core.plotting import plot_class
 from explorer.core.registry import LABS
 from explorer.core.running import run
 from explorer.errors import InputError
-from explorer.ui.widgets import stops
+from explorer.ui.parts.widgets import stops
 from tests.support import wait_for
 from tests.ui.extremes import cases, check_frame, drive, ends
 from tests.ui.visits import watched

@@ -5,7 +5,7 @@ import pytest
 from bokeh.document import Document
 from panel.io import document as panel_document
 
-import explorer.ui.frames  # noqa: F401
+import explorer.ui.parts.frames  # noqa: F401
 
 
 @pytest.mark.skipif(not hasattr(panel_document, "_WRITE_MSGS"), reason="this Panel has another queue")

@@ -10,9 +10,9 @@ import explorer as ex
 from explorer.core.plotting import plot_class, plot_name
 from explorer.core.registry import LABS
 from explorer.plots.layers import EXACT
-from explorer.ui import hiding
-from explorer.ui.dashboard import Dashboard
-from explorer.ui.readouts import readouts
+from explorer.ui.content import hiding
+from explorer.ui.content.readouts import readouts
+from explorer.ui.pages.dashboard import Dashboard
 from tests.support import wait_for
 from tests.ui.visits import watched, workers
 

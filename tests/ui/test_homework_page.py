@@ -7,9 +7,10 @@ from playwright.sync_api import expect
 
 import explorer as ex
 from explorer.core.registry import LABS
-from explorer.ui import sharing, students
-from explorer.ui.effort import Effort
-from explorer.ui.worksheet import LONGEST_TEXT, Worksheet
+from explorer.ui.content import students
+from explorer.ui.content.worksheet import LONGEST_TEXT, Worksheet
+from explorer.ui.running import sharing
+from explorer.ui.running.effort import Effort
 from tests.browsing import PATIENCE
 from tests.ui.visits import next_result, watched
 

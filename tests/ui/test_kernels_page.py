@@ -3,8 +3,8 @@
 import pytest
 
 from explorer.labs.kernels import LAB
-from explorer.ui import pace
-from explorer.ui.pace import Pace
+from explorer.ui.running import pace
+from explorer.ui.running.pace import Pace
 from tests.support import wait_for
 from tests.ui.visits import watched, workers
 

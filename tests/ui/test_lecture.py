@@ -13,13 +13,14 @@ from explorer.core.registry import LABS
 from explorer.core.stopping import holding
 from explorer.datasets.phrases import printable
 from explorer.errors import InputError
-from explorer.ui import pins, sharing
-from explorer.ui.dashboard import Dashboard
-from explorer.ui.lecture import MOST_BYTES, MOST_SCENES, Lecture
-from explorer.ui.lecture_pages import LabsByName, LectureFile, lecture_routes
-from explorer.ui.presenter import SERVED, Served
-from explorer.ui.routes import own_labs
-from explorer.ui.scene import Pin, Scene
+from explorer.ui.lectures.lecture import MOST_BYTES, MOST_SCENES, Lecture
+from explorer.ui.lectures.presenter import SERVED, Served
+from explorer.ui.pages.dashboard import Dashboard
+from explorer.ui.pages.lecture_pages import LabsByName, LectureFile, lecture_routes
+from explorer.ui.pages.routes import own_labs
+from explorer.ui.panels import pins
+from explorer.ui.running import sharing
+from explorer.ui.running.scene import Pin, Scene
 from tests.support import wait_for
 from tests.ui.uploading import send_file
 from tests.ui.visits import at_once, watched, workers
@@ -39,7 +40,7 @@ scenes = st.builds(Scene, names, texts, some_pins, words, st.booleans(), st.bool
 @pytest.fixture(autouse=True)
 def nothing_to_wait_for(monkeypatch):
     monkeypatch.setattr(pins, "is_compiling", lambda *_: False)
-    monkeypatch.setattr("explorer.ui.frames.Frames.errand", lambda _, work, then: at_once(work, then))
+    monkeypatch.setattr("explorer.ui.parts.frames.Frames.errand", lambda _, work, then: at_once(work, then))
 
 
 def page_at(address, lecture=None, lab=None):
@@ -136,7 +137,7 @@ def test_a_served_file_is_checked_at_once_and_read_again_when_it_changes(tmp_pat
 
 
 def test_a_teachers_own_lab_can_be_in_a_scene_only_when_it_is_served(tmp_path, monkeypatch):
-    monkeypatch.setattr("explorer.ui.model_file.ModelFile.watch", lambda _: None)
+    monkeypatch.setattr("explorer.ui.pages.model_file.ModelFile.watch", lambda _: None)
     path = tmp_path / "buses.toml"
     path.write_text('[[scene]]\nlab = "bus-stop"\nsettings = { days = 12, "rate.a" = 3 }\npin = {}')
     with pytest.raises(InputError, match="Scene 1: There is no lab 'bus-stop'"):

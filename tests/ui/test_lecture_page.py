@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from explorer.ui.lecture import Lecture
+from explorer.ui.lectures.lecture import Lecture
 from tests.browsing import FIGURES, PATIENCE, serving
 
 pytestmark = [pytest.mark.browser, pytest.mark.lab_page]

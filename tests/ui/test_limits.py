@@ -11,12 +11,12 @@ from explorer.core.method import versions_of
 from explorer.core.registry import LABS, LIKELIHOODS, METHODS, PROBLEMS
 from explorer.core.settings import from_text
 from explorer.errors import InputError
-from explorer.ui import limits
-from explorer.ui.dashboard import Dashboard
-from explorer.ui.model_file import ModelFile
-from explorer.ui.plans import TIME, Planner
-from explorer.ui.sharing import SEED, from_browser, from_query
-from explorer.ui.widgets import stops
+from explorer.ui.content.plans import TIME, Planner
+from explorer.ui.pages.dashboard import Dashboard
+from explorer.ui.pages.model_file import ModelFile
+from explorer.ui.parts.widgets import stops
+from explorer.ui.running import limits
+from explorer.ui.running.sharing import SEED, from_browser, from_query
 from tests.support import wait_for
 from tests.ui.visits import SLOW_MODEL, next_result, watched
 

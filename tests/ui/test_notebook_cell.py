@@ -14,9 +14,9 @@ import explorer as ex
 from explorer.core.plotting import plot_class
 from explorer.plots.layers import holoviews
 from explorer.plots.picture import Picture
-from explorer.ui import pages
-from explorer.ui.cell import CellPaper
-from explorer.ui.session import Session
+from explorer.ui.pages import pages
+from explorer.ui.pages.cell import CellPaper
+from explorer.ui.running.session import Session
 from tests.support import run, wait_for
 from tests.ui import visits
 

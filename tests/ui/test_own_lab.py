@@ -9,10 +9,10 @@ from scipy import integrate, stats
 
 import explorer as ex
 from explorer.core.plotting import plot_class
-from explorer.ui import sharing
-from explorer.ui.lesson import lesson_html
-from explorer.ui.model_file import ModelFile
-from explorer.ui.routes import gallery_routes, own_labs
+from explorer.ui.pages.model_file import ModelFile
+from explorer.ui.pages.routes import gallery_routes, own_labs
+from explorer.ui.panels.lesson import lesson_html
+from explorer.ui.running import sharing
 from tests.support import assert_agrees, run
 
 EXAMPLE = Path(__file__).parents[2] / "assets/models/bus_stop.py"
@@ -31,7 +31,7 @@ lab = ex.Lab(
 @pytest.fixture(scope="module")
 def lab():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("explorer.ui.model_file.is_compiling", lambda *_: False)
+        patch.setattr("explorer.ui.pages.model_file.is_compiling", lambda *_: False)
         return ModelFile(EXAMPLE).stage.lab
 
 

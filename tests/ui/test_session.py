@@ -9,9 +9,9 @@ import pytest
 
 import explorer as ex
 from explorer.labs.label_switching import LAB
-from explorer.ui import session as sessions
-from explorer.ui.dashboard import Dashboard
-from explorer.ui.pace import Pace
+from explorer.ui.pages.dashboard import Dashboard
+from explorer.ui.running import session as sessions
+from explorer.ui.running.pace import Pace
 from tests.support import run, wait_for
 from tests.ui.visits import OPEN, next_result, watched, workers
 

@@ -9,13 +9,13 @@ import explorer as ex
 from explorer.core.registry import LABS
 from explorer.datasets import parse_table
 from explorer.labs.label_switching import LAB
-from explorer.ui import sharing
-from explorer.ui.data_panel import DataPanel
-from explorer.ui.own_data import with_data
-from explorer.ui.scene import Scene
-from explorer.ui.session import Session
-from explorer.ui.stage import Stage
-from explorer.ui.widgets import Control
+from explorer.ui.content.own_data import with_data
+from explorer.ui.panels.data_panel import DataPanel
+from explorer.ui.parts.widgets import Control
+from explorer.ui.running import sharing
+from explorer.ui.running.scene import Scene
+from explorer.ui.running.session import Session
+from explorer.ui.running.stage import Stage
 from tests.support import run
 
 CHANGES = {

@@ -14,10 +14,10 @@ from playwright.sync_api import expect
 
 import explorer as ex
 from explorer.core.result import Work
-from explorer.ui import compiling, sharing
-from explorer.ui.readouts import readouts
-from explorer.ui.shell import error_page
-from explorer.ui.widgets import stops
+from explorer.ui.content.readouts import readouts
+from explorer.ui.pages.shell import error_page
+from explorer.ui.parts.widgets import stops
+from explorer.ui.running import compiling, sharing
 from tests.browsing import FIGURES, serving, unrehearsed
 from tests.support import run
 from tests.ui.labs import Moment, Plain, varied_lab

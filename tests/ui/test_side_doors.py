@@ -11,11 +11,12 @@ from explorer.core.registry import LABS
 from explorer.core.stopping import OVERDUE, holding
 from explorer.datasets import parse_table
 from explorer.storage.saving import to_bytes
-from explorer.ui import limits, saved
-from explorer.ui.dashboard import Dashboard
-from explorer.ui.exports import RunFiles
-from explorer.ui.frames import Frames
-from explorer.ui.lecture import Lecture
+from explorer.ui.content.exports import RunFiles
+from explorer.ui.lectures.lecture import Lecture
+from explorer.ui.pages.dashboard import Dashboard
+from explorer.ui.panels import saved
+from explorer.ui.parts.frames import Frames
+from explorer.ui.running import limits
 from tests.awkward import as_csv
 from tests.support import awaited
 from tests.ui.visits import next_result, watched

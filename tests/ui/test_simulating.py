@@ -6,10 +6,10 @@ from scipy import stats
 
 import explorer as ex
 from explorer.labs.tolerance import LAB
-from explorer.ui.pace import Pace
-from explorer.ui.readouts import readouts
-from explorer.ui.upload import UploadDialog
-from explorer.ui.widgets import Control
+from explorer.ui.content.readouts import readouts
+from explorer.ui.panels.upload import UploadDialog
+from explorer.ui.parts.widgets import Control
+from explorer.ui.running.pace import Pace
 from tests.support import run, wait_for
 from tests.ui.visits import at_once, next_result, watched
 

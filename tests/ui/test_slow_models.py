@@ -10,15 +10,15 @@ from scipy import stats
 
 import explorer as ex
 from explorer.datasets import parse_table
-from explorer.ui import keeper as keeping
-from explorer.ui import session as sessions
-from explorer.ui.keeper import Keeper, visitor_of
-from explorer.ui.model_file import ModelFile
-from explorer.ui.own_data import first_trial, takes_data, with_data
-from explorer.ui.scripts import run_script
-from explorer.ui.status import status
-from explorer.ui.toolbar import describe
-from explorer.ui.upload import UploadDialog
+from explorer.ui.content.own_data import first_trial, takes_data, with_data
+from explorer.ui.content.scripts import run_script
+from explorer.ui.content.status import status
+from explorer.ui.pages.model_file import ModelFile
+from explorer.ui.panels.toolbar import describe
+from explorer.ui.panels.upload import UploadDialog
+from explorer.ui.running import keeper as keeping
+from explorer.ui.running import session as sessions
+from explorer.ui.running.keeper import Keeper, visitor_of
 from tests.browsing import Tab, serving
 from tests.support import wait_for
 from tests.ui.uploading import send_file

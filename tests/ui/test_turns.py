@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from explorer.ui.turns import LAG_SECONDS, PATIENCE_SECONDS, URGENT_PATIENCE_SECONDS, Seat, Share, Turns
+from explorer.ui.running.turns import LAG_SECONDS, PATIENCE_SECONDS, URGENT_PATIENCE_SECONDS, Seat, Share, Turns
 
 
 class Core:

@@ -10,8 +10,8 @@ from explorer.core.method import versions_of
 from explorer.core.registry import LIKELIHOODS, METHODS, PROBLEMS
 from explorer.core.running import usual_method
 from explorer.errors import InputError
-from explorer.ui import limits
-from explorer.ui.sharing import from_browser
+from explorer.ui.running import limits
+from explorer.ui.running.sharing import from_browser
 from tests.ui.extremes import drive
 
 pytestmark = pytest.mark.usefixtures("classroom")

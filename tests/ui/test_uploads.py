@@ -8,10 +8,11 @@ from playwright.sync_api import expect
 
 import explorer as ex
 from explorer.datasets.limits import MB, SHARED_FILES
-from explorer.ui import file_button, limits
-from explorer.ui.data_panel import DataPanel
-from explorer.ui.file_button import BUSY, FileButton
-from explorer.ui.upload import UploadDialog
+from explorer.ui.panels.data_panel import DataPanel
+from explorer.ui.panels.upload import UploadDialog
+from explorer.ui.parts import file_button
+from explorer.ui.parts.file_button import BUSY, FileButton
+from explorer.ui.running import limits
 from tests import awkward
 from tests.browsing import PATIENCE
 from tests.ui.uploading import send_file

@@ -10,10 +10,10 @@ import pytest
 from scipy import stats
 
 import explorer as ex
-from explorer.ui.dashboard import Dashboard
-from explorer.ui.exports import RunFiles
-from explorer.ui.model_file import ModelFile
-from explorer.ui.session import Session
+from explorer.ui.content.exports import RunFiles
+from explorer.ui.pages.dashboard import Dashboard
+from explorer.ui.pages.model_file import ModelFile
+from explorer.ui.running.session import Session
 from tests.support import assert_mean, run, wait_for
 
 HERE = {"seed": 1, "workers": 1, "progress": False}

@@ -14,17 +14,18 @@ from explorer.core.registry import LABS
 from explorer.labs.label_switching import LAB
 from explorer.storage import sealing
 from explorer.storage.saving import to_bytes
-from explorer.ui import plans, saved
-from explorer.ui.dashboard import Dashboard
-from explorer.ui.exports import RunFiles
-from explorer.ui.model_file import ModelFile
-from explorer.ui.pace import Pace
-from explorer.ui.plans import TIME, WORK, Planner
-from explorer.ui.session import Session
-from explorer.ui.shell import error_page
-from explorer.ui.status import status
-from explorer.ui.studies import Entry
-from explorer.ui.study_forms import forms_for
+from explorer.ui.content import plans
+from explorer.ui.content.exports import RunFiles
+from explorer.ui.content.plans import TIME, WORK, Planner
+from explorer.ui.content.status import status
+from explorer.ui.dialogs.study_forms import forms_for
+from explorer.ui.pages.dashboard import Dashboard
+from explorer.ui.pages.model_file import ModelFile
+from explorer.ui.pages.shell import error_page
+from explorer.ui.panels import saved
+from explorer.ui.running.pace import Pace
+from explorer.ui.running.session import Session
+from explorer.ui.running.studies import Entry
 from tests.browsing import FIGURES, Tab
 from tests.support import assert_agrees, run, wait_for
 from tests.ui.visits import SLOW_MODEL, next_result, watched, workers

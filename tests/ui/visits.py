@@ -2,8 +2,8 @@
 
 import threading
 
-from explorer.ui.session import Session
-from explorer.ui.stage import Stage
+from explorer.ui.running.session import Session
+from explorer.ui.running.stage import Stage
 from tests.support import wait_for
 
 #: They are closed after each test.

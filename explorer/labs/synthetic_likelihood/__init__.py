@@ -9,7 +9,7 @@ from explorer.families.simulated.ricker import Ricker
 from explorer.labs.synthetic_likelihood.experiments import EXPERIMENTS
 from explorer.samplers.presets import BSL
 from explorer.samplers.robust import RobustBSL
-from explorer.ui.simulating import READOUTS
+from explorer.ui.content.simulating import READOUTS
 
 
 def _methods(**settings: int) -> tuple[Method, ...]:

@@ -12,7 +12,7 @@ from explorer.labs.tolerance.experiments import EXPERIMENTS
 from explorer.samplers.abc.rejection import ABCRejection
 from explorer.samplers.abc.smc import ABCSMC
 from explorer.samplers.presets import ABCMCMC
-from explorer.ui.simulating import READOUTS
+from explorer.ui.content.simulating import READOUTS
 
 
 def _methods(tolerance: float | None, simulations: int, distance: str = "scaled") -> tuple[Method, ...]:

@@ -12,14 +12,14 @@ from explorer.core.result import Result
 from explorer.core.settings import checked_integer, to_text
 from explorer.core.writing import Destination, format_of, write_whole
 from explorer.errors import InputError, unknown
-from explorer.ui import students
-from explorer.ui.board import SUMMARY, SUPPORTS
-from explorer.ui.effort import Effort
-from explorer.ui.pace import Pace
+from explorer.ui.content import students
+from explorer.ui.panels.board import SUMMARY, SUPPORTS
 from explorer.ui.replay.document import POSITIONS, SECONDS, scene_html
 from explorer.ui.replay.recording import Staging, chosen_slider
-from explorer.ui.scene import Pin, Scene
-from explorer.ui.sharing import Chosen, from_query
+from explorer.ui.running.effort import Effort
+from explorer.ui.running.pace import Pace
+from explorer.ui.running.scene import Pin, Scene
+from explorer.ui.running.sharing import Chosen, from_query
 
 
 def export(

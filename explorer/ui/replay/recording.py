@@ -15,13 +15,13 @@ from explorer.core.result import Result
 from explorer.core.settings import share_out
 from explorer.errors import InputError, unknown
 from explorer.plots.plot import Frame, message
-from explorer.ui import limits
-from explorer.ui.effort import Effort
-from explorer.ui.hiding import frame_of, unvouched
-from explorer.ui.job import Job
-from explorer.ui.pace import PHASE_SECONDS, SLOWEST_RATE
-from explorer.ui.readouts import readouts
-from explorer.ui.widgets import stops
+from explorer.ui.content.hiding import frame_of, unvouched
+from explorer.ui.content.readouts import readouts
+from explorer.ui.parts.widgets import stops
+from explorer.ui.running import limits
+from explorer.ui.running.effort import Effort
+from explorer.ui.running.job import Job
+from explorer.ui.running.pace import PHASE_SECONDS, SLOWEST_RATE
 
 #: Pictures of the scene's own run, and of each at another place of the slider.
 OWN_PICTURES, OTHER_PICTURES = 40, 10

@@ -12,7 +12,7 @@ from explorer.core.plotting import Listed, plot_class
 from explorer.plots.live import LiveFigure
 from explorer.plots.plot import Frame
 from explorer.plots.theme import FAINT, INK, MUTED, palette
-from explorer.ui.board import RENDERER
+from explorer.ui.panels.board import RENDERER
 
 #: Places are rounded to a ten-thousandth of their axis or less, which no screen can show.
 DIGITS = 4

@@ -11,7 +11,7 @@ import explorer as ex
 from explorer.cli.main import main
 from explorer.core.settings import from_text
 from explorer.labs.doubly_robust.effects import Effects
-from explorer.ui.own_data import first_trial
+from explorer.ui.content.own_data import first_trial
 from tests.families.causal.oracle import binary_estimates, raw, study
 from tests.support import run
 

@@ -16,9 +16,9 @@ import explorer as ex
 from explorer.cli.main import main
 from explorer.core.running import resolve
 from explorer.families.mixture.counting.overfitted.ladder import evened_ladder, first_ladder
-from explorer.ui.session import Session
-from explorer.ui.sharing import changes_from
-from explorer.ui.stage import Stage
+from explorer.ui.running.session import Session
+from explorer.ui.running.sharing import changes_from
+from explorer.ui.running.stage import Stage
 from tests.support import SIGMAS, assert_mean, run
 
 PRIOR = {"prior_centre": 0, "prior_unit": 1, "mean_spread": 10**0.5, "variance_scale": 1}

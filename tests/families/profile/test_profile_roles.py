@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import explorer as ex
 from explorer.cli.main import main
-from explorer.ui.own_data import first_trial
+from explorer.ui.content.own_data import first_trial
 from tests.support import run
 
 ROWS = 60

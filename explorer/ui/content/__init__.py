@@ -1,0 +1,1 @@
+"""What a page says and offers of a run, as plain values."""

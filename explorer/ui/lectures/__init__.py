@@ -1,0 +1,1 @@
+"""Lecture files, and presenting their scenes."""

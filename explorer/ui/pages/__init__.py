@@ -1,0 +1,1 @@
+"""Whole pages and notebook cells, and their addresses."""

@@ -1,0 +1,1 @@
+"""The plots, sidebar and toolbar of a lab."""

@@ -1,0 +1,1 @@
+"""Styles, controls, and the line to the browser."""

@@ -1,0 +1,90 @@
+"""A button that takes a file from the browser, within limits that the server enforces."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import WeakSet
+
+import panel_material_ui as pmui
+
+from explorer.core.stopping import holding
+from explorer.datasets.limits import FILE_LIMITS, MB, OWN_FILES, SHARED_FILES, FileLimits
+from explorer.datasets.phrases import file_name
+from explorer.errors import InputError
+from explorer.ui.running import limits
+
+CHUNK_BYTES = 2 * MB  # small enough that other visitors' messages pass between them
+MOST_READ_AT_ONCE = 2
+BUSY = "The server is busy with other uploads. Try again in a minute."
+
+
+@dataclass(eq=False)
+class Upload:
+    """It counts against the server's limit for as long as anything refers to it."""
+
+    name: str
+    content: bytearray = field(default_factory=bytearray)
+
+
+_held: WeakSet[Upload] = WeakSet()
+_lock = threading.Lock()
+_turns = threading.BoundedSemaphore(MOST_READ_AT_ONCE)
+
+
+def file_limits() -> FileLimits:
+    return SHARED_FILES if limits.current().shared else OWN_FILES
+
+
+@contextmanager
+def within_limits() -> Iterator[None]:
+    """For reading a visitor's file, and for whatever is then made of it. It may wait for its turn."""
+    with _turns, holding(FILE_LIMITS, file_limits()), limits.allowance().charged():
+        yield
+
+
+class FileButton(pmui.FileInput):
+    """Calls `take` with each whole file, or `refuse` with a message. The library's own would keep whatever was sent."""
+
+    def __init__(
+        self, most_bytes: int, take: Callable[[Upload], None], refuse: Callable[[str], None], **options: Any
+    ) -> None:
+        super().__init__(max_file_size=most_bytes, chunk_size=CHUNK_BYTES, **options)
+        self._most_bytes, self._take, self._refuse = most_bytes, take, refuse
+        self._arriving: Upload | None = None
+
+    def _handle_msg(self, message: Any) -> None:
+        try:
+            match message, self._arriving:
+                case {"status": "initializing"}, _:
+                    self._arriving = Upload("")
+                case {"status": "error"}, _:  # the browser's own check of the size
+                    raise self._too_large()
+                case {"data": bytes() | memoryview() as chunk, "name": str(name)}, Upload() as upload:
+                    self._add(upload, file_name(name), bytes(chunk))
+                case {"status": "finished"}, Upload() as upload:
+                    if not upload.content:
+                        raise InputError("That file is empty.")
+                    self._arriving = None
+                    self._send_msg({"status": "finished"})
+                    self._take(upload)
+        except InputError as refusal:
+            self._arriving = None
+            self._send_msg({"status": "error", "error": str(refusal)})
+            self._refuse(str(refusal))
+
+    def _add(self, upload: Upload, name: str, chunk: bytes) -> None:
+        if upload.content and name != upload.name:
+            raise InputError("Choose one file at a time.")
+        if len(upload.content) + len(chunk) > self._most_bytes:
+            raise self._too_large()
+        with _lock:
+            if sum(len(each.content) for each in _held) + len(chunk) > file_limits().held_bytes:
+                raise InputError(BUSY)
+            upload.name = name
+            upload.content += chunk
+            _held.add(upload)
+
+    def _too_large(self) -> InputError:
+        return InputError(f"That file is too large: the limit on this page is {self._most_bytes / MB:g} MB.")

@@ -1,0 +1,1 @@
+"""The server: its address, login and upkeep."""

@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run notebook test test-pages test-short test-long lint kernels bench screenshots reference
+.PHONY: run notebook test test-pages test-short test-long lint kernels bench table screenshots reference
 
 run: $(VENV)/.run
 	$(BIN)/bayes-explorer $(ARGS)
@@ -38,6 +38,9 @@ kernels: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+table: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.table $(ARGS)
 
 screenshots: $(VENV)/.dev
 	$(BIN)/python -m assets.screenshots

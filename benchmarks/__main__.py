@@ -5,48 +5,8 @@ import os
 import platform
 from importlib import import_module
 
+from benchmarks.suites import SUITES
 from explorer.numerics.threads import CORES
-
-#: Each is a module here whose `measure()` yields `Figure`s.
-SUITES = (
-    "mixtures",
-    "counting",
-    "reversible_jump",
-    "overfitted",
-    "evidence",
-    "gradients",
-    "kernel_lab",
-    "kernels",
-    "criteria",
-    "simulation",
-    "auxiliary",
-    "abc_gibbs",
-    "surrogates",
-    "wide_networks",
-    "ratios",
-    "gans",
-    "filters",
-    "tracking",
-    "counts",
-    "reactions",
-    "yeast",
-    "households",
-    "profiles",
-    "dimension",
-    "causal",
-    "planets",
-    "potts",
-    "rankings",
-    "networks",
-    "outbreak",
-    "studies",
-    "startup",
-    "page",
-    "classroom",
-    "extremes",
-    "scale",
-    "saving",
-)
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # its idle threads spin, which would count as CPU time
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
@@ -57,6 +17,7 @@ if strange := set(suites) - set(SUITES):
 
 print(f"{CORES} cores, {platform.machine()}, Python {platform.python_version()}")
 for suite in suites:
-    print(f"\n### {suite}\n\n| Task | Ours | Peer | Target |\n|---|---|---|---|")
-    for figure in import_module(f"benchmarks.{suite}").measure():
-        print(figure.row(), flush=True)
+    if measure := getattr(import_module(f"benchmarks.{suite}"), "measure", None):
+        print(f"\n### {suite}\n\n| Task | Ours | Peer | Target |\n|---|---|---|---|")
+        for figure in measure():
+            print(figure.row(), flush=True)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import explorer as ex
 
 
-def rounded(value):
-    return f"{float(f'{value:.3g}'):,.10g}"
+def rounded(value, digits=3):
+    return f"{float(f'{value:.{digits}g}'):,.10g}"
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,11 @@ def on_cpu(action):
     """Its value, and the CPU seconds that it took."""
     began = time.process_time()
     return action(), time.process_time() - began
+
+
+def least_cpu(action, repeats=5):
+    """The CPU seconds of its quickest call, so neither compiling nor other work on the machine counts."""
+    return min(on_cpu(action)[1] for _ in range(repeats))
 
 
 def timed(problem, method=None, **options):

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -27,10 +28,17 @@ def run_r(package, **inputs):
         return {path.stem: np.fromfile(path) for path in Path(folder).glob("*.out")}
 
 
+@cache
+def python_with(package):
+    """Peers' requirements clash, so PEER_PYTHON may list several interpreters, as PATH lists folders."""
+    look = f"import importlib.util, sys; sys.exit(not importlib.util.find_spec({package!r}))"
+    listed = os.environ.get("PEER_PYTHON", sys.executable).split(os.pathsep)
+    return next((python for python in listed if not subprocess.run([python, "-c", look]).returncode), None)
+
+
 def run_python(package, driver, *arguments):
-    """Run a driver in the Python named by PEER_PYTHON. Give the JSON that it prints, or None without the package."""
-    python = os.environ.get("PEER_PYTHON", sys.executable)
-    if subprocess.run([python, "-c", f"import {package}"], capture_output=True).returncode:
+    """Run a driver in a Python named by PEER_PYTHON. Give the JSON that it prints, or None without the package."""
+    if not (python := python_with(package)):
         return None
     command, environment = [python, HERE / f"{driver}.py", *map(str, arguments)], ONE_THREAD | {"JAX_ENABLE_X64": "1"}
     return json.loads(subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout)

@@ -4,6 +4,7 @@ import http.client
 import os
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
@@ -15,7 +16,7 @@ from tornado.websocket import websocket_connect
 import explorer as ex
 from explorer.cli.main import main
 from explorer.ui.serving.address import Address
-from explorer.ui.serving.login import login_options, made_up_password
+from explorer.ui.serving.login import Guesses, login_options, made_up_password
 from tests.browsing import Server, Tab, free_port, serving
 from tests.support import awaited
 
@@ -78,6 +79,21 @@ def test_a_made_up_password_is_new_each_time_and_a_short_one_is_refused():
     assert len({made_up_password() for _ in range(100)}) == 100
     with pytest.raises(ex.InputError, match="at least 8"):
         login_options("bayes")
+
+
+def test_wrong_passwords_delay_their_own_address_and_the_right_one_no_less():
+    guesses = Guesses()
+    assert [guesses.delay("class", True, now=0) for _ in range(30)] == [0] * 30
+    assert [guesses.delay("class", right, now=0) for right in (False, False, True, False)] == [0, 1, 2, 2]
+    assert guesses.delay("elsewhere", True, now=0) == guesses.delay("class", True, now=3) == 0
+
+
+@pages
+def test_a_burst_of_wrong_passwords_is_refused_and_the_right_one_works_afterwards(classroom):
+    with ThreadPoolExecutor(30) as pool:
+        answers = pool.map(lambda _: request(classroom, "/login", form={"password": "mistyped"}).status, range(30))
+    assert set(answers) == {302, 429}
+    assert "user=" in login(classroom, classroom.password)
 
 
 def test_logins_outlast_a_restart_but_not_a_change_of_password():

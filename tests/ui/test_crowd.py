@@ -19,6 +19,7 @@ from benchmarks.classroom import stamping_server
 from benchmarks.student import Student
 from explorer.labs.label_switching import LAB
 from explorer.studies.sweep import Sweep
+from explorer.ui.content.plans import Planner
 from explorer.ui.content.status import status
 from explorer.ui.pages import attendance
 from explorer.ui.pages.attendance import Attendance, admit, session_for
@@ -59,6 +60,30 @@ def test_a_study_takes_its_turns_on_its_visitors_account(monkeypatch):
     assert study.wait().finished
     assert [seat.share for seat in asked] == [session.share]
     assert not turns.TURNS._held_since
+
+
+def test_on_a_class_server_a_study_waits_for_its_visitor_and_loses_neither_work_nor_time(classroom):
+    session = watched(LAB)
+    session.open_with({"sweeps": 100})
+    studies = [Planner(session).sweep({"components": "1, 2"}, "1") for _ in range(2)]
+    session.start_study(Entry("Sweep", "unbroken", studies[0], "", False))
+    assert studies[0].wait().finished
+
+    session.set_away("this tab was hidden")
+    limits.use(replace(limits.CLASSROOM, study_seconds=60))
+    session.start_study(entry := Entry("Sweep", "broken", studies[1], "", False))
+    wait_for(lambda: entry.seat.seconds_away > 0.3)
+    assert (studies[1].done, turns.TURNS._held_since) == (0, {})
+    assert status(session)[0].startswith("Paused, because this tab was hidden")
+    studies[1].stop()
+    assert not studies[1].wait(60).running
+
+    entry.seat.seconds_away += 3600
+    studies[1].seconds += 3600
+    session.set_away("")
+    session.start_study(entry)
+    assert studies[1].wait().finished and not studies[1].failures
+    assert studies[1].table.drop(columns="seconds").equals(studies[0].table.drop(columns="seconds"))
 
 
 def holding(visitor, *megabytes):

@@ -1,5 +1,6 @@
 """A researcher's slow model: it waits to be started, outlives its tab, and survives the saving of its file."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +10,11 @@ from playwright.sync_api import expect
 from scipy import stats
 
 import explorer as ex
+from explorer.core.workers import Workers
 from explorer.datasets import parse_table
+from explorer.studies import sharing
 from explorer.ui.content.own_data import first_trial, takes_data, with_data
+from explorer.ui.content.plans import Planner
 from explorer.ui.content.scripts import run_script
 from explorer.ui.content.status import status
 from explorer.ui.pages.model_file import ModelFile
@@ -19,6 +23,7 @@ from explorer.ui.panels.upload import UploadDialog
 from explorer.ui.running import keeper as keeping
 from explorer.ui.running import session as sessions
 from explorer.ui.running.keeper import Keeper, visitor_of
+from explorer.ui.running.studies import Entry
 from tests.browsing import Tab, serving
 from tests.support import wait_for
 from tests.ui.uploading import send_file
@@ -109,6 +114,42 @@ def test_what_runs_and_what_is_kept_are_bounded(file, monkeypatch):
     for session, tab in visits:
         keeper.release(session, tab)
     assert [keeper.knows(name) for name in "abcd"] == [True, False, True, False]
+
+
+def test_on_a_class_server_each_visitor_has_one_place_and_only_while_they_look(file, classroom):
+    keeper = Keeper()
+    (first, _), (second, tab), (stranger, _) = (visit(keeper, name, file.stage) for name in "abc")
+    second.share.visitor = first.share.visitor
+    start(first), start(stranger)
+    with pytest.raises(ex.InputError, match="going in another window"):
+        second.play(True)
+    first.set_away("this tab was hidden")
+    stranger.play(False)
+    wait_for(lambda: not workers())
+    assert first.held and not first.job.finished
+    start(second)
+    first.set_away("")
+    assert (first.busy, second.busy) == (False, True)
+    keeper.release(second, tab)
+    assert keeper.knows("b") and not second.busy
+
+
+def test_a_class_server_sends_its_workers_a_models_calls_and_never_a_whole_run(file, classroom, monkeypatch):
+    sent, submit = set(), Workers.submit
+
+    def noting(pool, parcel, rows):
+        sent.add(getattr(parcel.function, "func", None))
+        return submit(pool, parcel, rows)
+
+    monkeypatch.setattr(Workers, "submit", noting)
+    with ThreadPoolExecutor(2) as pool:
+        session = watched(replace(file.stage, workers=pool))
+        study = Planner(session).sweep({"slope.scale": "1"}, "1")
+        session.start_study(Entry("Sweep", "title", study, "", True))
+        wait_for(lambda: sent)
+        study.stop()
+        study.wait()
+    assert sharing._timed not in sent
 
 
 def test_a_visitors_secret_cannot_be_a_guessable_one():

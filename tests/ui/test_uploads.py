@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 
 import explorer as ex
 from explorer.datasets.limits import MB, SHARED_FILES
+from explorer.storage.saving import to_bytes
+from explorer.ui.panels import saved
 from explorer.ui.panels.data_panel import DataPanel
 from explorer.ui.panels.upload import UploadDialog
 from explorer.ui.parts import file_button
@@ -72,6 +74,20 @@ def test_the_server_holds_only_so_much_from_all_its_visitors(classroom, monkeypa
     taken.clear()
     send_file(second, "b.csv", bytes(1000))
     assert heard[1].name == "b.csv"
+
+
+@pytest.mark.parametrize("short_of", ["places", "bytes"])
+def test_many_uploaded_runs_push_out_only_their_senders_own(short_of, classroom, monkeypatch):
+    content = to_bytes(ex.start(ex.Mixture(), seed=1))
+    monkeypatch.setattr(saved, "_held", {})
+    if short_of == "places":
+        monkeypatch.setattr(saved, "MOST_HELD", 3)
+    else:
+        monkeypatch.setattr(file_button, "SHARED_FILES", replace(SHARED_FILES, held_bytes=3 * len(content)))
+    saved.hold("modest", content, "run.nc")
+    for browser in "abcd":
+        saved.hold(browser, content, "run.nc", login="eager")
+    assert [browser for browser, _ in saved._held] == ["modest", "c", "d"]
 
 
 def test_only_the_newest_of_many_uploads_waits_to_be_read():

@@ -51,7 +51,7 @@ class Planner:
         limits.check(self._lab, self.problem, *methods)
         with (memory := limits.allowance()).charged():
             study = make()
-        limits.guard(study, memory, timed=not self._session.slow)
+        limits.guard(study, memory, timed=not self._session.slow, workers=self._session.stage.workers)
         return study
 
     def compare(self, methods: Sequence[str], repeats: str, budget: str, amount: str) -> Comparison:
@@ -114,7 +114,7 @@ class Planner:
         with (memory := limits.allowance()).charged():
             models = {session.stage.name: _entrant(session, self.problem)}
             weighing = Weighing(models | {name: self._rival(name, others.get(name)) for name in rivals}, self.seed)
-        limits.guard(weighing, memory, timed=not weighing.slow)
+        limits.guard(weighing, memory, timed=not weighing.slow, workers=session.stage.workers)
         return weighing
 
     def _rival(self, name: str, own: Session | None) -> Result | tuple[Problem, Method]:

@@ -18,7 +18,7 @@ def status(
     """Its text, and its kind: "good", "doubt", "error" or none. `told` gives as much of an audit as may be said."""
     job, outdated = session.job, session.outdated(session.job)
     text, kind = _of_run(session, compiling, told)
-    if session.worker.playing and not session.worker.advancing:
+    if session.held:
         return f"Paused, because {session.worker.away}. It goes on when you come back.", ""
     if job.spent and not (job.finished or job.error):
         ended = f"Stopped after {duration(limits.current().run_seconds)} of work, the most for a run on this server."
@@ -43,7 +43,7 @@ def _of_run(session: Session, compiling: bool, told: Callable[[Result], Result])
     if job.slow and session.worker.busy:
         left = job.run.seconds_left if job.run else None
         forecast = expected_finish(left and float(left))
-        lasting = " It goes on if you close this tab." * session.kept
+        lasting = " It goes on if you close this tab." * (session.kept and not limits.current().shared)
         return f"Running at {duration(job.call_seconds)} a call: {forecast}.{lasting}", ""
     if audit := job.current_audit:
         audit = told(audit)

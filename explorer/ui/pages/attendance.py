@@ -102,7 +102,7 @@ class Attendance:
     def _set_away(self, reason: str) -> None:
         if self._frames and self._watching:
             self.session.set_away(reason)
-            self._frames.link.paused = self.session.worker.playing and not self.session.worker.advancing
+            self._frames.link.paused = self.session.held
 
     def _check_silence(self) -> None:
         if time.monotonic() > self._heard_at + SILENCE_SECONDS and not self.session.worker.away:

@@ -19,6 +19,7 @@ class Opener:
     def __init__(self, frames: Frames, workers: Any, new_tab: bool, **layout: Any) -> None:
         self._frames, self._workers, self._new_tab = frames, workers, new_tab
         self._visitor = frames.link.cookie.partition("=")[2] or visitor_of(pn.state.cookies)
+        self._login = pn.state.user
         look = {"label": "Open a saved run", "variant": "outlined", "size": "small", "margin": (4, 10, 4, 0)}
         self.file = FileButton(file_limits().run_bytes, self._open, self._refuse, **look)
         self.note = style.html(align="center", live=True)
@@ -30,7 +31,7 @@ class Opener:
 
         def hold() -> str:
             with within_limits():
-                return saved.hold(self._visitor, bytes(upload.content), name, self._workers)
+                return saved.hold(self._visitor, bytes(upload.content), name, self._workers, self._login)
 
         self._frames.errand(hold, self._go)
 

@@ -2,9 +2,11 @@
 
 import secrets
 import threading
+from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from explorer.core.lab import Lab
 from explorer.core.plotting import Listed, plot_class
@@ -23,7 +25,15 @@ NO_CODE = "The file holds none of the model's code, so this run is for viewing."
 UNTRUSTED = "It was saved elsewhere, so its sampler's state is not used. Restart runs it again from its seed."
 GONE = "This server no longer holds that run, or it was opened in another browser. Open its file again."
 
-_held: dict[tuple[str, str], tuple[Stage, int]] = {}
+
+class _Held(NamedTuple):
+    stage: Stage
+    size: int
+    account: str
+
+
+#: By browser and word, the oldest first.
+_held: dict[tuple[str, str], _Held] = {}
 _lock = threading.Lock()
 
 
@@ -33,23 +43,32 @@ def stage_of_file(path: Any, workers: Any = None) -> Stage:
     return _stage(Saved.at(path), workers, trusted=True)
 
 
-def hold(visitor: str, content: bytes, name: str, workers: Any = None) -> str:
-    """Read an upload, and give the word by which this visitor can ask for it. The oldest make room."""
+def hold(visitor: str, content: bytes, name: str, workers: Any = None, login: str | None = None) -> str:
+    """Read an upload, and give the word by which this visitor can ask for it."""
     from explorer.storage.opening import Saved
 
     saved, word = Saved(content, name), secrets.token_hex(8)
     stage = replace(_stage(saved, workers, trusted=saved.ours), address={ENTRY: word})
     limits.check(None, stage.lab.problem)  # its plots make its simulated data again
     with _lock:
-        _held[visitor, word] = stage, len(content)
-        while len(_held) > MOST_HELD or sum(size for _, size in _held.values()) > file_limits().held_bytes:
-            del _held[next(iter(_held))]
+        _held[visitor, word] = _Held(stage, len(content), login or visitor)
+        _make_room(lambda _: 1, MOST_HELD)
+        _make_room(lambda each: each.size, file_limits().held_bytes)
     return word
+
+
+def _make_room(cost: Callable[[_Held], int], most: int) -> None:
+    """Whoever holds most loses their oldest, so that nobody can push out the runs of those who hold less."""
+    while sum(map(cost, _held.values())) > most:
+        totals = Counter[str]()
+        for each in _held.values():
+            totals[each.account] += cost(each)
+        del _held[max(_held, key=lambda key: totals[_held[key].account])]
 
 
 def held(visitor: str, word: str) -> Stage:
     if found := _held.get((visitor, word)):
-        return found[0]
+        return found.stage
     raise InputError(GONE)
 
 

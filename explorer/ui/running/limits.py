@@ -17,7 +17,8 @@ from explorer.core.problem import Problem
 from explorer.core.registry import LABS
 from explorer.core.running import resolve
 from explorer.core.settings import MOST_CHARACTERS, Positive, Settings
-from explorer.core.stopping import OVERDUE, holding
+from explorer.core.stopping import OVERDUE, SEAT, holding
+from explorer.core.workers import WORKERS, Workers
 from explorer.datasets import Table
 from explorer.datasets.limits import MB
 from explorer.errors import InputError
@@ -32,11 +33,11 @@ class Limits:
     Attributes
     ----------
     shared
-        Whether others use the server too. Settings then keep to their `reach`.
+        Whether others use the server too. Settings then keep to their `reach`, and nothing computes unwatched.
     run_bytes, run_seconds
         For the arrays of one run with its plots, and for the time that it computes, Extend included.
     study_seconds
-        By the clock, for all of a study's runs. They share one run's memory.
+        By the clock, less any time that nobody looked, for all of a study's runs. They share one run's memory.
     items, characters
         For a setting that is a list, and for one that is text. A list may always name every column of the data.
     download_bytes
@@ -99,10 +100,14 @@ def check_work(seconds: float) -> None:
         raise InputError(f"A run on this server ends after {_current.run_seconds:g} seconds of work. {ELSEWHERE}")
 
 
-def guard(study: Any, memory: Allowance, timed: bool) -> None:
-    """Hold each of a study's runs to this memory and, if it is `timed`, them all to `study_seconds`."""
+def guard(study: Any, memory: Allowance, timed: bool, workers: Any) -> None:
+    """Hold each of a study's runs to this memory and, if it is `timed`, them all to `study_seconds`.
+
+    No limit follows a run into another process. So a shared server keeps the runs, and sends `workers` only the calls
+    of a Python model.
+    """
     _memories[study], watched = memory, proxy(study)  # so that a dropped study is freed at once
-    study.guard = partial(_studying, memory, lambda: watched.seconds * timed)
+    study.guard = partial(_studying, memory, lambda: watched.seconds * timed, workers if _current.shared else None)
 
 
 def held_by(study: Any) -> int:
@@ -111,16 +116,16 @@ def held_by(study: Any) -> int:
 
 
 @contextmanager
-def _studying(memory: Allowance, seconds: Callable[[], float]) -> Iterator[None]:
-    stopped, most = OVERDUE.get(), _current.study_seconds
+def _studying(memory: Allowance, seconds: Callable[[], float], workers: Any) -> Iterator[None]:
+    stopped, seat, most = OVERDUE.get(), SEAT.get(), _current.study_seconds
 
     def overdue() -> bool:
-        if seconds() >= most:
+        if seconds() >= most + (seat.seconds_away if seat else 0):
             raise InputError(f"A study on this server ends after {most:g} seconds. {ELSEWHERE}")
         return stopped()
 
     overdue()
-    with memory.charged(), holding(OVERDUE, overdue):
+    with memory.charged(), holding(OVERDUE, overdue), holding(WORKERS, Workers.of(workers)):
         yield
 
 

@@ -28,8 +28,8 @@ HISTORY_LENGTH = 6
 DRAG_SECONDS = 0.6
 #: In the whole server, with studies of slow models. They may outlast their tabs, and they share one interpreter.
 MOST_SLOW_RUNS = 4
-#: For each visitor, at once.
-MOST_STUDIES = 3
+#: For each visitor, at once. The second is for a shared server.
+MOST_STUDIES, MOST_SLOW_RUNS_EACH = 3, 1
 
 
 class Session:
@@ -41,7 +41,7 @@ class Session:
         self.history: list[Job] = []
         self.share = Share()
         self.worker = Worker(stage.workers, self.share)
-        self.studies = Studies(stage.workers, self.share)
+        self.studies = Studies(stage.workers, self.share, self.worker.holds_everything)
         self.job = Job.opened(stage.stored) if stage.stored else self._new_job()
         #: Whether the controls have moved on from the job, and await `restart`.
         self.pending = False
@@ -84,6 +84,12 @@ class Session:
         return self.worker.busy or self.studies.running is not None
 
     @property
+    def held(self) -> bool:
+        """Whether a run or a study stands still until the visitor returns."""
+        worker = self.worker
+        return (worker.playing and not worker.advancing) or (worker.holds_everything() and self.busy)
+
+    @property
     def waiting(self) -> bool:
         """Whether a slow job has yet to be started."""
         return self.job.slow and not (self.job.begun or self.worker.busy or self.job.error)
@@ -123,20 +129,24 @@ class Session:
             displaced()
 
     def leave(self, watcher: Callable[[], None]) -> bool:
-        """Stop drawing for a tab, unless another has taken its place. Only slow work goes on."""
+        """Stop drawing for a tab, unless another has taken its place. Only a lone user's slow work goes on."""
         if watcher != self.watcher:
             return False
         self.watcher = None
         self.worker.order(picture=None, notify=lambda: None)
         self.worker.take()
-        if not self.job.slow:
+        shared = limits.current().shared
+        if shared or not self.job.slow:
             self.play(False)
-        if (entry := self.studies.running) and not entry.slow:
+        if (entry := self.studies.running) and (shared or not entry.slow):
             self.studies.stop()
         return True
 
     def set_away(self, reason: str) -> None:
         """Say why nobody is looking, or with "" that they are back."""
+        if not reason and self.busy and self.worker.holds_everything() and self._no_room_for_slow_work():
+            self.play(False)  # its place was taken meanwhile
+            self.studies.stop()
         if reason != self.worker.away:
             self.worker.order(away=reason)
 
@@ -300,13 +310,21 @@ class Session:
 
     def _take_turn(self, study: Entry | None = None) -> None:
         """Refuse work that would go on unwatched, if there is too much of it already."""
-        if not (study or self.slow):
-            return
-        others = [each for each in SESSIONS.all() if each is not self]
-        if self.slow and sum(each.slow and each.busy for each in others) >= MOST_SLOW_RUNS:
-            raise InputError(f"The server is busy with {MOST_SLOW_RUNS} slow runs or studies. Try again when one ends.")
-        if study and sum(each.share == self.share and bool(each.studies.running) for each in others) >= MOST_STUDIES:
+        if refusal := self._no_room_for_slow_work():
+            raise InputError(refusal)
+        others = [each for each in SESSIONS.all() if each is not self] if study else []
+        if sum(each.share == self.share and bool(each.studies.running) for each in others) >= MOST_STUDIES:
             raise InputError(f"You have {MOST_STUDIES} studies running in other tabs. Stop one, or let it finish.")
+
+    def _no_room_for_slow_work(self) -> str:
+        """Why not, if it is slow and there is none. Work that waits for its visitor takes no place."""
+        others = [each for each in SESSIONS.all() if each is not self] if self.slow else []
+        at_work = [each.share for each in others if each.slow and each.busy and not each.worker.holds_everything()]
+        if limits.current().shared and at_work.count(self.share) >= MOST_SLOW_RUNS_EACH:
+            return "You have a slow run or study going in another window. Pause it, or let it finish."
+        if len(at_work) >= MOST_SLOW_RUNS:
+            return f"The server is busy with {MOST_SLOW_RUNS} slow runs or studies. Try again when one ends."
+        return ""
 
     def set_pace(self, pace: Pace) -> None:
         self.pace = pace

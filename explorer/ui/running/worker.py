@@ -16,6 +16,7 @@ from explorer.core.stopping import OVERDUE, CutShort, holding
 from explorer.errors import InputError
 from explorer.numerics.threads import CORES
 from explorer.samplers.estimated import EstimatedRun
+from explorer.ui.running import limits
 from explorer.ui.running.compiling import is_compiling
 from explorer.ui.running.holdings import SESSIONS
 from explorer.ui.running.job import Job, Snapshot
@@ -100,7 +101,11 @@ class Worker:
     def advancing(self) -> bool:
         """Whether it is playing, and not waiting for its visitor to return."""
         job = self.job
-        return self.playing and (not self.away or (job is not None and job.slow))
+        return self.playing and not (self.holds_everything() if job and job.slow else self.away)
+
+    def holds_everything(self) -> bool:
+        """Whether slow runs and studies wait for the visitor too, as they do on a shared server."""
+        return bool(self.away) and limits.current().shared
 
     def order(self, **changes: Any) -> None:
         """Set any of its public attributes, and draw again. Playing a finished run extends it."""

@@ -1,11 +1,14 @@
 """The class password, asked for by Panel's own authentication."""
 
+import asyncio
 import hmac
 import secrets
+import time
 from pathlib import Path
 from typing import Any
 
 from panel.auth import BasicAuthProvider, BasicLoginHandler
+from tornado.web import HTTPError
 
 from explorer.errors import InputError
 from explorer.storage.sealing import mark
@@ -13,6 +16,26 @@ from explorer.storage.sealing import mark
 SHORTEST_PASSWORD = 8
 #: None of these can be mistaken for another on a projector.
 LETTERS = "abcdefghjkmnpqrstuvwxyz23456789"
+#: Each wrong password puts off the next answer to its address. One that would come too late is refused.
+PENALTY_SECONDS, LONGEST_WAIT_SECONDS = 1.0, 10.0
+TOO_MANY = "Too many wrong passwords have come from your address. Try again in a few seconds."
+
+
+class Guesses:
+    """A class may share one address, so a wrong guess delays it and never locks it out."""
+
+    def __init__(self) -> None:
+        self._free_at: dict[str, float] = {}
+
+    def delay(self, address: str, right: bool, now: float) -> float:
+        """How long to keep back the answer. That is the same for the right password, or the wait would give it away."""
+        self._free_at = {each: moment for each, moment in self._free_at.items() if moment > now}
+        turn = self._free_at.get(address, now)
+        if turn > now + LONGEST_WAIT_SECONDS:
+            raise HTTPError(429, reason=TOO_MANY)
+        if not right:
+            self._free_at[address] = turn + PENALTY_SECONDS
+        return turn - now
 
 
 def made_up_password() -> str:
@@ -23,6 +46,7 @@ def login_options(password: str) -> dict[str, Any]:
     """For Panel's server. A login outlasts a restart with the same password, and a new password ends them all."""
     if len(password) < SHORTEST_PASSWORD:
         raise InputError(f"The class password needs at least {SHORTEST_PASSWORD} characters.")
+    guesses = Guesses()
 
     class Handler(BasicLoginHandler):
         _login_template: Any
@@ -32,6 +56,11 @@ def login_options(password: str) -> dict[str, Any]:
             followed = self.get_cookie("next_url") if self.get_argument("error", "") else None
             self.request.arguments.setdefault("next", [(followed or f"{self.application.prefix}/").encode()])
             super().get()
+
+        async def post(self) -> None:
+            right = self._validate("", self.get_argument("password", ""))
+            await asyncio.sleep(guesses.delay(str(self.request.remote_ip), right, time.monotonic()))
+            super().post()
 
         def _validate(self, username: str, typed: str) -> bool:
             return hmac.compare_digest(typed.encode(), password.encode())

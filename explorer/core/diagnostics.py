@@ -80,12 +80,13 @@ def doubts(
     varying = [name for name in draws if name not in constants]
     if (count := next(iter(draws.values())).shape[1]) < FEWEST_DRAWS:
         return [f"The run is too short to judge: each chain has {count} draw{'' if count == 1 else 's'}."]
-    if not varying:
-        return []
     for name in varying:
         if stuck := stuck_chains(draws[name]):
             which = "Every chain is" if len(stuck) == len(draws[name]) else f"Chain {stuck[0]} is"
             return [f"{which} stuck: {name} never moves, so its ESS and R-hat are undefined. {advice}"]
+    # A quantity with undefined draws has no R-hat, and its NaN would hide those of the others from `max`.
+    if not (varying := [name for name in varying if not math.isnan(summary[name]["rhat"])]):
+        return []
     worst = max(varying, key=lambda name: summary[name]["rhat"])
     if summary[worst]["rhat"] > HIGHEST_RHAT:
         return [f"The chains disagree: R-hat is {summary[worst]['rhat']:.3f} for {worst}. {advice}"]

@@ -88,6 +88,13 @@ def test_poor_mixing_is_named(draws, words):
     assert words in judged(draws)[1]
 
 
+def test_an_undefined_quantity_does_not_hide_that_chains_disagree():
+    draws = {"ratio": np.where(HEALTHY > 2, np.nan, HEALTHY), "x": HEALTHY + np.array([[0], [0], [0], [1]])}
+    summary = {name: diagnostics.summarise(values) for name, values in draws.items()}
+    (doubt,) = diagnostics.doubts(draws, summary, (), "")
+    assert "disagree" in doubt and "for x" in doubt
+
+
 def test_few_effective_draws_are_named():
     assert "worth only 120" in diagnostics.doubts({"x": HEALTHY}, {"x": {"rhat": 1.0, "ess": 120}}, (), "")[0]
 

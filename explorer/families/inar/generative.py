@@ -39,7 +39,9 @@ class CountData(FromPrior):
         return _summarised(counts)
 
     def given(self, data: Dataset) -> Any:
-        problem = pinned(self.problem, series=self.problem.series._replace(values=data.values))
+        """The prior is part of the model, although by default it follows the data."""
+        series = self.problem.series._replace(values=data.values)
+        problem = pinned(self.problem, {"lambda_mean": self.problem.expected_lambda}, series=series)
         problem.check()
         return problem
 

@@ -75,7 +75,11 @@ class INAR(OneColumn, CountProblem, LikelihoodProblem):
         doc="Counts that are taken as given, at the start and after a gap. By default, the longest lag. "
         "Evidences can be compared only if it is the same.",
     )
-    lambda_mean = Positive(1.0, bounds=(1e-3, 1e4), doc="The mean of lambda's exponential prior.")
+    lambda_mean = Positive(
+        None,
+        bounds=(1e-3, 1e4),
+        doc=f"The mean of lambda's exponential prior. By default 1, or the median positive count if over {PULLED}.",
+    )
     orders = param.List(
         None, doc="The orders that reversible-jump weighs. By default from 0 to 3, or to order if that is above 1."
     )
@@ -83,6 +87,15 @@ class INAR(OneColumn, CountProblem, LikelihoodProblem):
     @property
     def given_counts(self) -> int:
         return self.condition or max(self.order, self.ma_order, 1)
+
+    @property
+    def expected_lambda(self) -> float:
+        """The default follows the counts alone, so that rival orders share it and no outlier sways it."""
+        if self.lambda_mean:
+            return self.lambda_mean
+        positive = self.series.values[self.series.values > 0]
+        usual = float(np.median(positive)) if len(positive) else 0.0
+        return usual if usual > PULLED else 1.0
 
     def check(self) -> None:
         super().check()
@@ -106,7 +119,7 @@ class INAR(OneColumn, CountProblem, LikelihoodProblem):
         return (lately == 0) & (np.arange(len(lately)) >= self.given_counts)
 
     def make_prior(self) -> Prior:
-        return _prior(self.order, self.ma_order, self.innovations, self.lambda_mean)
+        return _prior(self.order, self.ma_order, self.innovations, self.expected_lambda)
 
     def points(self, thetas: Floats) -> Floats:
         """Each of the prior's alphas is a share of what those before it leave, which is uniform where Σ alpha < 1."""
@@ -155,7 +168,7 @@ class INAR(OneColumn, CountProblem, LikelihoodProblem):
 
     def shared(self, name: Hashable, compute: Callable[[], Any]) -> Any:
         """Compute something once for all problems with this model and these counts."""
-        shelf = _shelf(self.series.values.tobytes(), self.given_counts, *self._shape(), self.lambda_mean)
+        shelf = _shelf(self.series.values.tobytes(), self.given_counts, *self._shape(), self.expected_lambda)
         if name not in shelf:
             shelf[name] = compute()
         return shelf[name]
@@ -163,7 +176,8 @@ class INAR(OneColumn, CountProblem, LikelihoodProblem):
     @property
     def grid(self) -> Grid | None:
         def lay() -> Grid | None:
-            dimension, within = self.prior.dimension, np.nanmean(self.series.values) < OFF_THE_GRID * self.lambda_mean
+            dimension = self.prior.dimension
+            within = np.nanmean(self.series.values) < OFF_THE_GRID * self.expected_lambda
             affordable = dimension in FINE and self.likelihood().cost < DEAREST_GRID[dimension]
             return Grid(self.target(0, 1)).checked if affordable and within else None
 
@@ -193,7 +207,9 @@ class INAR(OneColumn, CountProblem, LikelihoodProblem):
         given = (
             f" The first {self.given_counts} are taken as given, so rival evidences need condition={self.given_counts}."
         )
-        return [first + given * (self.given_counts > 1), *rest]
+        scaled = f" The prior of lambda has mean {self.expected_lambda:g}, the median positive count."
+        chosen = not self.lambda_mean and self.expected_lambda > 1
+        return [first + given * (self.given_counts > 1) + scaled * chosen, *rest]
 
     def notes(self) -> list[str]:
         counts, notes = self.series.values, super().notes()
@@ -210,10 +226,10 @@ class INAR(OneColumn, CountProblem, LikelihoodProblem):
             counts = np.delete(counts, outliers)
         # An INAR(1) has lambda = mean × (1 - autocorrelation), which is about half the mean square of its changes.
         changes = np.diff(counts[np.isfinite(counts)])
-        if (rate := min(np.mean(changes**2) / 2, np.nanmean(counts))) > PULLED * self.lambda_mean:
+        if (rate := min(np.mean(changes**2) / 2, np.nanmean(counts))) > PULLED * self.expected_lambda:
             notes.append(
-                f"The counts suggest a lambda near {rate:.0f}, but its prior has mean {self.lambda_mean:g} and pulls "
-                f"it down. Raise lambda_mean to about {rate:.0f}."
+                f"The counts suggest a lambda near {rate:.0f}, but its prior has mean {self.expected_lambda:g} and "
+                f"pulls it down. Raise lambda_mean to about {rate:.0f}."
             )
         return notes
 

@@ -32,7 +32,7 @@ def _grid(around: Moments) -> Floats:
 
 
 def _moments(problem: Any, grid: Floats, log_likelihood: Floats) -> Moments:
-    weights = normalised(log_likelihood - grid[:, 1] / problem.lambda_mean)
+    weights = normalised(log_likelihood - grid[:, 1] / problem.expected_lambda)
     apart = grid - weights @ grid
     return weights @ grid, (apart.T * weights) @ apart + 1e-12 * np.eye(2)
 

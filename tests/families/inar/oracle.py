@@ -43,9 +43,8 @@ def log_likelihood(counts, alphas, betas, rate, zero=0.0, tolerance=0):
 
 def problem_and_z(counts, alphas, betas, rate, zero=0.0):
     """The problem with these parameters, and the point at which its prior gives them."""
-    problem = ex.INAR(
-        data=counts, order=len(alphas), ma_order=len(betas), innovations="zero-inflated" if zero else "poisson"
-    )
+    innovations = "zero-inflated" if zero else "poisson"
+    problem = ex.INAR(data=counts, order=len(alphas), ma_order=len(betas), innovations=innovations, lambda_mean=1)
     sticks = np.array(alphas) / (1 - np.cumsum([0, *alphas])[:-1])
     above = [*(1 - sticks) ** np.arange(len(alphas), 0, -1), *(1 - beta for beta in betas), math.exp(-rate)]
     return problem, -special.ndtri(above + [1 - zero] * bool(zero))

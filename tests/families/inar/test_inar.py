@@ -112,7 +112,19 @@ def test_gaps_and_a_prior_that_pulls_are_noted():
     assert ex.INAR().notes() == ex.INAR(data="discoveries").notes() == []
     assert "1 more of its counts went unfitted" in ex.INAR(data=COUNTS).notes()[-1]
     high = ex.INAR(data=np.random.default_rng(1).poisson(20, 50))
-    assert "Raise lambda_mean" in high.notes()[0] and not high.replace(lambda_mean=20).notes()
+    assert "Raise lambda_mean" in high.replace(lambda_mean=1).notes()[0] and not high.notes()
+
+
+def test_the_default_prior_does_not_pull_on_higher_counts():
+    counts = np.random.default_rng(1).poisson(20, 50)
+    problem = ex.INAR(data=counts, order=0)
+    (mean,), (sd,) = problem.exact_moments()
+    assert abs(mean - counts[1:].mean()) < 0.05 * sd  # a prior of mean 1 would take off 0.6 sd
+    assert problem.expected_lambda == problem.replace(order=3).expected_lambda == np.median(counts)
+    assert "median positive count" in problem.provenance()[0] and ex.INAR(data="discoveries").expected_lambda == 1
+    generative = Generative.of(problem)
+    low = generative.given(generative.simulate(np.array([2.0]), np.random.default_rng(1)))
+    assert low.expected_lambda == problem.expected_lambda
 
 
 def test_an_outlier_is_named_and_not_blamed_on_the_prior():

@@ -205,7 +205,7 @@ BUILT_IN = {
         ex.LFTrial(live_points=30, particles=8, small_runs=2, contest_points=20, repeats=1),
     ),
     "particle-counts": lambda: (hidden(), ex.ParticleCounts(budget=20_000)),
-    "particle-contest": lambda: (ex.Diffusion(data=SERIES), ex.ParticleContest(budget=20_000)),
+    "particle-contest": lambda: (ex.Diffusion(data=SERIES, euler_steps=4), ex.ParticleContest(budget=20_000)),
     "overfitted": lambda: (mixture(), ex.Overfitted(**CHAINS, keep=16)),
     "pseudo-likelihood": lambda: (network(), ex.PseudoLikelihood(**CHAINS)),
     "exchange": lambda: (network(), ex.Exchange(**CHAINS)),

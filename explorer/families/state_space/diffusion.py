@@ -31,6 +31,7 @@ from explorer.priors.prior import Prior
 STEPS, LEVEL, SPREAD, CUBIC, SERIES = range(5)
 WELLS = "By default ±1 for the bundled series, and otherwise the centres of its low and high values."
 FARTHEST = 1e6  # in spreads; Euler steps that are too long can explode
+USUAL_STEPS, MOST_USUAL_STEPS = 4, 32
 
 
 @kernel
@@ -114,7 +115,11 @@ class Diffusing(BuiltIn):
 
     time = param.String(None, doc="The column of times. By default, one that plainly is, or else steps of 1.")
     euler_steps = param.Integer(
-        4, bounds=(1, 256), softbounds=(1, 32), label="Euler steps", doc="Steps between one observation and the next."
+        None,
+        bounds=(1, 256),
+        softbounds=(1, 32),
+        label="Euler steps",
+        doc="Steps between one observation and the next. By default 4, or up to 32 if some gaps are long.",
     )
     rate = value_setting("The strength of the pull.", 0.05, 5)
     volatility = value_setting("The spread that noise adds in a unit of time.", 0.1, 5)
@@ -136,14 +141,26 @@ class Diffusing(BuiltIn):
         timing = f"Times are from {clock}." if clock else "Rows are 1 apart in time, unless time names a column."
         return [*super().provenance(), timing]
 
-    def notes(self) -> list[str]:
+    @property
+    def steps_between(self) -> int:
+        """The Euler steps in use, or 0 for the exact process."""
+        return self._usual_steps() if self.euler_steps is None else self.euler_steps
+
+    def _usual_steps(self) -> int:
+        return min(max(USUAL_STEPS, self._longest_gap()), MOST_USUAL_STEPS)
+
+    def _longest_gap(self) -> int:
+        """As a multiple of the usual one."""
         gaps = np.diff(self.observation_times())
-        needed = math.ceil(gaps.max() / np.median(gaps) - 0.25)
+        return math.ceil(gaps.max() / np.median(gaps) - 0.25)
+
+    def notes(self) -> list[str]:
+        needed = self._longest_gap()
         coarse = (
             f"The longest gap is about {needed:,} times the usual one, so its Euler steps are too coarse to trust. "
             "Raise euler_steps, or put rows with no value in it."
         )
-        return super().notes() + [coarse] * (0 < self.euler_steps < needed)
+        return super().notes() + [coarse] * (0 < self.steps_between < needed)
 
     def level_and_spread(self) -> tuple[float, float]:
         return float(np.nanmean(self.series.values)), float(np.nanstd(self.series.values))
@@ -152,7 +169,7 @@ class Diffusing(BuiltIn):
         y, gaps = self.series.values, np.diff(self.observation_times())
         level, spread = self.level_and_spread()
         series = np.column_stack([y, np.r_[gaps[0], gaps]]).ravel()
-        return np.r_[self.euler_steps, level, spread, self.cubic / spread**2, series]
+        return np.r_[self.steps_between, level, spread, self.cubic / spread**2, series]
 
     def make_prior(self) -> Prior:
         gap, step = float(np.median(np.diff(self.observation_times()))), self.step_spread
@@ -160,7 +177,7 @@ class Diffusing(BuiltIn):
         return Prior({name: stats.lognorm(width, scale=scale) for name, (width, scale) in scales.items()})
 
     def dynamics(self) -> Dynamics:
-        width = max(self.euler_steps, 1)
+        width = max(self.steps_between, 1)
         return self._dynamics(_dynamics, self._data(), width=width, cost=4.0 + 3.5 * width)
 
 
@@ -173,7 +190,15 @@ class Diffusion(Diffusing, Linear):
     datasets = ("ou-series",)
 
     data = Data("ou-series", doc="A series, with or without its times: a bundled name, a file or numbers.")
-    euler_steps = param.Integer(4, bounds=(0, 256), doc="Steps between observations. With 0 the process is exact.")
+    euler_steps = param.Integer(
+        None,
+        bounds=(0, 256),
+        doc="Steps between observations. With 0 the process is exact. By default 0, or 4 for the bundled series.",
+    )
+
+    def _usual_steps(self) -> int:
+        """The bundled series is there to show what Euler steps cost."""
+        return USUAL_STEPS if self.data.name in self.datasets else 0
 
     def likelihood(self) -> Likelihood:
         return Likelihood(
@@ -185,7 +210,7 @@ class Diffusion(Diffusing, Linear):
 
     def exact_states(self, theta: Floats) -> ExactStates:
         data = self._data()
-        laws = [_linear_law(theta[0], theta[1], gap, self.euler_steps) for gap in data[SERIES + 3 :: 2]]
+        laws = [_linear_law(theta[0], theta[1], gap, int(data[STEPS])) for gap in data[SERIES + 3 :: 2]]
         slopes, variances = np.array([(0.0, data[SPREAD] ** 2), *laws]).T.copy()
         return kalman.exact_states(self.series.values, data[LEVEL], slopes, variances, theta[2] ** 2)
 

@@ -81,7 +81,7 @@ class DiffusionData(HiddenStateData):
 
     def _series(self, theta: Floats, rng: np.random.Generator) -> Floats | None:
         (rate, volatility, noise), (level, spread, gaps) = theta.tolist(), self._setting
-        steps, cubic = self.problem.euler_steps, self.problem.cubic / spread**2
+        steps, cubic = self.problem.steps_between, self.problem.cubic / spread**2
         path = [x := spread * rng.standard_normal()]
         for gap, shocks in zip(gaps, rng.standard_normal((len(gaps), steps or 1)).tolist(), strict=True):
             dt = gap / (steps or 1)

@@ -38,7 +38,7 @@ class EulerBias(Plot):
         values = np.linspace(max(mean - 3.5 * sd, 0), mean + 3.5 * sd, 100)
         true, gridded = (np.r_[0, each.exact_density(index, values), 0] for each in (process, problem))
         x, top = Axis(name, values[0], values[-1], padding=(0.01, 0.01)), 1.25 * max(true.max(), gridded.max())
-        values, steps = np.r_[values[0], values, values[-1]], problem.euler_steps
+        values, steps = np.r_[values[0], values, values[-1]], problem.steps_between
         entries = [(f"{steps} step{'s' * (steps != 1)}", BLUE)] * bool(steps) + [("the true process", INK)]
         marks = {
             "heap": paths([values], [gridded], BLUE),

@@ -74,7 +74,7 @@ LAB = Lab(
     question="How does a swarm of guesses follow a hidden state?",
     summary="Watch particles track the Nile, their family tree collapse, and their likelihood scatter about the truth.",
     problem=LocalLevel(),
-    other_problems=(StochasticVolatility(), Diffusion(), DoubleWell()),
+    other_problems=(StochasticVolatility(), Diffusion(euler_steps=4), DoubleWell(euler_steps=4)),
     methods=(Filter(particles=100, repeats=200),),
     knobs=("particles", "threshold", "noise_sd", "level_sd", "volatility", "rho", "sigma", "proposal", "smoothing"),
     plots=("particles", "ancestry", "filter-ess", "likelihood-spread", "smoothed-path"),

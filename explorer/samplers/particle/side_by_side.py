@@ -69,7 +69,8 @@ class SideBySideRun(Run):
         self.budget = method.budget or min(STEPS_PER_OBSERVATION * len(problem.counted()), LARGEST_BUDGET)
         self.filter_settings = {name: getattr(method, name) for name in Resampling.declared()}
         method.options(problem, method.particles)
-        self.featured = tuple(Entry(kind, method.particles, problem.values().get("euler_steps")) for kind in self.kinds)
+        euler_steps = getattr(problem, "steps_between", None)
+        self.featured = tuple(Entry(kind, method.particles, euler_steps) for kind in self.kinds)
         self.entrants: dict[Entry, Entrant] = {}
         self.others: list[Entry] = []
         self.turns: list[Turn] = []  # those to come, the next one last

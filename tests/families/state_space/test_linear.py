@@ -142,9 +142,17 @@ def test_it_says_which_times_it_used():
 def test_times_that_a_model_cannot_honour_are_noted():
     table = pd.DataFrame({"year": [1, 2, 3, 4, 5, 6, 7, 40, 41], "x": Y})
     assert "each row counts as one step" in ex.LocalLevel(data=table).notes()[-1]
-    assert "too coarse" in ex.Diffusion(data=table).notes()[-1]
-    for problem in ex.LocalLevel(), ex.Diffusion(euler_steps=1), ex.Diffusion(data=table, euler_steps=0):
+    assert "too coarse" in ex.Diffusion(data=table, euler_steps=4).notes()[-1]
+    for problem in ex.LocalLevel(), ex.Diffusion(euler_steps=1), ex.Diffusion(data=table):
         assert not problem.notes()
+
+
+def test_by_default_euler_steps_do_not_bias_your_own_series():
+    theta = np.array(list(THETA.values()))
+    assert diffusion(None).exact_states(theta).log_likelihood == pytest.approx(diffusion_answer(0, **THETA)[0])
+    assert ex.Diffusion().steps_between == ex.DoubleWell().steps_between == 4
+    gappy = ex.DoubleWell(data={"year": [1, 2, 3, 4, 5, 6, 7, 19, 20], "x": Y}, lower_well=-1, upper_well=1)
+    assert gappy.steps_between == 12 and not gappy.notes()
 
 
 @pytest.mark.parametrize(("data", "message"), [([1.0, 2.0], "from 3 to"), ([4.0] * 9, "nothing to fit")])

@@ -32,7 +32,12 @@ class ReverseLogistic(Tempering):
 
 
 def _influences(values: Floats, betas: Floats) -> Floats:
-    """The log evidence plus each sweep's pull on it, from log-likelihoods (chains, sweeps, rungs)."""
+    """The log evidence plus each sweep's pull on it, from log-likelihoods (chains, sweeps, rungs).
+
+    A draw is guessed to come from rung j with a chance in proportion to likelihood^β_j / Z_j. The constants are fitted
+    when each rung's guesses add up to its own number of draws. A sweep's pull is its part of that Newton step, so the
+    pulls' scatter gives the error.
+    """
     chains, sweeps, rungs = values.shape
     log_constants = np.cumsum([0, *(log_mean(rise * values[..., rung]) for rung, rise in enumerate(np.diff(betas)))])
     heated = np.zeros((values.size, rungs))

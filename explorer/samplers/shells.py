@@ -31,7 +31,10 @@ def log_masses(shells: list[Shell]) -> Floats:
 
 
 def evidence(shells: list[Shell], trials: list[int]) -> Estimate:
-    """The last shell holds the live points. `trials` counts the draws in each batch."""
+    """Z = Σ likelihood × mass, with the delta method's error. The last shell holds the live points.
+
+    `trials` counts the draws in each batch.
+    """
     sizes, live, _, shrinking = map(np.array, zip(*((len(each.states), *each[2:]) for each in shells), strict=True))
     log_terms = np.concatenate([shell.states[:, 0] for shell in shells]) + log_masses(shells)
     log_evidence = log_total(log_terms)
@@ -43,8 +46,9 @@ def evidence(shells: list[Shell], trials: list[int]) -> Estimate:
         sizes, live, shares = sizes[shrinking], live[shrinking], shares[known:]
         totals = np.add.reduceat(shares, np.cumsum(sizes) - sizes)
         beyond = totals[::-1].cumsum()[::-1] - totals
+        # The mass that was left when the chains took over is itself an estimate.
         variance += totals.sum() ** 2 / live[0] * (1 - live[0] * math.exp(-shells[-len(live)].log_density))
-        variance += shares @ shares - np.sum(totals**2 / sizes)
+        variance += shares @ shares - np.sum(totals**2 / sizes)  # the scatter of likelihoods within each shell
         # How many of the live points lie in a shell is binomial.
         survivors = np.maximum(live - sizes, 1)
         variance += np.sum((beyond / survivors - totals / sizes) ** 2 * sizes * (live - sizes) / live)

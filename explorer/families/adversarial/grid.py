@@ -24,6 +24,12 @@ class Laws:
         self.mixture = self.earlier = game.mixture(self.generators)
 
     def update(self, game: FiniteGame, method: Any, sharpness: float) -> None:
+        """The discriminators answer the generators' mixture, and then the generators answer them.
+
+        A plain GAN takes the best reply. The Bayesian GAN's law is exp(sharpness × objective), and ProbGAN's
+        multiplies its generators' last law by that, which `feedback` does by adding up the logs.
+        """
+
         def respond(old: Floats, scores: Floats) -> Floats:
             new = chances(scores) if method.bayesian else best(scores)
             return new + kept * (old - new) if kept else new

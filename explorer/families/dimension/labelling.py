@@ -80,6 +80,11 @@ def graph_of(logs: Floats, nearest: Integers) -> Graph:
 
 
 def model_of(graph: Graph, classes: int, zeta: float, shape: float, rate: float) -> Model:
+    """A class of N rows whose log ratios sum to S has the weight N! Γ(shape + N) / (rate + S)^(shape + N) / Z(N)^N.
+
+    The first factors are what its share and its dimension leave when summed out. Z(N), the authors' constant for one
+    row's neighbours, is `ways` but for a factor that every labelling shares.
+    """
     (rows, count), odds = graph.nearest.shape, zeta / (1 - zeta)
     sizes = np.arange(rows + 1)
     ways = sum(

@@ -1,7 +1,7 @@
 """ABC-SMC by importance sampling: each generation proposes from a mixture fitted to the best of the last.
 
-Draws are weighted by prior over proposal, so every generation is right for its own tolerance and metric, whatever
-came before. The distance can then be rescaled as the run goes (Prangle 2017).
+Draws are weighted by prior over proposal (Beaumont et al. 2009), so every generation is right for its own tolerance
+and metric, whatever came before. The distance can then be rescaled as the run goes (Prangle 2017).
 """
 
 import math
@@ -40,7 +40,7 @@ class ABCSMC(ABCMethod):
     """ABC in generations, each with a smaller tolerance and a better proposal."""
 
     key = "abc-smc"
-    cites = "sisson2007, prangle2017 if rescale unless tolerance, beaumont2002 if adjusted"
+    cites = "sisson2007, beaumont2009, prangle2017 if rescale unless tolerance, beaumont2002 if adjusted"
     label = "SMC"
     plots = (*ABCMethod.plots, "generations")
     reporting = ("adjust",)

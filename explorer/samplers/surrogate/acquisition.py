@@ -24,10 +24,13 @@ def latin_hypercube(stream: Stream, count: int, dimension: int) -> Floats:
 
 
 def confidence_bound(height: Floats, sd: Floats, calls: int, dimension: int) -> Floats:
-    return height + sd * math.sqrt(2 * ((2 * dimension + 2) * math.log(calls) + math.log(math.pi**2 / (3 * RISK))))
+    """BOLFI's rule: √β standard deviations above the mean, where β = 2 log(t^(2d + 2) π² / 3δ) as in ELFI."""
+    beta = 2 * ((2 * dimension + 2) * math.log(calls) + math.log(math.pi**2 / (3 * RISK)))
+    return height + sd * math.sqrt(beta)
 
 
 def expected_improvement(height: Floats, sd: Floats, best: float) -> Floats:
+    """GPO's rule: the mean of max(0, log posterior - `best` - `LEAST_GAIN`) under the surrogate."""
     score = (height - best - LEAST_GAIN) / (sd + 1e-100)
     return sd * (score * ndtr(score) + np.exp(log_densities(score[:, None])))
 

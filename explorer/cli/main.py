@@ -1,6 +1,7 @@
 """The command's arguments. Each subcommand is imported only when it is chosen, so that `--help` is instant."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ from explorer import __version__
 from explorer.errors import InputError, unknown
 
 MISTAKE, INTERRUPTED = 2, 130
+#: With Python's usual threshold, a sixth of a short command goes on looking for garbage among the libraries.
+OBJECTS_PER_COLLECTION = 10_000
 
 
 class _Parser(argparse.ArgumentParser):
@@ -141,8 +144,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if not words[0].startswith("-") and words[0] not in COMMANDS:
             raise unknown("command", words[0], COMMANDS)
         options = _parser().parse_args(words, argparse.Namespace(whole_process=arguments is None))
+        if options.whole_process:
+            gc.set_threshold(OBJECTS_PER_COLLECTION)
         import_module(COMMANDS[options.command]).execute(options)
         sys.stdout.flush()
+        # Python's last collections take 0.3 s. They matter only to a user's code, which may have left a file open.
+        if options.whole_process and not any(".py" in word.lower() for word in words):
+            gc.freeze()
     except InputError as error:
         from explorer.datasets.phrases import for_terminal  # it brings in NumPy, for which --help should not wait
 

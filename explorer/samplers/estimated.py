@@ -15,7 +15,7 @@ from explorer.likelihoods.estimator import Estimates, Estimator
 from explorer.samplers.chains import ChainMethod
 from explorer.samplers.pilot import Piloted
 from explorer.samplers.proposals import fitted
-from explorer.samplers.smc import SMC, SMCRun
+from explorer.samplers.smc import SMCRun, few_particles, pilot_of
 
 FIRST_PLAN = 2000
 #: The samplers that stay right when the likelihood is only an estimate.
@@ -130,8 +130,8 @@ class EstimatedRun(Run):
         self.steps = self._prepared = self.steps + 1
         if self.estimates.ready:
             target = self.estimates.pilot_target()
-            particles = getattr(self.method, "pilot", None) or max(400, 150 * target.dimension)
-            pilot = SMC(particles=particles, target_ess=0.5, moves=self.estimates.pilot_moves)
+            particles = getattr(self.method, "pilot", None) or few_particles(target.dimension)
+            pilot = pilot_of(particles, self.estimates.pilot_moves)
             self.piloted = Piloted(self.method, SMCRun(self.problem, pilot, target), self)
 
     def after(self, pilot: SMCRun) -> Run:

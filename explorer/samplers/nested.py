@@ -23,6 +23,7 @@ from explorer.samplers.ellipsoids import Ellipsoids, bounding
 from explorer.samplers.general import LikelihoodMethod
 from explorer.samplers.heat import heat_by_reweighting
 from explorer.samplers.population import PopulationRun, PriorSearch
+from explorer.samplers.scouts import worth_scouting
 from explorer.samplers.shells import Shell
 
 DYING_SHARE = 1 / 6
@@ -72,7 +73,10 @@ class Nested(LikelihoodMethod):
     )
 
     def begin(self, problem: Any, seed: int, threads: int) -> "NestedRun":
-        return NestedRun(problem, self, problem.target(seed, threads))
+        from explorer.samplers.scouted_nested import ScoutedNestedRun
+
+        target = problem.target(seed, threads)
+        return (ScoutedNestedRun if worth_scouting(problem, target) else NestedRun)(problem, self, target)
 
     def after(self, pilot: Any) -> "NestedRun":
         return NestedRun(pilot.problem, self, pilot.target)
@@ -216,7 +220,15 @@ class NestedRun(PopulationRun):
     def _shells(self) -> list[Shell]:
         return [*self.dead, Shell(self.live, self.births, len(self.live), self.log_density, bool(self.chains))]
 
+    def _points(self) -> tuple[Floats, Floats]:
+        """Every state, and the log of the prior mass that it stands for."""
+        every = self._shells()
+        return np.concatenate([shell.states for shell in every]), shells.log_masses(every)
+
     def estimate(self) -> Estimate | None:
+        return self._own_estimate()
+
+    def _own_estimate(self) -> Estimate | None:
         if not len(self.live):
             return None
         found = shells.evidence(self._shells(), self.trials)
@@ -227,12 +239,11 @@ class NestedRun(PopulationRun):
             self.finished, self.digs, self.remaining = False, False, max(1e-3 * self.remaining, 1e-300)
 
     def result(self, most_draws: int | None = None) -> Result:
-        every = self._shells()
-        states, log_masses = np.concatenate([shell.states for shell in every]), shells.log_masses(every)
+        every, (states, log_masses) = self._shells(), self._points()
         values = states[:, 0]
         result = self._weighted_result(states, values + log_masses, self.estimate(), most_draws, "Raise live_points.")
         result.doubts[:0] = self.search.doubts()
-        if not result.log_evidence:
+        if not (result.log_evidence and (own := self._own_estimate())):
             return result
         score = self.rank_total * math.sqrt(12 / max(self.ranks.sum(), 1))
         skilling = shells.evidence(shells.by_shrinkage_alone(every, self.trials[0]), self.trials)
@@ -240,12 +251,12 @@ class NestedRun(PopulationRun):
         information = shares @ values - result.log_evidence.value
         result.extras.update(information=information, insertion_score=score, shrinkage_evidence=skilling)
         result.traces["heat"] = heat_by_reweighting(values, log_masses)
-        chained = shares[sum(len(shell.states) for shell in every if not shell.by_shrinkage) :].sum()
+        chained = shares[len(shares) - sum(len(shell.states) for shell in every if shell.by_shrinkage) :].sum()
         result.traces["insertion ranks"] = self.ranks.copy()
         result.remarks += [f"The likelihood was the same at all {len(values):,} points drawn."] * (
             self._flat() and not self.target.noisy
         )
-        result.doubts += self._doubts(score, skilling.value - result.log_evidence.value, skilling.se, chained)
+        result.doubts += self._doubts(score, skilling.value - own.value, skilling.se, chained)
         return result
 
     def _doubts(self, score: float, gap: float, gap_se: float, chained: float) -> list[str]:

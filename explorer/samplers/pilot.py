@@ -5,17 +5,13 @@ from typing import Any
 
 from explorer.core.result import Estimate, Result, Work
 from explorer.core.run import Run
-from explorer.samplers.smc import LEAST_WORTH, SMC, SMCRun
-
-
-def usual_particles(dimension: int) -> int:
-    return max(4096, 200 * dimension)
+from explorer.samplers.smc import LEAST_WORTH, SMCRun, pilot_of, usual_particles
 
 
 def piloted(problem: Any, method: Any, seed: int, threads: int) -> "Piloted":
     """For a method whose ``after(pilot)`` makes its main run."""
     target = problem.target(seed, threads)
-    pilot = SMC(particles=method.pilot or usual_particles(target.dimension), target_ess=0.5)
+    pilot = pilot_of(method.pilot or usual_particles(target.dimension))
     return Piloted(method, pilot.begin_on(problem, target), method)
 
 

@@ -1,11 +1,9 @@
 """SMC that ends by looking for modes which its particles lost, and takes in any that it finds.
 
-A narrow mode has little mass until β is near 1, so tempering can leave it empty with no sign. Scouts need only a draw
-of the prior in its basin. They climb by differences, so the model needs no gradient.
+A narrow mode has little mass until β is near 1, so tempering can leave it empty with no sign.
 """
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,15 +14,9 @@ from explorer.numerics.jit import Floats
 from explorer.numerics.weights import log_mean
 from explorer.samplers.importance import log_weights, weighted_draws
 from explorer.samplers.proposals import Proposals, blended
+from explorer.samplers.scouts import scouted
 from explorer.samplers.smc import SMC, SMCRun, stepping_stone
-from explorer.samplers.summits import SCOUTS, Summits, dots, heights_at
 
-#: Of differences in z. A scout keeps within the second figure, or 1 beyond the best particle, lest the model overflow.
-SPACING, REACH = 1e-6, 6.0
-#: There is a scout for each time that the run has made the calls for this many slopes. One needs a few dozen.
-SLOPES_PER_SCOUT, FEWEST_SCOUTS = 500, 4
-#: Draws of a Gaussian lie d / 2 below its summit. A summit this much higher still is not the particles' own.
-OVERLOOKED = 3.0
 #: Further stages at β = 1: one to share the particles among the modes, and one to keep.
 STAGES, SUMMITS_SHARE = 2, 0.5
 #: In standard errors: how far a bridge must be from tempering's evidence to overrule it.
@@ -46,7 +38,7 @@ class ScoutedSMCRun(SMCRun):
             return
         self.finished = False  # in case a slow model's step is abandoned from here on
         if self.stages_left is None:
-            self.summits = _scouted(self.target, self.search.states, self.states, self.log_evidence)
+            self.summits = scouted(self.target, self.search.states, self.states, self.log_evidence)
             self.stages_left = STAGES if self.summits else 0
         else:
             if self.stages_left == 1:
@@ -83,39 +75,6 @@ class ScoutedSMCRun(SMCRun):
                 "evidence is by bridge sampling over them all."
             )
         return result
-
-
-def _scouted(target: Target, draws: Floats, particles: Floats, log_evidence: float) -> Proposals | None:
-    """Laplace's approximations, if there are several summits or one that the particles are far below."""
-    heights = _heights_of(particles)
-    best = particles[heights.argmax(), 1:]
-    count = int(np.clip(target.calls // (SLOPES_PER_SCOUT * (1 + len(best))), FEWEST_SCOUTS, SCOUTS))
-    starts = np.vstack([best, _leading_elsewhere(target, draws, best, heights.max())[:count]])
-    summits = Summits(target, partial(_by_differences, target, np.maximum(REACH, abs(best) + 1)), starts)
-    overlooked = summits.heights.max() > heights.mean() + len(best) / 2 + OVERLOOKED
-    return summits.mixture(1 if overlooked else 2, log_evidence)
-
-
-def _heights_of(states: Floats) -> Floats:
-    return states[:, 0] - dots(states[:, 1:], states[:, 1:]) / 2
-
-
-def _leading_elsewhere(target: Target, draws: Floats, best: Floats, top: float) -> Floats:
-    """The z of those draws from which the way to the best particle starts downhill, the steepest first."""
-    z, heights = draws[:, 1:], _heights_of(draws)
-    rises = (heights_at(target, z + SPACING * (best - z)) - heights) / np.maximum(top - heights, 1)
-    return z[np.argsort(rises)[: np.sum(rises < 0)]]
-
-
-def _by_differences(target: Target, reach: Floats, z: Floats) -> tuple[Floats, Floats]:
-    """A `Survey`, in one batch of calls. At the very edge of the likelihood it is flat."""
-    within, size = (abs(z) < reach).all(axis=1), z.shape[1]
-    heights = np.full((len(z), 1 + size), -np.inf)
-    nearby = z[within, None] + SPACING * np.eye(1 + size, size, -1)
-    heights[within] = heights_at(target, nearby.reshape(-1, size)).reshape(-1, 1 + size)
-    with np.errstate(invalid="ignore"):
-        slopes = (heights[:, 1:] - heights[:, :1]) / SPACING
-    return heights[:, 0], np.where(np.isfinite(slopes), slopes, 0.0)
 
 
 def _bridge(target: Target, proposals: Proposals, particles: Floats) -> Estimate:

@@ -21,6 +21,7 @@ from explorer.samplers.heat import Heat
 from explorer.samplers.moves import NO_FLOOR, Tuning, walk
 from explorer.samplers.population import STAGE_POINTS, PopulationRun, PriorSearch, Stage
 from explorer.samplers.proposals import Proposals, blended, fitted
+from explorer.samplers.scouts import worth_scouting
 
 #: A chain should be worth this many independent draws. Below the second figure the error bar is not to be trusted.
 WANTED_WORTH, LEAST_WORTH = 14.0, 3.0
@@ -62,14 +63,28 @@ class SMC(LikelihoodMethod):
         return self.begin_on(problem, problem.target(seed, threads))
 
     def begin_on(self, problem: Any, target: Target) -> "SMCRun":
-        """Scouts need slopes to climb, and moves to bring particles to what they find."""
+        """Scouts need moves to bring particles to what they find."""
         from explorer.samplers.scouted_smc import ScoutedSMCRun
 
-        scouted = getattr(problem, "may_hide_modes", False) and self.moves != 0 and not target.prior.discrete.any()
+        scouted = self.moves != 0 and worth_scouting(problem, target)
         return (ScoutedSMCRun if scouted else SMCRun)(problem, self, target)
 
     def after(self, pilot: "SMCRun") -> "SMCRun":
         return SMCRun(pilot.problem, self, pilot.target)
+
+
+def pilot_of(particles: int | None, moves: int | None = None) -> SMC:
+    """A pilot has only to find the posterior, so it cools in longer steps than a run for the evidence."""
+    return SMC(particles=particles, target_ess=0.5, moves=moves)
+
+
+def usual_particles(dimension: int) -> int:
+    return max(4096, 200 * dimension)
+
+
+def few_particles(dimension: int) -> int:
+    """For a pilot whose likelihood has to be estimated."""
+    return max(400, 150 * dimension)
 
 
 class Temperature(NamedTuple):

@@ -33,11 +33,16 @@ class Summits:
 
     def __init__(self, target: Target, survey: Survey, starts: Floats) -> None:
         self.target, self.survey = target, survey
-        self.ends, self.heights = _climbed(survey, starts)
+        self.ends, self.heights = _climbed(self._along_continuous, starts)
 
     def send(self, starts: Floats) -> None:
-        ends, heights = _climbed(self.survey, starts)
+        ends, heights = _climbed(self._along_continuous, starts)
         self.ends, self.heights = np.vstack([self.ends, ends]), np.concatenate([self.heights, heights])
+
+    def _along_continuous(self, z: Floats) -> tuple[Floats, Floats]:
+        """A scout keeps the discrete values that it set out with."""
+        heights, slopes = self.survey(z)
+        return heights, slopes * ~self.target.prior.discrete
 
     def apart(self) -> list[int]:
         """One scout for each summit that matters, the highest first."""

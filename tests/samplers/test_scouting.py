@@ -9,7 +9,7 @@ from scipy import stats
 import explorer as ex
 from explorer.samplers.stepping.scouting import Scouts
 from tests.samplers.cases import assert_expectation, solve
-from tests.support import assert_agrees, assert_mean
+from tests.support import SIGMAS, assert_agrees, assert_mean
 
 WIDE, SHARE, PRIOR_SD = 0.5, 0.3, 5
 
@@ -55,6 +55,42 @@ def test_methods_with_no_gradient_weigh_a_mode_that_tempering_loses(method):
     if "evidence" in method.plots:
         narrow = SHARE * (math.sqrt(2 * math.pi) * stats.norm.pdf(3, 0, math.hypot(PRIOR_SD, 0.15))) ** 5
         assert_agrees(result.log_evidence, math.log(narrow / mass_below(5, 0.15)))
+
+
+@pytest.mark.parametrize(("size", "narrow"), [(2, 0.02), pytest.param(10, 0.25, marks=pytest.mark.long)])
+def test_nested_sampling_weighs_a_mode_that_its_live_points_lose(size, narrow):
+    truth = mass_below(size, narrow)
+    below = SHARE * (math.sqrt(2 * math.pi) * stats.norm.pdf(3, 0, math.hypot(PRIOR_SD, narrow))) ** size
+    results = [solve(model(size, narrow), ex.Nested(), seed) for seed in range(6)]
+    assert any("Scouts" in remark for result in results for remark in result.remarks)
+    for result in results:
+        assert_agrees(result.log_evidence, math.log(below / truth))
+        # The modes' shares are as unsure as the evidence of the wide one.
+        se = math.hypot(truth * result.log_evidence.se, math.sqrt(truth * (1 - truth) / result.effective))
+        assert abs(np.mean(result.posterior["t"][..., 0] < 0) - truth) < SIGMAS * se
+
+
+def two_modes_and_a_die(theta, data):
+    above, below = 0.0, 0.0
+    for each in theta["t"]:
+        above, below = above + ((each - 3) / WIDE) ** 2 / 2, below + ((each + 3) / data[0]) ** 2 / 2
+    wide = math.log((1 - SHARE) / WIDE**5) - above
+    return np.logaddexp(wide, math.log(SHARE / data[0] ** 5 * theta["face"] / 2) - below)
+
+
+def test_scouts_climb_beside_a_discrete_parameter():
+    prior = {"t": ex.Vector(stats.norm(0, PRIOR_SD), 5), "face": stats.randint(1, 4)}
+    result = solve(ex.Model(prior, two_modes_and_a_die, data=[0.15]), "smc")
+    below = result.posterior["t"][..., 0] < 0
+    assert_expectation(result, below & (result.posterior["face"] == 3), mass_below(5, 0.15) / 2)
+
+
+def test_nested_sampling_resumes_exactly_from_just_before_its_scouts(tmp_path):
+    problem = model(2, 0.02)
+    whole = solve(problem, ex.Nested())
+    (part := solve(problem, ex.Nested(), steps=whole.steps - 1)).save(tmp_path / "run.nc")
+    ex.resume(tmp_path / "run.nc", problem, steps=whole.steps).save(tmp_path / "whole.nc")
+    assert not part.verdict.trusted and ex.load(tmp_path / "whole.nc").log_evidence == whole.log_evidence
 
 
 def test_a_run_that_is_saved_while_it_fills_a_lost_mode_resumes_exactly(tmp_path):

@@ -25,7 +25,7 @@ from explorer.samplers.importance import Importance, ImportanceRun
 from explorer.samplers.jumping.chains import JumpChains
 from explorer.samplers.jumping.method import ModelJump
 from explorer.samplers.metropolis import Metropolis
-from explorer.samplers.smc import SMC, SMCRun
+from explorer.samplers.smc import SMCRun, pilot_of
 
 #: By name, what plots call each. The first three are importance samplers.
 ENTRANTS = {
@@ -132,7 +132,7 @@ class MissingDataRaceRun(Run):
 
     def _pilot(self, problem: Any) -> SMCRun:
         target = problem.target(seed_of(self.seed, 2 * self.repeat + len(self.pilots)), self.threads)
-        settings = SMC(particles=max(512, 150 * target.dimension), target_ess=0.5, moves=2)
+        settings = pilot_of(max(512, 150 * target.dimension), moves=2)
         self.pilots.append(SMCRun(problem, settings, target))
         self.targets.append(target)
         return self.pilots[-1]

@@ -14,7 +14,7 @@ from explorer.samplers.kernels.method import BREAKAGES
 from explorer.samplers.pairing.ground import Ground, from_landmarks, from_pilot, has_landmarks
 from explorer.samplers.pairing.method import SIDES
 from explorer.samplers.pairing.side import FEWEST_STEPS, Runner, Side
-from explorer.samplers.smc import SMC, SMCRun
+from explorer.samplers.smc import SMCRun, pilot_of
 
 MOST_VISITED = 512
 #: For each way to break a kernel, one that it ruins.
@@ -35,7 +35,7 @@ class PairRun(Run):
         if has_landmarks(problem):
             self._set_out(from_landmarks(problem))
         else:
-            self.pilot = SMCRun(problem, SMC(target_ess=0.5), problem.target(seed, threads))
+            self.pilot = SMCRun(problem, pilot_of(None), problem.target(seed, threads))
 
     def _set_out(self, ground: Ground) -> None:
         self.runners = [Runner(self.method, side, self.problem.target(self.seed, 1), ground) for side in SIDES]

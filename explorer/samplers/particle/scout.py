@@ -8,7 +8,7 @@ from explorer.errors import InputError
 from explorer.filters.likelihood import ParticleFilter
 from explorer.numerics.jit import Floats
 from explorer.samplers.proposals import fitted
-from explorer.samplers.smc import SMC, SMCRun
+from explorer.samplers.smc import SMCRun, few_particles, pilot_of
 
 #: The last pilot on an exact likelihood. While a method's slider is dragged, it would come out the same every time.
 _latest: deque[SMCRun] = deque(maxlen=1)
@@ -22,8 +22,8 @@ class Scout:
         self.exact = "a likelihood" in problem.abilities
         self._estimates = None if self.exact else ParticleFilter().estimates(problem, seed, threads)
         target = self._estimates.pilot_target() if self._estimates else problem.target(seed, 1)
-        particles = most if most and not self.exact else max(400, 150 * target.dimension)
-        self.run = SMCRun(problem, SMC(particles=particles, target_ess=0.5, moves=2), target)
+        particles = most if most and not self.exact else few_particles(target.dimension)
+        self.run = SMCRun(problem, pilot_of(particles, moves=2), target)
 
     def advance(self) -> bool:
         """Take a step, and say whether the posterior has been found."""

@@ -8,10 +8,10 @@ from explorer.core.run import Run
 from explorer.errors import InputError
 from explorer.likelihoods.target import Target
 from explorer.numerics.jit import Floats
-from explorer.samplers.pilot import Piloted, usual_particles
+from explorer.samplers.pilot import Piloted
 from explorer.samplers.population import PriorSearch
 from explorer.samplers.proposals import Proposals, blended, fitted
-from explorer.samplers.smc import SMC, SMCRun
+from explorer.samplers.smc import SMC, SMCRun, pilot_of, usual_particles
 from explorer.samplers.stepping.run import KernelRun
 from explorer.samplers.stepping.scouting import Scouts
 
@@ -35,7 +35,7 @@ def begin(problem: Any, method: Any, seed: int, threads: int) -> Run:
     if method.pilot == 0 or (method.pilot is None and sloped and dear):
         draws = usual_particles(target.dimension) if few and method.pilot is None else PRIOR_DRAWS
         return Started(method, PriorDraws(problem, SMC(particles=draws), target))
-    pilot = _pilot(target, method.pilot)
+    pilot = pilot_of(method.pilot or usual_particles(target.dimension))
     return Started(method, SMCRun(problem, pilot, target) if sloped else pilot.begin_on(problem, target))
 
 
@@ -46,10 +46,6 @@ def _require_gradient(target: Target, key: str) -> None:
         raise InputError(f"{key} needs a gradient, but {name} is discrete. Use metropolis, smc or nested.")
     if target.likelihood.gradient:
         target.likelihood.gradient()
-
-
-def _pilot(target: Target, particles: int | None) -> SMC:
-    return SMC(particles=particles or usual_particles(target.dimension), target_ess=0.5)
 
 
 class InwardSearch(PriorSearch):
@@ -102,7 +98,7 @@ class Started(Piloted):
         scouts = Scouts(pilot.target, pilot.search.states[:, 1:])
         # More draws than usual were made only if a pilot could follow them.
         if not found and pilot.method.particles > PRIOR_DRAWS and not scouts.plain():
-            self._begin_again(SMCRun(self.problem, _pilot(pilot.target, None), pilot.target))
+            self._begin_again(SMCRun(self.problem, pilot_of(usual_particles(pilot.target.dimension)), pilot.target))
             return None
         summits = scouts.mixture()
         if not summits or (found and not _lost(found, summits)):

@@ -10,7 +10,7 @@ from explorer.numerics.gaussian import log_densities, uniforms
 from explorer.numerics.jit import Floats
 from explorer.samplers.moves import NO_FLOOR, Tuning, walk
 from explorer.samplers.proposals import Proposals, fitted, prior_only
-from explorer.samplers.smc import SMC, SMCRun
+from explorer.samplers.smc import SMCRun, pilot_of, usual_particles
 from explorer.studies.kernel_check.signs import drift
 
 LEAST_ACCEPTANCE = 1 / 25
@@ -30,7 +30,7 @@ class Starts:
 
     def __init__(self, problem: Any, seed: int) -> None:
         self.target = problem.target(seed, 1)
-        self.pilot = SMCRun(problem, SMC(particles=max(4096, 200 * self.target.dimension), target_ess=0.5), self.target)
+        self.pilot = SMCRun(problem, pilot_of(usual_particles(self.target.dimension)), self.target)
         while not self.pilot.finished:
             self.pilot.advance(1000)
         if not self.pilot.cooled:

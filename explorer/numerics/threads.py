@@ -5,9 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
+from explorer.numerics.lgamma import use_reentrant_lgamma
+
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 _pool = ThreadPoolExecutor(max(CORES, 8), thread_name_prefix="explorer-kernel")  # some may only wait for workers
+use_reentrant_lgamma()
 
 
 def for_each(task: Callable[[int], object], count: int, threads: int) -> None:

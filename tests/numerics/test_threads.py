@@ -1,5 +1,9 @@
+import ctypes
+import math
+import platform
 import threading
 
+import numba
 import pytest
 
 from explorer.numerics.threads import for_each
@@ -40,3 +44,15 @@ def test_calls_within_calls_end_though_every_thread_is_taken():
     made = []
     for_each(lambda outer: for_each(lambda inner: made.append((outer, inner)), 20, 20), 200, 200)
     assert len(set(made)) == 4000
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it reads glibc's own variable")
+def test_compiled_lgamma_gives_the_same_values_and_writes_nothing_that_threads_share():
+    libm, compiled = ctypes.CDLL("libm.so.6"), numba.njit(lambda x: math.lgamma(x))
+    libm.lgamma.restype, sign = ctypes.c_double, ctypes.c_int.in_dll(libm, "signgam")
+    for x in (-2.5, -1.0, 0.0, 1e-300, 0.5, 2.0, 171.7, 1e300, math.inf):
+        expected = libm.lgamma(ctypes.c_double(x))
+        assert abs(sign.value) == 1
+        sign.value = 7
+        assert compiled(x) == expected
+        assert sign.value == 7

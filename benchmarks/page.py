@@ -1,9 +1,13 @@
-"""How the page answers, timed inside Chromium from the input event to the paint."""
+"""How the page answers, timed inside Chromium from the input event to the paint.
 
+`python -m benchmarks.page LAB ...` times only those labs, whose kernels must have been compiled.
+"""
+
+import argparse
 import statistics
 
 from benchmarks.figures import Figure
-from tests.browsing import FIGURES, Tab, chromium, gallery_server, plots_on_show
+from tests.browsing import FIGURES, Tab, chromium, gallery_server, plots_on_show, serving
 
 REPEATS = 12
 ENDLESS = "sweeps=100000000000"
@@ -106,15 +110,17 @@ def watched(tab, url, plots=4):
     return tab
 
 
-def other_labs(tab, server):
-    for name, (knob, query) in KNOBS.items():
+def other_labs(tab, server, names=KNOBS, moves=8):
+    for name in names:
+        knob, query = KNOBS[name]
         watched(tab, f"{server.url}{name}?{query}", plots_on_show(name)).choose("Pace", "Ten seconds")
         tab.page.wait_for_timeout(3000)
         tab.button("Restart").click()
         yield Figure(f"`{name}`: frames while a run unfolds", frames_per_second(tab), "a second", least=15)
-        tab.choose("Pace", "Full speed")
-        delay = statistics.median(slider_at_rest(tab, knob, 8, keys=("ArrowLeft", "ArrowRight")))
-        yield Figure(f"`{name}`: {knob} slider to new pixels", delay, "ms", most=150)
+        if moves:
+            tab.choose("Pace", "Full speed")
+            delay = statistics.median(slider_at_rest(tab, knob, moves, keys=("ArrowLeft", "ArrowRight")))
+            yield Figure(f"`{name}`: {knob} slider to new pixels", delay, "ms", most=150)
 
 
 def million_simulations(tab, server):
@@ -140,3 +146,13 @@ def measure():
             yield Figure(f"`{method}`: Pause", statistics.median(pause(tab)), "ms", most=200)
         yield from other_labs(tab, server)
         yield from million_simulations(tab, server)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.page", description=__doc__)
+    parser.add_argument("labs", nargs="+", choices=KNOBS, metavar="LAB")
+    parser.add_argument("--moves", type=int, default=4, help="of the lab's slider; 0 times only its frames")
+    options = parser.parse_args()
+    with serving() as server, chromium() as browser:
+        for figure in other_labs(Tab(browser, guarded=False), server, options.labs, options.moves):
+            print(figure.row(), flush=True)

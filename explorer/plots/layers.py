@@ -4,7 +4,7 @@ A layer is a style. Its marks are plain columns, which become either a HoloViews
 source that HoloViews made for that element. Colours are roles from `theme`, one for each mark.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -28,6 +28,17 @@ def holoviews() -> Any:
 def usable(values: np.ndarray) -> np.ndarray:
     """Which values can be drawn: those that are finite, and whose differences are too."""
     return np.abs(values) < 1e300
+
+
+def same(old: Any, new: Any) -> bool:
+    """Whether two columns, or dictionaries of them, are equal, so that there is nothing new to draw."""
+    if isinstance(old, Mapping) and isinstance(new, Mapping):
+        return old.keys() == new.keys() and all(same(old[name], new[name]) for name in old)
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(same, old, new))
+    if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
+        return old.shape == new.shape and old.tobytes() == new.tobytes()
+    return isinstance(old, str | float | int) and type(old) is type(new) and old == new
 
 
 def points(x: ArrayLike, y: ArrayLike, colour: ArrayLike) -> Marks:

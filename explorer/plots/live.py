@@ -9,7 +9,7 @@ from bokeh.core.properties import value
 from bokeh.models import BasicTicker, FixedTicker, LinearColorMapper, PlainText, Text
 
 from explorer.plots.blank import blank_figure
-from explorer.plots.layers import Marks
+from explorer.plots.layers import Marks, same
 from explorer.plots.lettering import fit_words
 from explorer.plots.plot import Axis, Frame, Plot, plain_ticks
 from explorer.plots.theme import MUTED
@@ -68,9 +68,7 @@ class LiveFigure:
                 continue
             columns = layer.source_data(marks.get(name))
             shown, self._shown[name] = self._shown.get(name, {}), columns
-            changed = {
-                key: _for_sending(values) for key, values in columns.items() if not _same(shown.get(key), values)
-            }
+            changed = {key: _for_sending(values) for key, values in columns.items() if not same(shown.get(key), values)}
             if len(changed) == len(columns):
                 renderer.data_source.data = changed
             elif changed:
@@ -173,12 +171,3 @@ def _for_sending(values: Any) -> Any:
     if isinstance(values, np.ndarray):
         return values.tolist() if values.size <= LONGEST_LIST and values.ndim == 1 else values
     return [_for_sending(item) for item in values] if isinstance(values, list) else values
-
-
-def _same(old: Any, new: Any) -> bool:
-    """Whether two columns are equal, so that there is nothing to send."""
-    if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(map(_same, old, new))
-    if isinstance(old, np.ndarray) and isinstance(new, np.ndarray):
-        return old.shape == new.shape and old.tobytes() == new.tobytes()
-    return isinstance(old, str) and old == new

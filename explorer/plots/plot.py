@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from explorer.core.result import Result
-from explorer.plots.layers import Layer, Marks, Text, words
+from explorer.plots.layers import Layer, Marks, Text, same, words
 from explorer.plots.picture import Picture
 from explorer.plots.theme import MUTED
 
@@ -69,6 +69,9 @@ class Frame:
     def blank(self) -> bool:
         """Whether it has only a message."""
         return list(self.marks) == ["message"]
+
+    def looks_like(self, other: "Frame | None") -> bool:
+        return other is not None and (self.x, self.y) == (other.x, other.y) and same(self.marks, other.marks)
 
     def filled(self, names: Iterable[str]) -> dict[str, Marks]:
         """The marks of those layers that have any, in the order given."""

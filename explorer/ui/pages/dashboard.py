@@ -225,7 +225,7 @@ class Dashboard:
             dragging, playing = self.session.dragging, self.session.worker.playing
             if dragging and playing and self.board.is_blank(snapshot.picture):
                 return False  # the last picture stays until the new run has one, or the lead would flicker
-            self.board.show(snapshot.picture, dragging, in_turn=same_run and playing and not snapshot.job.slow)
+            self.board.show(snapshot.picture, dragging, in_turn=same_run and playing and snapshot.fleeting)
             self.toolbar.show_result(snapshot)
             if dragging and not same_run:
                 return True  # the buttons and the status wait for this frame's receipt, so that the plots come first

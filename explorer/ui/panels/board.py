@@ -21,7 +21,7 @@ from explorer.ui.parts import style
 from explorer.ui.parts.widgets import tab_menu
 
 SUMMARY = "Summary"
-SUPPORTS = 3
+SUPPORTS, DRAWN_IN_TURN = 3, 2
 HOLDER = {"min-height": "0"}
 BEFORE_ANY_DRAWS = ("marginals", "prediction")
 
@@ -40,6 +40,9 @@ class Card:
     ) -> None:
         self.plot = plot = plot_class(name)()
         self._enlarge, self._on_click, self._redraw = enlarge, on_click, redraw
+        self._frame: Frame | None = None
+        self._pinned: Frame | None = None
+        self._manner = False, False
         title = f"<b>{escape(plot.title)}</b>" if titled else ""
         caption = f'<div class="muted small">{escape(plot.caption)}</div>'
         self.enlarge = pmui.IconButton(
@@ -65,7 +68,11 @@ class Card:
     def rendering(self) -> Future[LiveFigure]:
         return RENDERER.submit(LiveFigure, self.plot)
 
+    def shows(self, frame: Frame, pinned: Frame | None, hold_axes: bool, dark: bool) -> bool:
+        return pinned is self._pinned and (hold_axes, dark) == self._manner and frame.looks_like(self._frame)
+
     def show(self, frame: Frame, pinned: Frame | None, hold_axes: bool, dark: bool) -> None:
+        self._frame, self._pinned, self._manner = frame, pinned, (hold_axes, dark)
         live = self.rendering.result()
         live.show(frame, pinned, hold_axes, dark)
         self._holder.styles = HOLDER | {"opacity": "1"}  # a browser keeps any style that is only left out
@@ -77,6 +84,7 @@ class Card:
 
     def veil(self) -> None:
         """Until its next frame."""
+        self._frame = None
         self._holder.styles = HOLDER | {"opacity": "0"}
 
     def _tapped(self, tap: Tap) -> None:
@@ -104,7 +112,7 @@ class Board:
         self.pinned: Result | None = None
         self._pinned_frames: Picture = {}
         self._tabs: dict[str, Listed] = {}
-        self._turn = 0
+        self._turn, self._drawn_in = 0, dict[Listed, int]()
         self._footer_wanted = True
         self._reminder: threading.Timer | None = None
         self.cards: dict[Listed, Card] = {}
@@ -215,17 +223,20 @@ class Board:
             row.visible = wanted and self.tab != SUMMARY
 
     def show(self, picture: Picture, hold_axes: bool, in_turn: bool) -> None:
-        """`in_turn` draws the lead and just one of its supports, which halves the browser's work while a run plays."""
+        """`in_turn` draws just two of the plots that have changed, the lead first, which halves the browser's work."""
         names = [name for name in picture if name in self.cards]
-        self._turn += 1
-        if in_turn and len(names) > 2:
-            names = [names[0], names[1 + self._turn % (len(names) - 1)]]
         ghosts = self._lab.drawable(self.pinned.problem, self.pinned.method) if self.pinned else []
         for name in names:
-            card, frame = self.cards[name], picture[name]
-            if self.pinned and card.plot.ghost and name in ghosts and name not in self._pinned_frames:
+            if self.pinned and self.cards[name].plot.ghost and name in ghosts and name not in self._pinned_frames:
                 self._pinned_frames[name] = self._frame(name, self.pinned)
-            card.show(frame, self._pinned_frames.get(name), hold_axes, self.dark)
+        wanted = {name: (picture[name], self._pinned_frames.get(name), hold_axes, self.dark) for name in names}
+        if in_turn:
+            names[1:] = sorted(names[1:], key=lambda name: self._drawn_in.get(name, 0))
+            names = [name for name in names if not self.cards[name].shows(*wanted[name])][:DRAWN_IN_TURN]
+        self._turn += 1
+        for name in names:
+            self.cards[name].show(*wanted[name])
+            self._drawn_in[name] = self._turn
 
     def pin(self, result: Result | None) -> None:
         self.pinned, self._pinned_frames = result, {}

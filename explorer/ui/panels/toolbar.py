@@ -17,8 +17,8 @@ from explorer.ui.running.job import Job, Snapshot
 from explorer.ui.running.pace import Pace
 from explorer.ui.running.session import Session
 from explorer.ui.running.sharing import changes_from
+from explorer.ui.running.worker import READOUT_SECONDS
 
-READOUT_SECONDS = 0.3
 READOUTS_HEIGHT = ":host { height: calc(38px * var(--type-scale, 1)); }"
 HIDE, REVEAL = "Hide answer", "Reveal answer"
 #: The headline figures need the room.

@@ -41,6 +41,8 @@ class Job:
     moment: float = 1.0
     #: How many times the draws in a picture have been halved, to keep up while it plays.
     halvings: int = 0
+    #: How many steps were hurried, because they changed no plot.
+    unseen: int = 0
     #: Why it stopped, if it failed.
     error: str = ""
     #: What it was opened from. That is shown until there is a `run`.
@@ -130,6 +132,14 @@ class Snapshot:
     picture: Any = None
     compiling: bool = False
     error: str = ""
+    #: Whether the next follows so soon that some plots can wait for it.
+    fleeting: bool = False
+
+    def repeats(self, picture: Any) -> bool:
+        """Whether it has plots, and each looks as it did in an earlier picture."""
+        if not (self.picture and isinstance(self.picture, dict) and isinstance(picture, dict)):
+            return False
+        return all(frame.looks_like(picture.get(name)) for name, frame in self.picture.items())
 
     @property
     def blank(self) -> bool:

@@ -6,6 +6,7 @@ from enum import Enum
 from explorer.errors import unknown
 
 SLOWEST_RATE = 1.5  # slow enough to read what each step did
+SMOOTH_RATE = 20.0
 PHASE_SECONDS = 1.3  # for each phase of a step that unfolds
 
 
@@ -28,9 +29,16 @@ class Pace(Enum):
             raise unknown("pace", label, by_label)
         return by_label[label.capitalize()]
 
-    def steps_per_second(self, steps: int, planned: int) -> float:
-        """The step count grows as the square of time, so that the first steps can be told apart."""
-        return max(SLOWEST_RATE, 2 * math.sqrt(steps * planned) / self.value) if self.value else math.inf
+    def steps_per_second(self, steps: int, planned: int, unseen: int = 0) -> float:
+        """The step count grows as the square of time, so that the first steps can be told apart.
+
+        Ten seconds is for watching the whole, so it starts smoothly if the run has the steps for that. Steps that
+        went by `unseen` do not count.
+        """
+        if self is Pace.FULL_SPEED:
+            return math.inf
+        smooth = min(SMOOTH_RATE, planned / self.value) if self is Pace.TEN_SECONDS else 0.0
+        return max(SLOWEST_RATE, smooth, 2 * math.sqrt((steps - unseen) * max(planned - unseen, 0)) / self.value)
 
 
 def unfolded(moment: float, phases: int, seconds: float) -> tuple[float, bool]:

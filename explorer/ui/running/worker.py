@@ -32,6 +32,9 @@ SLOW_PICTURE_SECONDS = 0.3
 #: Pictures and audits may each call a slow model, so they come this many times their own length apart.
 SLOW_SPACING, SLOW_FRAME_SECONDS = 30, 0.5
 BEAT_SECONDS = 1.0
+#: With this many steps a second, the supporting plots can take turns.
+FLEETING_RATE = 10
+READOUT_SECONDS = 0.3  # any faster is unreadable
 SENDING_SECONDS = 0.01  # about what a frame costs the server's loop
 LONGEST_GAP_SECONDS = 2.5
 BLANK_SECONDS = 0.5  # for this long, a run whose lead plot is still empty is as urgent as a first frame
@@ -90,7 +93,10 @@ class Worker:
         self._single_steps = 0
         self._stepping = False
         self._redraw = self._answering = self._blank = False
-        self._owed = self._paced_at = self._frame_due = self._audit_due = self._beat_due = 0.0
+        self._owed = self._paced_at = self._frame_due = self._audit_due = self._beat_due = self._sent_at = 0.0
+        #: The last picture, and the run's steps when that was last drawn and when it last changed.
+        self._drawn: Any = None
+        self._drawn_at = self._changed_at = 0
 
     @property
     def busy(self) -> bool:
@@ -245,7 +251,7 @@ class Worker:
         elif single_steps or playing:
             job.moment = 1.0 if job.method.phases else job.moment
             job.run.extend()
-            job.run.advance(single_steps or self._steps_due(job.run), self._unwanted(job))
+            job.run.advance(single_steps or self._steps_due(job.run, job.unseen), self._unwanted(job))
             self._beat(job)
             redraw |= job.run.finished or bool(single_steps)
         elif not redraw:
@@ -255,12 +261,13 @@ class Worker:
             self._stepping = False
             if job.run.finished and job is self.job and not (unfolding and job.moment < 1):
                 self.playing = False
-        if redraw or (self.advancing and not self._outbox and time.monotonic() > self._frame_due):
-            self._draw(job)
+        due = self.advancing and job.steps != self._drawn_at and time.monotonic() > self._frame_due
+        if redraw or (due and not self._outbox):
+            self._draw(job, asked=redraw)
             if fresh:  # the server and the browser need both cores, to show a new run at once
                 self._rest(FRAME_SECONDS)
-        due = max(self._audit_due * self.advancing, job.ordered + AUDIT_DELAY)
-        if self._unaudited(job) and not self._auditing and time.monotonic() > due:
+        audit_due = max(self._audit_due * self.advancing, job.ordered + AUDIT_DELAY)
+        if self._unaudited(job) and not self._auditing and time.monotonic() > audit_due:
             self._auditing = True
             threading.Thread(target=self._audit, args=(job, job.result()), name="explorer-audit", daemon=True).start()
 
@@ -302,22 +309,37 @@ class Worker:
             self._beat_due = time.monotonic() + BEAT_SECONDS
             self.notify()
 
-    def _draw(self, job: Job) -> None:
+    def _draw(self, job: Job, asked: bool = True) -> None:
         """Slow pictures are thinned and spaced out, so that they take at most a third of the time from the run."""
         if (picture := self.picture) is None:
             return
         cpu = time.thread_time()
         began, halvings = time.monotonic(), job.halvings if self.playing else 0
         result = job.thinned(halvings)
-        self._publish(snapshot := Snapshot(job, result, picture(result)))
+        snapshot = Snapshot(job, result, picture(result), fleeting=self._fleeting(job))
+        dull = not asked and self.pace in (Pace.ONE_MINUTE, Pace.TEN_SECONDS) and snapshot.repeats(self._drawn)
+        if dull:  # the pace is for watching, so steps that change no plot are hurried, and more so as they go on
+            self._owed = max(self._owed, 1 + (job.steps - self._changed_at) // 4)
+            job.unseen += job.steps - self._drawn_at
+        else:
+            self._changed_at = job.steps
+        self._drawn, self._drawn_at = snapshot.picture, job.steps
+        if not dull or began > self._sent_at + READOUT_SECONDS:
+            self._sent_at = began
+            self._publish(snapshot)
         self._blank = snapshot.blank and self.pace is Pace.FULL_SPEED and job.seconds < BLANK_SECONDS and not job.slow
         spent = time.monotonic() - began
-        least, spacing = (SLOW_FRAME_SECONDS, SLOW_SPACING) if job.slow else (FRAME_SECONDS, 3)
+        least, spacing = (SLOW_FRAME_SECONDS, SLOW_SPACING) if job.slow else (0, 1) if dull else (FRAME_SECONDS, 3)
         self._frame_due = (
             began + max(least, spacing * spent) + (0 if self._blank else _for_others(time.thread_time() - cpu))
         )
         if spent > SLOW_PICTURE_SECONDS and result.log_likelihood.size > (job.problem.live_draws >> halvings) / 4:
             job.halvings += 1
+
+    def _fleeting(self, job: Job) -> bool:
+        if not (job.run and self.playing) or job.slow:
+            return False
+        return self.unfolds(job) or self.pace.steps_per_second(job.steps, job.run.planned) >= FLEETING_RATE
 
     def _begin(self, job: Job) -> bool:
         if is_compiling(job.problem, job.method):
@@ -342,14 +364,14 @@ class Worker:
         job.run, self._paced_at = run, time.monotonic()
         return True
 
-    def _steps_due(self, run: Run) -> int:
+    def _steps_due(self, run: Run, unseen: int) -> int:
         if (pace := self.pace) is Pace.FULL_SPEED or (_preparing(run) and pace is not Pace.STEP_BY_STEP):
             return run.chunk()
         if self._owed < 1:
             self._rest(0.01 * _crowd())
             self._seat.take()
         now = time.monotonic()
-        self._owed += (now - self._paced_at) * pace.steps_per_second(run.steps, run.planned)
+        self._owed += (now - self._paced_at) * pace.steps_per_second(run.steps, run.planned, unseen)
         steps = min(int(self._owed), run.chunk())
         self._owed, self._paced_at = self._owed - steps, now
         return steps

@@ -1,40 +1,48 @@
-"""Effective draws of the number of clusters against BNPmix, and whole answers, in CPU time on one thread."""
+"""The Dirichlet process against BNPmix, and whole answers, in CPU time on one thread."""
 
 import time
 import tracemalloc
-
-import numpy as np
+from functools import cache, partial
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, timed
-from benchmarks.mixtures import same_prior, three_groups
+from benchmarks.figures import Figure, timed
+from benchmarks.mixtures import draw_contest, galaxy, gaps, same_prior, sampled, three_groups
 from benchmarks.peers import run_r
-from explorer.core.diagnostics import statistics
 from explorer.core.registry import METHODS
 
 SAMPLERS = {"MAR": "marginal", "ICS": "importance conditional", "SLI": "slice"}
+#: Each task's data, and the sweeps of each of BNPmix's samplers. On more points its chains are too short to judge.
+TASKS = {
+    "galaxy": (galaxy, (20_000, 10_000, 10_000)),
+    "1,000 points": (partial(three_groups, 1000), (0, 12_000, 20_000)),
+}
 
 
-def effective(counts):
-    return float(statistics().ess(np.atleast_2d(counts), method="mean"))
+@cache
+def our_counts(task, sweeps=20_000):
+    result, spent = sampled(same_prior(TASKS[task][0]()), ex.DirichletProcess(chains=1, sweeps=sweeps, keep=sweeps))
+    return result.posterior["clusters"][0], spent
 
 
-def against_bnpmix(name, values, sweeps, peers_sweeps):
-    """Both sides run one chain, and pay for a warm-up of a fifth of it. One estimator judges both."""
-    method = ex.DirichletProcess(chains=1, warmup=sweeps // 5, sweeps=sweeps - sweeps // 5, keep=sweeps)
-    result, seconds = timed(same_prior(values), method)
-    counts, costs = result.posterior["clusters"], {}
-    if peer := run_r("BNPmix", y=values, sweeps=peers_sweeps):
-        costs = {key: 1e3 * peer[f"{key}_seconds"][0] / effective(peer[key]) for key in SAMPLERS if key in peer}
-    best = min(costs, key=costs.get, default=None)
-    rival, ours = f"BNPmix ({SAMPLERS[best]})" if best else "BNPmix", 1e3 * seconds / effective(counts)
-    yield Race(f"An effective draw of the count, {name}", ours, rival, costs.get(best), "ms", target=5)
-    yield Figure("… mean number of clusters", counts.mean(), "")
-    if best:
-        yield Figure(f"… the peer's, from {effective(peer[best]):,.0f} effective draws", peer[best].mean(), "")
+@cache
+def bnpmix(task):
+    return run_r("BNPmix", y=TASKS[task][0](), sweeps=TASKS[task][1])
 
 
-def galaxy():
+def peers_counts(task, sampler):
+    """It drops its own warm-up, a fifth, which is not charged."""
+    return (peer := bnpmix(task)) and (peer[sampler], 0.8 * peer[f"{sampler}_seconds"][0])
+
+
+def sides(task):
+    used = [sampler for sampler, sweeps in zip(SAMPLERS, TASKS[task][1], strict=True) if sweeps]
+    return partial(our_counts, task), {f"BNPmix, {SAMPLERS[key]}": partial(peers_counts, task, key) for key in used}
+
+
+CONTESTS = [draw_contest("Dirichlet process", f"An effective count, {task}", *sides(task)) for task in TASKS]
+
+
+def settling():
     for method in ("mfm", "dirichlet-process"):
         reference = timed(ex.Mixture(), METHODS[method](sweeps=20_000), seed=0)[0].extras["clusters"]
         result, seconds = timed(ex.Mixture(), method)
@@ -58,9 +66,7 @@ def large():
 
 
 def measure():
-    timed("mixture", "mfm", steps=10)  # which loads the kernels
-    yield from against_bnpmix("galaxy", ex.read_table("galaxy").select().values[:, 0], 40_000, [30_000] * 3)
-    # The marginal sampler makes about ten sweeps a second here, too few to judge.
-    yield from against_bnpmix("10,000 points", three_groups(10_000), 6000, [0, 2000, 4000])
-    yield from galaxy()
+    for task in TASKS:
+        yield from gaps(f"Mean count, {task}", *sides(task))
+    yield from settling()
     yield from large()

@@ -1,14 +1,18 @@
-"""The information criteria. Nearly all of the R package sBIC's time on mixtures goes to mclust, so that is the peer."""
+"""The information criteria. Nearly all of the R package sBIC's time on mixtures goes to mclust, so that is a peer."""
 
 import tracemalloc
+from functools import cache, partial
 
 import numpy as np
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, timed
+from benchmarks.contests import Contest
+from benchmarks.figures import Figure, least_cpu, timed
+from benchmarks.mixtures import in_python
 from benchmarks.peers import run_r
 
-RESTARTS = 100
+#: Each task's data, its largest size, and the starts for each size.
+TASKS = {"galaxy": ("galaxy", 10, 50), "10,000 points": ("three-groups", 5, 20)}
 
 
 def warm(problem, method):
@@ -16,20 +20,52 @@ def warm(problem, method):
     return timed(problem, method)
 
 
-def maxima(name, problem, largest, restarts):
-    """mclust puts no floor under a variance, so ours is all but lifted. Either may find the higher spike."""
-    result, ours = warm(problem, ex.Criteria(sampling=False, largest=largest, restarts=restarts, narrowest=0.01))
-    theirs = run_r("mclust", y=problem.sample.values()[0], largest=largest, restarts=restarts)
-    task = f"BIC and sBIC, {name}, 1 to {largest} components, {restarts} starts each"
-    yield Race(task, ours, "mclust", theirs and theirs["seconds"][0], "s")
-    if theirs:
-        found = np.array(list(result.extras["criteria"]["max log-likelihood"].values()))
-        yield Figure("The least by which our maxima exceed mclust's", (found - theirs["maxima"]).min(), "in log L")
+@cache
+def our_maxima(task):
+    """The peers put no floor under a variance, so ours is all but lifted. Either side may find the higher spike."""
+    data, largest, restarts = TASKS[task]
+    pair = ex.Mixture(data=data), ex.Criteria(sampling=False, largest=largest, restarts=restarts, narrowest=0.01)
+    maxima = timed(*pair)[0].extras["criteria"]["max log-likelihood"]
+    return {"maxima": list(maxima.values()), "seconds": least_cpu(lambda: timed(*pair), 3)}
+
+
+@cache
+def peers_maxima(peer, task):
+    data, largest, restarts = TASKS[task]
+    values, settings = ex.Mixture(data=data).sample.values()[0], {"largest": largest, "restarts": restarts}
+    if peer == "mclust":
+        return run_r("mclust", y=values, **settings)
+    return (found := in_python("sklearn", "sklearn", [values], **settings)) and found[0]
+
+
+def milliseconds(side, *arguments):
+    return (found := side(*arguments)) and 1e3 * float(np.sum(found["seconds"]))
+
+
+PEERS = "mclust", "scikit-learn"
+CONTESTS = [
+    Contest(
+        "Information criteria",
+        f"BIC of 1 to {largest} components, {task}",
+        "ms",
+        partial(milliseconds, our_maxima, task),
+        {peer: partial(milliseconds, peers_maxima, peer, task) for peer in PEERS},
+        "scikit-learn",
+    )
+    for task, (_, largest, _) in TASKS.items()
+]
+
+
+def maxima():
+    for task in TASKS:
+        for peer in filter(lambda peer, task=task: peers_maxima(peer, task), PEERS):
+            leads = np.subtract(our_maxima(task)["maxima"], peers_maxima(peer, task)["maxima"])
+            yield Figure(f"The least by which our maxima exceed {peer}'s, {task}", leads.min(), "in log L")
+            yield Figure("… and the most", leads.max(), "in log L")
 
 
 def measure():
-    yield from maxima("galaxy", ex.Mixture(), 10, RESTARTS)
-    yield from maxima("10,000 points", ex.Mixture(data="three-groups"), 5, 20)
+    yield from maxima()
     yield Figure("Every criterion and the evidence, galaxy", warm(ex.Mixture(), ex.Criteria())[1], "s")
     for rows in (200, 10**6):
         seconds = warm(ex.ReducedRankRegression(sample_size=rows), ex.Criteria())[1]

@@ -1,10 +1,12 @@
-"""The overfitted mixture against its authors' Zmix, in CPU time on one thread, and Zswitch's cost."""
+"""The overfitted mixture against plain Gibbs sampling and against its authors' Zmix, and Zswitch's cost."""
+
+from functools import cache
 
 import numpy as np
 
 import explorer as ex
 from benchmarks.figures import Figure, Race, median_seconds, timed
-from benchmarks.mixtures import three_groups
+from benchmarks.mixtures import after_warmup, draw_contest, galaxy, gaps, sampled, three_groups
 from benchmarks.peers import run_r
 from explorer.core.diagnostics import summarise
 from explorer.families.mixture.counting.overfitted.by_count import configurations
@@ -12,9 +14,30 @@ from explorer.families.mixture.counting.overfitted.by_count import configuration
 PEER_SWEEPS, PEER_WARMUP = 700, 100
 
 
+def authors_prior():
+    return ex.Mixture(prior_unit=galaxy().std(ddof=1), mean_spread=10, variance_shape=2.5, variance_scale=0.5)
+
+
+@cache
+def our_counts():
+    result, spent = sampled(authors_prior(), ex.Overfitted(sweeps=2500, keep=2500))
+    return result.posterior["clusters"].ravel(), spent
+
+
+@cache
+def bayesms_counts():
+    prior = {"components": 10, "concentration": 0.01, "variance_shape": 2.5, "variance_scale": galaxy().var(ddof=1) / 2}
+    peer = run_r("bayesm", y=galaxy(), sweeps=80_000, thinning=20, **prior)
+    return peer and after_warmup(peer["clusters"], peer["seconds"])
+
+
+SIDES = our_counts, {"bayesm": bayesms_counts}
+CONTESTS = [draw_contest("Overfitted mixtures", "An effective count, galaxy", *SIDES)]
+
+
 def against_zmix():
-    values = ex.read_table("galaxy").select().values[:, 0]
-    problem = ex.Mixture(prior_unit=values.std(ddof=1), mean_spread=10, variance_shape=2.5, variance_scale=0.5)
+    """It is too slow for a contest: this chain takes it twenty seconds."""
+    values, problem = galaxy(), authors_prior()
     peer = run_r("Zmix", y=values, sweeps=PEER_SWEEPS)
     plain, spent = timed(problem, ex.Overfitted(highest_concentration=30, rungs=12, split_merge=False, sweeps=1000))
     theirs = peer and 1e6 * peer["seconds"][0] / (PEER_SWEEPS * peer["rungs"][0])
@@ -55,6 +78,7 @@ def large_samples():
 
 def measure():
     timed(ex.Mixture(), ex.Overfitted(warmup=20, sweeps=20))[0].summary()
+    yield from gaps("Mean count", *SIDES)
     yield from against_zmix()
     yield from settling()
     yield from large_samples()

@@ -1,16 +1,18 @@
 """Profile regression against PReMiuM, on the same data and model, in CPU time on one thread."""
 
 import time
+from functools import cache
 
 import numpy as np
 from scipy.special import expit
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, timed
+from benchmarks.contests import HotKernel
+from benchmarks.figures import Figure, timed
+from benchmarks.mixtures import draw_contest, gaps
 from benchmarks.peers import run_r
-from explorer.core.diagnostics import statistics
 
-WARMUP, PEER_SWEEPS, THINNING, SWEEPS = 1000, 12_000, 10, 40_000
+WARMUP, PEER_SWEEPS, THINNING, SWEEPS = 500, 6000, 10, 12_000
 #: The design of PReMiuM's example `clusSummaryBernoulliDiscrete`: each cluster's odds, and its likeliest categories.
 ODDS = 9, 2, 1, 1 / 2, 1 / 9
 FAVOURITES = (0, 0, 0, 0, 0), (0, 0, 1, 1, 2), (1, 1, 1, 1, 1), (2, 1, 0, 2, 0), (2, 2, 2, 2, 2)
@@ -39,29 +41,39 @@ def swept(problem, method):
     return started.result(), spent
 
 
-def against_premium():
-    """PReMiuM's label swaps can lower the last occupied label but never raise it, which lowers its concentration."""
+@cache
+def our_draws():
+    problem = as_problem(*five_clusters())
+    swept(problem, ex.Gibbs(chains=1, warmup=10, sweeps=10))
+    result, spent = swept(problem, ex.Gibbs(chains=1, warmup=WARMUP, sweeps=SWEEPS, keep=SWEEPS))
+    return np.column_stack([draws[0] for draws in result.posterior.values()]), spent
+
+
+@cache
+def premiums_draws():
+    """Its label swaps can lower the last occupied label but never raise it, which lowers its concentration."""
     x, w, y = five_clusters()
-    result, spent = swept(as_problem(x, w, y), ex.Gibbs(chains=1, warmup=WARMUP, sweeps=SWEEPS, keep=SWEEPS))
-    peer = run_r("PReMiuM", x=x, w=w, y=y, warmup=WARMUP, sweeps=PEER_SWEEPS, thinning=THINNING)
-    ours, theirs = spent / result.steps, peer and peer["seconds"][0] / (WARMUP + PEER_SWEEPS)
-    yield Race("Sweep, 1,000 rows of 5 covariates", 1e6 * ours, "PReMiuM", theirs and 1e6 * theirs, "µs", target=10)
-    if peer:
-        peer["effect[w0]"], peer["effect[w1]"] = peer["effects"].reshape(-1, 2).T
-    gaps, judge = [], statistics()
-    for name, draws in result.posterior.items():
-        cost, other = 1e3 * ours * SWEEPS / judge.ess(draws), peer and peer[name][None]
-        peers_cost = peer and 1e3 * theirs * PEER_SWEEPS / judge.ess(other)
-        yield Race(f"… an effective draw of `{name}`", float(cost), "PReMiuM", peers_cost, "ms", target=10)
-        if peer:
-            gaps.append(abs(draws.mean() - other.mean()) / np.hypot(judge.mcse(draws), judge.mcse(other)))
-    if peer:
-        yield Figure("… largest gap between the two sides' means", max(gaps), "standard errors", most=4)
+    if peer := run_r("PReMiuM", x=x, w=w, y=y, warmup=WARMUP, sweeps=PEER_SWEEPS, thinning=THINNING):
+        draws = np.column_stack([peer["clusters"], peer["concentration"], peer["effects"].reshape(-1, 2)])
+        return draws, peer["seconds"][0] * PEER_SWEEPS / (WARMUP + PEER_SWEEPS)
+    return None
+
+
+SIDES = our_draws, {"PReMiuM": premiums_draws}
+CONTESTS = [draw_contest("Profile regression", "An effective draw, 1,000 rows", *SIDES)]
+#: About ten clusters each multiply five cells and divide by the outcome's odds. Outcomes take two more passes.
+HOT_KERNELS = [
+    HotKernel(
+        "Profile regression's sweep",
+        "row of 5 covariates",
+        lambda: 1e9 * our_draws()[1] / ((WARMUP + SWEEPS) * 1000),
+        {"uniform": 1, "division": 14, "exp": 2, "multiply-add": 100},
+    )
+]
 
 
 def measure():
-    timed(ex.ProfileRegression(), ex.Gibbs(sweeps=10, warmup=10))
-    yield from against_premium()
+    yield from gaps("Means", *SIDES)
     result, spent = swept(as_problem(*five_clusters(10_000)), ex.Gibbs(chains=1, warmup=100, sweeps=1000))
     yield Figure("Sweep, 10,000 rows of 5 covariates", 1e6 * spent / result.steps, "µs")
     yield Figure("Default run, simulated survey", timed(ex.ProfileRegression())[1], "CPU s")

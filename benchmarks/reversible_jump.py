@@ -1,15 +1,42 @@
-"""How soon the posterior over a mixture's count settles, and how the methods cope with large samples."""
+"""Reversible jump against Green's own program, how soon its answer settles, and how it copes with large samples."""
 
 import statistics
+from functools import cache, partial
 
 import numpy as np
 
 import explorer as ex
 from benchmarks.figures import Figure, on_cpu
+from benchmarks.mixtures import after_warmup, draw_contest, galaxy, gaps, sampled, three_groups
+from benchmarks.peers import run_r
 
 SEEDS, TOLERANCE = range(1, 6), 0.02
 #: Richardson and Green's prior on the galaxies, from 3 to 10 components: a separate program's run of 500,000 sweeps.
 GALAXY = dict(enumerate([0.062, 0.135, 0.186, 0.192, 0.158, 0.109, 0.069, 0.040], 3))
+#: Each task's data, its sweeps, and how many of those make a stored draw.
+TASKS = {"galaxy": (galaxy, 200_000, 10), "1,000 points": (partial(three_groups, 1000), 60_000, 10)}
+
+
+@cache
+def our_counts(task):
+    values, sweeps, thinning = TASKS[task]
+    method = ex.ReversibleJump(chains=1, most_components=30, sweeps=sweeps, keep=sweeps // thinning)
+    result, spent = sampled(ex.Mixture(data=values()), method)
+    return result.posterior["components"][0], spent
+
+
+@cache
+def greens_counts(task):
+    values, sweeps, thinning = TASKS[task]
+    peer = run_r("Nmix", y=values(), components=0, sweeps=sweeps, thinning=thinning)
+    return peer and after_warmup(peer["components"], peer["seconds"])
+
+
+def sides(task):
+    return partial(our_counts, task), {"Nmix": partial(greens_counts, task)}
+
+
+CONTESTS = [draw_contest("Reversible jump", f"An effective count, {task}", *sides(task)) for task in TASKS]
 
 
 def seconds_to_settle(seed):
@@ -44,6 +71,8 @@ def large_sample(rows):
 
 
 def measure():
+    for task in TASKS:
+        yield from gaps(f"Mean count, {task}", *sides(task))
     ex.run("mixture", ex.FixedCounts(most_components=2, sweeps=20), seed=1, progress=False)  # loads the kernels
     ex.start("mixture", "reversible-jump").advance(1)
     settled, ended = zip(*map(seconds_to_settle, SEEDS), strict=True)

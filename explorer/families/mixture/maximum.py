@@ -18,10 +18,12 @@ from explorer.families.mixture.likelihood import BLOCK, SHARE_OUT, load_block, s
 from explorer.numerics.jit import Floats, kernel, kernel_part, local, local_matrix
 from explorer.numerics.random import STREAM_WORDS, Stream
 from explorer.numerics.triangular import cholesky, solve_transposed
+from explorer.numerics.vector import copy
 
-#: Each round's iterations, and how many of the starts go on to the next.
-ROUNDS = (12, 16), (60, 4)
-LAST_ROUND, FEWEST_ITERATIONS, LAST_ROUND_ROWS, TOLERANCE = 2000, 100, 4_000_000, 1e-6
+#: Each round's cycles, and how many of the starts go on to the next.
+ROUNDS = (4, 16), (6, 4)
+LAST_ROUND, FEWEST_CYCLES, LAST_ROUND_ROWS, TOLERANCE = 300, 15, 300_000, 1e-6
+STRIDE_GROWTH = 4.0
 SEARCHED_ROWS, FEWEST_ROWS = 20_000, 1e-9
 COLLINEAR = 1e-6
 #: With this many rows for each column after the first, a floor is doubled. It never passes so many times `single`.
@@ -53,7 +55,7 @@ def _maximise(stats: Floats, model: Model, floors: Floors, theta: Floats) -> boo
     columns, touched, rows = model.columns, False, 0.0
     root, unit = local_matrix(columns, columns), local(columns)
     for k in range(len(theta)):
-        rows += stats[k, COUNT]
+        rows += max(stats[k, COUNT], FEWEST_ROWS)  # a leap can make one negative
         for column in range(columns):
             theta[k, MEAN + column] = stats[k, SUM + column] / max(stats[k, COUNT], FEWEST_ROWS)
     for k in range(len(theta)):
@@ -82,20 +84,54 @@ def _maximise(stats: Floats, model: Model, floors: Floors, theta: Floats) -> boo
     return touched
 
 
+@kernel_part
+def _extrapolate(path: Floats, longest: float, leap: Floats) -> float:
+    """Where three successive statistics are heading, as in Varadhan and Roland's SQUAREM. It gives the stride."""
+    speed = bend = 0.0
+    for entry in range(leap.size):
+        first, second, third = path[0, entry], path[1, entry], path[2, entry]
+        speed += (second - first) ** 2
+        bend += (third - 2 * second + first) ** 2
+    stride = min(math.sqrt(speed / bend), longest) if bend else 0.0
+    for entry in range(leap.size):
+        first, second, third = path[0, entry], path[1, entry], path[2, entry]
+        leap.flat[entry] = first + 2 * stride * (second - first) + stride**2 * (third - 2 * second + first)
+    return stride
+
+
 @kernel
 def _climb(
-    thetas: Floats, model: Model, data: Floats, floors: Floors, stream: Stream, iterations: int, found: Floats
+    thetas: Floats, model: Model, data: Floats, floors: Floors, stream: Stream, cycles: int, found: Floats
 ) -> None:
-    """Improve each start in place. Its row of `found` gets the log-likelihood, and whether it is on a floor."""
-    stats = local_matrix(model.components, stats_width(model.columns))
+    """Improve each start in place. Its row of `found` gets the log-likelihood, and whether it is on a floor.
+
+    A cycle is two iterations of EM, and then a leap along their path, which is kept only if it gains height.
+    """
+    components, wide = model.components, stats_width(model.columns)
+    stats, leap = local_matrix(components, wide), local_matrix(components, wide)
+    path, leapt = local_matrix(3, stats.size), local_matrix(components, thetas.shape[2])
     for start in range(len(thetas)):
-        height = -np.inf
-        for iteration in range(iterations + 1):
-            before, height = height, summarise(thetas[start], model, data, stream, SHARE_OUT, stats)
-            if iteration == iterations or (iteration > 1 and abs(height - before) < TOLERANCE):
+        theta, longest, touched = thetas[start], STRIDE_GROWTH, False
+        height = summarise(theta, model, data, stream, SHARE_OUT, stats)
+        for _ in range(cycles):
+            before = height
+            copy(stats, path[0])
+            for iteration in range(1, 3):
+                touched = _maximise(stats, model, floors, theta)
+                height = summarise(theta, model, data, stream, SHARE_OUT, stats)
+                copy(stats, path[iteration])
+            if abs(height - before) < TOLERANCE:
                 break
-            found[start, 1] = _maximise(stats, model, floors, thetas[start])
-        found[start, 0] = height
+            stride = _extrapolate(path, longest, leap)
+            longest = max(stride / STRIDE_GROWTH, STRIDE_GROWTH)  # unless the leap succeeds
+            if stride > 1:
+                touches = _maximise(leap, model, floors, leapt)
+                reached = summarise(leapt, model, data, stream, SHARE_OUT, leap)
+                if reached > height:
+                    height, touched, longest = reached, touches, STRIDE_GROWTH * stride
+                    copy(leapt, theta)
+                    copy(leap, stats)
+        found[start, 0], found[start, 1] = height, touched
 
 
 def maximum(
@@ -103,17 +139,17 @@ def maximum(
 ) -> tuple[Floats, float, bool]:
     """The best theta found, its log-likelihood, and whether it is on a floor. `smaller` has one component fewer."""
 
-    def best(thetas: Floats, rows: Floats, iterations: int, count: int) -> tuple[Floats, Floats]:
+    def best(thetas: Floats, rows: Floats, cycles: int, count: int) -> tuple[Floats, Floats]:
         found = np.zeros((len(thetas), 2))
-        _climb(thetas, model, rows, floors, np.zeros(STREAM_WORDS, np.uint64), iterations, found)
+        _climb(thetas, model, rows, floors, np.zeros(STREAM_WORDS, np.uint64), cycles, found)
         found[:, 0] = np.nan_to_num(found[:, 0], nan=-np.inf)
         order = np.argsort(-found[:, 0], kind="stable")
         distinct = order[np.r_[True, np.diff(found[order, 0]) < -1e-3]][:count]
         return thetas[distinct], found[distinct]
 
     def survivors(thetas: Floats) -> Floats:
-        for iterations, count in ROUNDS:
-            thetas = best(thetas, part, iterations, count)[0]
+        for cycles, count in ROUNDS:
+            thetas = best(thetas, part, cycles, count)[0]
         return thetas
 
     part = np.ascontiguousarray(data[:, :SEARCHED_ROWS])
@@ -126,8 +162,8 @@ def maximum(
         moved = [_grown(np.delete(thetas[0], k, axis=0), model, part, each, rng) for k in range(model.components)]
         thetas = np.concatenate([thetas, survivors(np.concatenate(moved)), _with_outlier(smaller, model, data)])
         thetas = best(thetas, data, ROUNDS[0][0], 4 if data.shape[1] <= SEARCHED_ROWS else 2)[0]
-    iterations = int(np.clip(LAST_ROUND_ROWS // data.shape[1], FEWEST_ITERATIONS, LAST_ROUND))
-    thetas = best(thetas, data, iterations, 1)[0]
+    cycles = int(np.clip(LAST_ROUND_ROWS // data.shape[1], FEWEST_CYCLES, LAST_ROUND))
+    thetas = best(thetas, data, cycles, 1)[0]
     if smaller is not None:  # a larger model can always do as well
         thetas = np.concatenate([thetas, with_twin(smaller)[None]])
     thetas, found = best(thetas, data, 1, 1)

@@ -1,6 +1,7 @@
 """The compiled heart of parallel tempering: move on every rung, then swap neighbours."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -107,6 +108,7 @@ def _sweeps(
         exchange(betas, alternate, replicas, stream, tape, step)
 
 
+@cache
 def compiled_sweeps() -> Callable:
     """The kernel, taking its move as a function pointer."""
     count, counts = types.int64, types.int64[::1]

@@ -18,10 +18,10 @@ from explorer.families.mixture.conditionals import (
     mean_log_density,
     weight_shape,
 )
-from explorer.families.mixture.layout import LOG_WEIGHT, SHARED, Model
+from explorer.families.mixture.layout import LOG_WEIGHT, SHARED, Model, univariate
 from explorer.families.mixture.likelihood import ALLOCATE, summarise
 from explorer.families.mixture.relabelling import features
-from explorer.numerics.jit import Floats, kernel, local_matrix
+from explorer.numerics.jit import Floats, kernel, kernel_inline, local, local_matrix
 from explorer.numerics.permutations import log_permanent
 from explorer.numerics.random import Stream
 from explorer.numerics.relabel import by_pivot
@@ -70,7 +70,16 @@ def choose_anchors(
 @kernel
 def log_ordinates(anchors: Floats, theta: Floats, stats: Floats, model: Model, out: Floats) -> None:
     """The log density with which the next update takes `theta` to each anchor: under any labelling, and as labelled."""
-    root, pairs = local_matrix(model.columns, model.columns), local_matrix(len(theta), len(theta))
+    if model.columns == 1:
+        _log_ordinates(anchors, theta, stats, univariate(model), out)
+    else:
+        _log_ordinates(anchors, theta, stats, model, out)
+
+
+@kernel_inline
+def _log_ordinates(anchors: Floats, theta: Floats, stats: Floats, model: Model, out: Floats) -> None:
+    root, pull = local_matrix(model.columns, model.columns), local(model.columns)
+    pairs = local_matrix(len(theta), len(theta))
     for index in range(len(anchors)):
         anchor = anchors[index]
         common, shapes, as_labelled = 0.0, 0.0, 0.0
@@ -80,7 +89,7 @@ def log_ordinates(anchors: Floats, theta: Floats, stats: Floats, model: Model, o
             common -= math.lgamma(shape)
             for target in range(len(theta)):
                 pairs[k, target] = shape * anchor[target, LOG_WEIGHT]
-                pairs[k, target] += mean_log_density(anchor[target], stats[k], 1.0, model)
+                pairs[k, target] += mean_log_density(anchor[target], stats[k], 1.0, model, root, pull)
             if k == 0 or model.form != SHARED:
                 dof = covariance_law(theta, stats, k, 1.0, model, root)
                 common += covariance_log_constant(dof, root)

@@ -20,13 +20,15 @@ from explorer.families.mixture.layout import (
     SHARED,
     SUM,
     Model,
+    squared_distance,
     stats_width,
+    univariate,
     whitener,
 )
-from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part, kernel_pasted, local, local_matrix
+from explorer.numerics.jit import Floats, kernel, kernel_inline, local, local_matrix
 from explorer.numerics.random import Stream, log_gamma, normal
 from explorer.numerics.triangular import cholesky, log_determinant, solve, solve_transposed
-from explorer.numerics.vector import log_add
+from explorer.numerics.vector import exp
 
 
 @kernel_inline
@@ -35,7 +37,7 @@ def weight_shape(stats: Floats, strength: float, model: Model) -> float:
     return model.concentration + strength * stats[COUNT]
 
 
-@kernel_part
+@kernel_inline
 def covariance_law(theta: Floats, stats: Floats, k: int, strength: float, model: Model, root: Floats) -> float:
     """Give the degrees of freedom of covariance k's inverse Wishart law, and put its scale's Cholesky factor in `root`.
 
@@ -117,10 +119,11 @@ def _mean_law(component: Floats, stats: Floats, strength: float, model: Model, r
     solve(root, pull)
 
 
-@kernel_part
-def mean_log_density(component: Floats, stats: Floats, strength: float, model: Model) -> float:
-    """The log density of the mean in `component`, given its covariance."""
-    root, pull = local_matrix(model.columns, model.columns), local(model.columns)
+@kernel_inline
+def mean_log_density(
+    component: Floats, stats: Floats, strength: float, model: Model, root: Floats, pull: Floats
+) -> float:
+    """The log density of the mean in `component`, given its covariance. `root` and `pull` are working space."""
     _mean_law(component, stats, strength, model, root, pull)
     result = log_determinant(root)
     for column in range(model.columns):
@@ -133,15 +136,25 @@ def mean_log_density(component: Floats, stats: Floats, strength: float, model: M
 
 @kernel_inline
 def _log_total_weight(theta: Floats, chosen: int) -> float:
-    result = theta[0, LOG_WEIGHT]
+    highest, scaled = theta[0, LOG_WEIGHT], 0.0
     for k in range(1, chosen):
-        result = log_add(result, theta[k, LOG_WEIGHT])
-    return result
+        highest = max(highest, theta[k, LOG_WEIGHT])
+    for k in range(chosen):
+        scaled += exp(theta[k, LOG_WEIGHT] - highest)
+    return highest + math.log(scaled)
 
 
 @kernel
 def update(stream: Stream, theta: Floats, stats: Floats, chosen: int, strength: float, model: Model) -> None:
     """Redraw the first `chosen` components in place. They share out the weight that they hold together."""
+    if model.columns == 1:
+        _update(stream, theta, stats, chosen, strength, univariate(model))
+    else:
+        _update(stream, theta, stats, chosen, strength, model)
+
+
+@kernel_inline
+def _update(stream: Stream, theta: Floats, stats: Floats, chosen: int, strength: float, model: Model) -> None:
     columns = model.columns
     root, mean = local_matrix(columns, columns), local(columns)
     held = _log_total_weight(theta, chosen) if chosen < len(theta) else 0.0
@@ -168,28 +181,49 @@ def update(stream: Stream, theta: Floats, stats: Floats, chosen: int, strength: 
 @kernel
 def log_density(target: Floats, theta: Floats, stats: Floats, chosen: int, strength: float, model: Model) -> float:
     """The log density with which `update` takes `theta` to `target`."""
-    root = local_matrix(model.columns, model.columns)
+    if model.columns == 1:
+        return _log_density(target, theta, stats, chosen, strength, univariate(model))
+    return _log_density(target, theta, stats, chosen, strength, model)
+
+
+@kernel_inline
+def _log_density(target: Floats, theta: Floats, stats: Floats, chosen: int, strength: float, model: Model) -> float:
+    root, pull = local_matrix(model.columns, model.columns), local(model.columns)
     held = _log_total_weight(target, chosen)
     result, shapes = 0.0, 0.0
     for k in range(chosen):
         shape = weight_shape(stats[k], strength, model)
         shapes += shape
         result += shape * (target[k, LOG_WEIGHT] - held) - math.lgamma(shape)
-        result += mean_log_density(target[k], stats[k], strength, model)
+        result += mean_log_density(target[k], stats[k], strength, model, root, pull)
         if k == 0 or model.form != SHARED:
             dof = covariance_law(theta, stats, k, strength, model, root)
             result += covariance_log_constant(dof, root) + covariance_log_shape(target[k], dof, root)
     return result + math.lgamma(shapes)
 
 
-@kernel_pasted
-def log_prior(theta: Floats, stats: Floats, chosen: int, model: Model) -> float:
-    """The log prior density of the first `chosen` components. Any finite `stats` will do."""
-    return log_density(theta, theta, stats, chosen, 0.0, model)
+@kernel
+def log_prior(theta: Floats, model: Model) -> float:
+    """`log_density` at no strength, less the dear terms that are the same for any `theta` of this many components."""
+    result = -len(theta) * model.concentration * _log_total_weight(theta, len(theta))
+    for k in range(len(theta)):
+        component = theta[k]
+        result += model.concentration * component[LOG_WEIGHT]
+        if model.form == CONJUGATE:
+            result += component[LOG_DET] - model.mean_precision * squared_distance(component, model.centre) / 2
+        else:
+            for column in range(model.columns):
+                result -= model.mean_precision * (component[MEAN + column] - model.centre[column]) ** 2 / 2
+        if k == 0 or model.form != SHARED:
+            result += model.dof * component[LOG_DET]
+            for row in range(model.columns):
+                for column in range(row + 1):
+                    result -= model.scale * whitener(component, model.columns, row, column) ** 2 / 2
+    return result
 
 
 def log_priors(thetas: Floats, model: Model) -> Floats:
-    """The log prior density of each draw in (..., K, width)."""
+    """The log prior density of each draw in (..., K, width), with every term."""
     out = np.empty(thetas.shape[:-2])
     _log_priors(np.ascontiguousarray(thetas).reshape(-1, *thetas.shape[-2:]), model, out.reshape(-1))
     return out
@@ -200,4 +234,4 @@ def _log_priors(thetas: Floats, model: Model, out: Floats) -> None:
     stats = local_matrix(model.components, stats_width(model.columns))
     stats[:] = 0.0
     for draw in range(len(thetas)):
-        out[draw] = log_prior(thetas[draw], stats, model.components, model)
+        out[draw] = log_density(thetas[draw], thetas[draw], stats, model.components, 0.0, model)

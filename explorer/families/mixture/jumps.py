@@ -86,7 +86,7 @@ def jump(theta: Floats, model: Model, data: Floats, stream: Stream, mode_thetas:
             from_mode = log_density(point, mode_thetas[mode], mode_stats[mode], components, STRENGTH, model)
             log_proposal = log_add(log_proposal, from_mode)
         log_likelihood = summarise(point, model, data, stream, SHARE_OUT, stats)
-        log_ratio += sign * (log_likelihood + log_prior(point, stats, components, model) - log_proposal)
+        log_ratio += sign * (log_likelihood + log_prior(point, model) - log_proposal)
     if accept(stream, log_ratio):
         for k in range(components):
             copy(proposal[rank[k]], theta[k])

@@ -64,9 +64,28 @@ def unpack(packed: Floats) -> Model:
 
 
 @kernel_inline
+def univariate(model: Model) -> Model:
+    """A model of one column, with that as a constant. Parts inlined on it lose their loops, and take half the time."""
+    components, _, form, concentration, mean_precision, dof, scale, power, log_jacobian, centre = model
+    return Model(components, 1, form, concentration, mean_precision, dof, scale, power, log_jacobian, centre)
+
+
+@kernel_inline
 def whitener(component: Floats, columns: int, row: int, column: int) -> float:
     """One entry of W."""
     return component[MEAN + columns + row * columns + column]
+
+
+@kernel_inline
+def squared_distance(component: Floats, point: Floats) -> float:
+    """Mahalanobis's, from a component's mean."""
+    result = 0.0
+    for row in range(len(point)):
+        whitened = 0.0
+        for column in range(row + 1):
+            whitened += whitener(component, len(point), row, column) * (point[column] - component[MEAN + column])
+        result += whitened * whitened
+    return result
 
 
 @kernel

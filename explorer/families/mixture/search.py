@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.families.mixture.conditionals import log_prior, update
-from explorer.families.mixture.layout import LOG_DET, LOG_WEIGHT, MEAN, Model, whitener
+from explorer.families.mixture.layout import LOG_DET, LOG_WEIGHT, MEAN, Model, squared_distance
 from explorer.families.mixture.likelihood import ALLOCATE, summarise
 from explorer.numerics.jit import Floats, kernel, local, local_matrix
 from explorer.numerics.random import Stream, categorical, uniform
@@ -78,17 +78,11 @@ def _moved(theta: Floats, k: int, target: Floats) -> Floats:
 @kernel
 def _farthest(theta: Floats, data: Floats) -> tuple[int, float]:
     """The observation farthest from every component, and its squared Mahalanobis distance from the nearest."""
-    columns, farthest, greatest = len(data), 0, 0.0
+    farthest, greatest = 0, 0.0
     for i in range(data.shape[1]):
         nearest = np.inf
         for k in range(len(theta)):
-            distance = 0.0
-            for row in range(columns):
-                whitened = 0.0
-                for column in range(row + 1):
-                    whitened += whitener(theta[k], columns, row, column) * (data[column, i] - theta[k, MEAN + column])
-                distance += whitened * whitened
-            nearest = min(nearest, distance)
+            nearest = min(nearest, squared_distance(theta[k], data[:, i]))
         if nearest > greatest:
             farthest, greatest = i, nearest
     return farthest, greatest
@@ -122,7 +116,7 @@ def _short_chain(theta: Floats, model: Model, data: Floats, stream: Stream, mean
     for sweep in range(TRIAL_SWEEPS):
         log_likelihood = summarise(theta, model, data, stream, ALLOCATE, stats)
         if sweep >= TRIAL_SWEEPS - SCORED_SWEEPS:
-            score += (log_likelihood + log_prior(theta, stats, model.components, model)) / SCORED_SWEEPS
+            score += (log_likelihood + log_prior(theta, model)) / SCORED_SWEEPS
             for entry in range(stats.size):
                 mean_stats.flat[entry] += stats.flat[entry] / SCORED_SWEEPS
         update(stream, theta, stats, model.components, 1.0, model)

@@ -58,7 +58,7 @@ def move(state: Floats, beta: float, data: Floats, packed: Floats, stream: Strea
     log_likelihood = summarise(proposal, model, data, stream, SHARE_OUT, proposal_stats)
     log_ratio = beta * (log_likelihood - state[0]) if beta else 0.0
     if strength:
-        log_ratio += log_prior(proposal, stats, chosen, model) - log_prior(theta, stats, chosen, model)
+        log_ratio += log_prior(proposal[:chosen], model) - log_prior(theta[:chosen], model)
         log_ratio += log_density(theta, proposal, proposal_stats, chosen, strength, model)
         log_ratio -= log_density(proposal, theta, stats, chosen, strength, model)
     if accept(stream, log_ratio):

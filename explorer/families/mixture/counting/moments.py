@@ -1,10 +1,22 @@
-"""Between a component and its weighted raw moments, which add up when components merge."""
+"""Weighted raw moments, of rows or of a component. They add up when components merge."""
 
 import math
 
 from explorer.families.mixture.layout import COUNT, LOG_DET, LOG_WEIGHT, MEAN, SUM
-from explorer.numerics.jit import Floats, kernel_part, local, local_matrix
+from explorer.numerics.jit import Floats, kernel_inline, kernel_part, local, local_matrix
 from explorer.numerics.triangular import cholesky, log_determinant, solve, solve_transposed
+
+
+@kernel_inline
+def tally(data: Floats, row: int, sign: float, stats: Floats) -> None:
+    """Add a row to one cluster's statistics, or with a sign of -1 take it out."""
+    columns = len(data)
+    stats[COUNT] += sign
+    for column in range(columns):
+        value = sign * data[column, row]
+        stats[SUM + column] += value
+        for other in range(column + 1):
+            stats[SUM + columns + column * columns + other] += value * data[other, row]
 
 
 @kernel_part
@@ -40,3 +52,9 @@ def from_moments(moments: Floats, columns: int, component: Floats) -> None:
         entries[:] = 0.0
         entries[row] = 1.0
         solve_transposed(root, entries)
+
+
+@kernel_inline
+def log_jacobian(component: Floats, columns: int) -> float:
+    """Turns a log density in the weight, the mean and the invariant measure on covariances into one in moments."""
+    return (columns + 1) * component[LOG_DET] - columns * (columns + 3) / 2 * component[LOG_WEIGHT]

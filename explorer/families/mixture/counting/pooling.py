@@ -117,18 +117,21 @@ class Resampled(NamedTuple):
         rng, clusters = np.random.default_rng(seed), [np.count_nonzero(fit.sizes, axis=1) for fit in fits]
         weights = np.concatenate([w * pooled.gain[t] / len(t) for w, t in zip(pooled.weights, clusters, strict=True)])
         weights /= weights.sum()
-        sources = [(fit, draw) for fit in fits for draw in range(len(fit.sizes))]
         chosen = rng.permutation(np.searchsorted(weights.cumsum()[:-1], (np.arange(DRAWS) + rng.random()) / DRAWS))
-        watched, beyond = np.ascontiguousarray(data[:, :WATCHED_ROWS]), pooled.beyond.cumsum(axis=1)
-        points, labels = np.zeros((DRAWS, width(len(data)))), np.zeros((ALLOCATIONS, watched.shape[1]), np.int64)
-        for place, (point, (fit, draw)) in enumerate(zip(points, (sources[each] for each in chosen), strict=True)):
-            sizes = fit.sizes[draw]
-            write_point(point, len(sizes), sizes, fit.thetas[draw])
-            above = beyond[np.count_nonzero(sizes)]
-            if (share := rng.random() * (1 + above[-1])) < above[-1]:
-                point[COMPONENTS] = np.searchsorted(above, share, side="right")
-            if place < ALLOCATIONS:
-                own = model._replace(components=len(sizes))
-                allocate_draws(fit.thetas[draw : draw + 1], own, watched, stream, labels[place : place + 1])
+        watched, draws = np.ascontiguousarray(data[:, :WATCHED_ROWS]), chosen.copy()
+        points, labels = np.zeros((DRAWS, width(len(data)))), np.zeros((DRAWS, watched.shape[1]), np.int8)
+        for count, fit in enumerate(fits, 1):
+            places = np.flatnonzero((draws >= 0) & (draws < len(fit.sizes)))
+            thetas, sizes = fit.thetas[draws[places]], fit.sizes[draws[places]]
+            for place, own_sizes, theta in zip(places, sizes, thetas, strict=True):
+                write_point(points[place], count, own_sizes, theta)
+            allocate_draws(thetas, model._replace(components=count), watched, stream, found := labels[places])
+            labels[places] = found
+            draws -= len(fit.sizes)
+        above = pooled.beyond.cumsum(axis=1)[np.concatenate(clusters)[chosen]]
+        shares = rng.random(DRAWS) * (1 + above[:, -1])
+        raised = shares < above[:, -1]  # these draws stand for counts beyond the top
+        points[raised, COMPONENTS] = (above <= shares[:, None]).sum(axis=1)[raised]
         log_likelihood = np.concatenate([fit.log_likelihood for fit in fits])[chosen]
-        return cls(points, log_likelihood, labels.astype(np.int16), min(DRAWS, 1 / float(weights @ weights)))
+        effective = min(DRAWS, 1 / float(weights @ weights))
+        return cls(points, log_likelihood, labels[:ALLOCATIONS].astype(np.int16), effective)

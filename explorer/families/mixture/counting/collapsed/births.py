@@ -11,9 +11,9 @@ import numpy as np
 
 from explorer.families.mixture.conditionals import log_density, update
 from explorer.families.mixture.counting.collapsed.anchored import APART, Workspace, weigh
-from explorer.families.mixture.counting.collapsed.seating import EMPTY, FIRST, Seating, Setting, tally
-from explorer.families.mixture.counting.moments import add_moments, from_moments
-from explorer.families.mixture.layout import COUNT, LOG_DET, LOG_WEIGHT, MEAN, whitener
+from explorer.families.mixture.counting.collapsed.seating import EMPTY, FIRST, Seating, Setting
+from explorer.families.mixture.counting.moments import add_moments, from_moments, log_jacobian, tally
+from explorer.families.mixture.layout import COUNT, LOG_DET, LOG_WEIGHT, squared_distance
 from explorer.families.mixture.likelihood import HALF_LOG_2PI, load_block, log_densities
 from explorer.numerics.jit import Floats, kernel_inline, kernel_part, kernel_pasted, local, local_matrix
 from explorer.numerics.random import Stream, categorical, integer, uniform
@@ -34,13 +34,7 @@ def _log_terms(setting: Setting, theta: Floats, row: int, terms: Floats) -> None
     """Each component's log weight plus its log density at one row."""
     columns = len(setting.data)
     for k in range(len(theta)):
-        density = theta[k, LOG_DET] - columns * HALF_LOG_2PI
-        for axis in range(columns):
-            whitened = 0.0
-            for column in range(axis + 1):
-                apart = setting.data[column, row] - theta[k, MEAN + column]
-                whitened += whitener(theta[k], columns, axis, column) * apart
-            density -= whitened * whitened / 2
+        density = theta[k, LOG_DET] - columns * HALF_LOG_2PI - squared_distance(theta[k], setting.data[:, row]) / 2
         terms[k] = theta[k, LOG_WEIGHT] + setting.model.power * density
 
 
@@ -138,14 +132,10 @@ def births_and_deaths(setting: Setting, seating: Seating, stream: Stream, work: 
             odds += side * log_density(one, one, moments[PSEUDO:], len(one), strength, model)
         shrinkage = family[WHOLE, LOG_WEIGHT] - family[REST, LOG_WEIGHT]
         odds += here[CHILD] - family[CHILD, LOG_WEIGHT] + there[REST] - there[WHOLE] + shrinkage
-        # The Jacobian is 1 in moments, and this in weights, means and the invariant measure on covariances.
-        odds += columns * (columns + 3) / 2 * shrinkage + (columns + 1) * (
-            family[REST, LOG_DET] - family[WHOLE, LOG_DET]
-        )
+        odds += log_jacobian(family[REST], columns) - log_jacobian(family[WHOLE], columns)
         # The choices. The chance of the parent cancels the mixture's density at the new anchor.
-        odds += math.log(_span(weights[WHOLE], tilt) / tilt * rows / (fewer + 1)) + (1 - tilt) * math.log1p(
-            weights[CHILD]
-        )
+        odds += math.log(_span(weights[WHOLE], tilt) / tilt * rows / (fewer + 1))
+        odds += (1 - tilt) * math.log1p(weights[CHILD])
         odds += here[REST] - log_add(others, here[REST]) - here[WHOLE]
 
         tolerated = min(max(sign * odds, -TOLERATED), TOLERATED)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.families.mixture.conditionals import covariance_law
+from explorer.families.mixture.counting.moments import tally
 from explorer.families.mixture.layout import COUNT, SUM, Model, stats_width
 from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, kernel_part, local
 from explorer.numerics.random import Stream, categorical
@@ -82,18 +83,6 @@ def refit(setting: Setting, seating: Seating, k: int) -> None:
     for column in range(model.columns):
         pulled = model.mean_precision * model.centre[column] + model.power * stats[k, SUM + column]
         fit[CENTRE + column] = pulled / precision
-
-
-@kernel_inline
-def tally(data: Floats, row: int, sign: float, stats: Floats) -> None:
-    """Add a row to one cluster's statistics, or with a sign of -1 take it out."""
-    columns = len(data)
-    stats[COUNT] += sign
-    for column in range(columns):
-        value = sign * data[column, row]
-        stats[SUM + column] += value
-        for other in range(column + 1):
-            stats[SUM + columns + column * columns + other] += value * data[other, row]
 
 
 @kernel_inline

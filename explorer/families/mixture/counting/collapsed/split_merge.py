@@ -16,8 +16,8 @@ from explorer.families.mixture.counting.collapsed.seating import (
     log_join,
     log_weight,
     refit,
-    tally,
 )
+from explorer.families.mixture.counting.moments import tally
 from explorer.families.mixture.layout import COUNT
 from explorer.numerics.jit import Integers, kernel_inline, kernel_part, local
 from explorer.numerics.random import Stream, integer, uniform

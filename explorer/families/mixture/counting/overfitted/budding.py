@@ -10,10 +10,10 @@ so in them it has no Jacobian. A component counts as idle if its weight is under
 import math
 
 from explorer.families.mixture.conditionals import log_density, log_prior, update
-from explorer.families.mixture.counting.moments import add_moments, from_moments
+from explorer.families.mixture.counting.moments import add_moments, from_moments, log_jacobian
 from explorer.families.mixture.counting.overfitted.pairs import choose_pair, log_choice
 from explorer.families.mixture.counting.overfitted.repulsion import log_pair_repulsion
-from explorer.families.mixture.layout import COUNT, LOG_DET, LOG_WEIGHT, Model
+from explorer.families.mixture.layout import COUNT, LOG_WEIGHT, Model
 from explorer.families.mixture.likelihood import ALLOCATE, summarise
 from explorer.numerics.acceptance import accept
 from explorer.numerics.jit import Floats, any_integer, kernel_part, local, local_integers, local_matrix
@@ -44,7 +44,7 @@ def bud_or_fold(
     for k in range(components):
         copy(theta[order[k]], moved[k])
     joint, parent = local_matrix(1, stats.shape[1]), local_matrix(1, wide)
-    joint[:], drawn[:] = 0.0, 0.0
+    joint[:] = 0.0
     for k in range(2):
         add_moments(moved[k], columns, 1.0, joint[0])
     from_moments(joint[0], columns, parent[0])
@@ -61,14 +61,9 @@ def bud_or_fold(
             copy(joint, drawn[0])
             add_moments(moved[1], columns, -1.0, drawn[0])
             from_moments(drawn[0], columns, moved[0])
-            drawn[:] = 0.0
         _in_use(moved, log_least, odds)
-        side = (
-            log_prior(moved, drawn, any_integer(2), model)
-            + log_pair_repulsion(moved, columns, reach)
-            + log_choice(odds)
-        )
-        side += (columns + 1) * moved[0, LOG_DET] - (1 + columns * (columns + 3) / 2) * moved[0, LOG_WEIGHT]
+        side = log_prior(moved[:2], model) + log_pair_repulsion(moved, columns, reach) + log_choice(odds)
+        side += log_jacobian(moved[0], columns) - moved[0, LOG_WEIGHT]  # the prior's density is of log weights
         side -= log_density(moved[1:], parent, joint, one, seen * has_bud, model)
         side -= -math.log(span) if has_bud else math.log(alpha) + alpha * (moved[1, LOG_WEIGHT] - log_least)
         log_ratio += sign * side

@@ -12,6 +12,7 @@ import math
 import numpy as np
 
 from explorer.families.mixture.conditionals import log_density, log_prior, update
+from explorer.families.mixture.counting.moments import tally
 from explorer.families.mixture.counting.overfitted.pairs import choose_pair, log_choice
 from explorer.families.mixture.counting.overfitted.repulsion import log_pair_repulsion
 from explorer.families.mixture.layout import COUNT, LOG_DET, LOG_WEIGHT, MEAN, SUM, Model, whitener
@@ -77,9 +78,7 @@ def _score(stream: Stream, theta: Floats, stats: Floats, model: Model, reach: fl
     if redraw:
         copy(centred, theta)
         update(stream, theta, stats, any_integer(2), 1.0, model)
-    score = log_prior(theta, stats, any_integer(2), model) - log_density(
-        theta, centred, stats, any_integer(2), 1.0, model
-    )
+    score = log_prior(theta[:2], model) - log_density(theta, centred, stats, any_integer(2), 1.0, model)
     for k in range(len(theta)):
         score += _log_joint(theta[k], stats[k], model)
     odds = local(len(theta))
@@ -114,19 +113,6 @@ def _division(stream: Stream, members: Floats, model: Model, stats: Floats, divi
 
 
 @kernel_inline
-def _tally(data: Floats, labels: np.ndarray, stats: Floats) -> None:
-    columns = len(data)
-    stats[:] = 0.0
-    for i in range(len(labels)):
-        own = stats[labels[i]]
-        own[COUNT] += 1
-        for row in range(columns):
-            own[SUM + row] += data[row, i]
-            for column in range(row + 1):
-                own[SUM + columns + row * columns + column] += data[row, i] * data[column, i]
-
-
-@kernel_inline
 def _gather(data: Floats, labels: np.ndarray, one: int, other: int, members: Floats) -> None:
     filled = 0
     for i in range(len(labels)):
@@ -150,7 +136,9 @@ def split_or_merge(
     """Allocate the data afresh and try one move. `labels` (1, n) and `room`, as large as `data`, are working space."""
     components, wide = theta.shape
     allocate_draws(theta.reshape((1, components, wide)), model, data, stream, labels)
-    _tally(data, labels[0], stats)
+    stats[:] = 0.0
+    for row in range(data.shape[1]):
+        tally(data, row, 1.0, stats[labels[0, row]])
 
     odds, order, splitting = local(components), local_integers(components), uniform(stream) < 0.5
     _odds(stats, odds)

@@ -7,6 +7,7 @@ import numpy as np
 
 from explorer.core.result import Result, Work
 from explorer.core.run import Run
+from explorer.numerics.threads import for_each
 from explorer.numerics.weights import normalised
 from explorer.samplers.criteria.coefficients import Coefficients
 from explorer.samplers.criteria.scorecard import ESTIMATED, SCALES, Scorecard, Scores
@@ -16,15 +17,18 @@ from explorer.samplers.criteria.tower import Effort, Tower
 #: rung of every size if ladders are to be full.
 TOWERS_COST, COEFFICIENTS_COST, DEAREST_SWEEP = 6e9, 3e9, 3e5
 WARMUP, DRAWS, ROWS = 8, 1024, 4000
-MOST_DOUBTS = 3
+MOST_DOUBTS, PARTS_AT_ONCE = 3, 4
 
 
 class ScoringRun(Run):
-    """A step fits one size, or advances one tower by a block, or measures one coefficient on one data set."""
+    """A step fits one size, or advances the parts that lag most: a tower by a block, the coefficients by a data set.
+
+    Parts share nothing, so they advance side by side.
+    """
 
     def __init__(self, problem: Any, method: Any, seed: int, threads: int, cards: list[Scorecard]) -> None:
         super().__init__(problem, method, seed, threads)
-        self.cards, self.planned = cards, 1000
+        self.cards, self.planned = cards, 250
         self.coefficients: Coefficients | None = None
 
     @abstractmethod
@@ -46,10 +50,11 @@ class ScoringRun(Run):
         if unfitted := [card for card in self.cards if not card.fitted]:
             self._fit(unfitted[0])
         elif waiting := [part for part in self._parts() if not part.finished]:
-            min(waiting, key=self._progress).advance()
+            lagging = sorted(waiting, key=self._progress)[:PARTS_AT_ONCE]
+            for_each(lambda part: lagging[part].advance(), len(lagging), self.threads)
         self.steps += 1
         self.finished = self.cards[-1].fitted and all(part.finished for part in self._parts())
-        left = sum(tower.goal - tower.blocks for tower in self._towers())
+        left = sum(tower.goal - tower.blocks for tower in self._towers()) // PARTS_AT_ONCE
         self._expect_at_least(self.steps + left + self.steps // 10 + 1)
 
     def _progress(self, part: Tower | Coefficients) -> float:

@@ -24,6 +24,8 @@ from explorer.numerics.vector import copy
 ROUNDS = (4, 16), (6, 4)
 LAST_ROUND, FEWEST_CYCLES, LAST_ROUND_ROWS, TOLERANCE = 300, 15, 300_000, 1e-6
 STRIDE_GROWTH = 4.0
+#: The fits whose components are tried elsewhere. The best alone may owe its lead to spikes, and lead nowhere.
+REARRANGED = 2
 SEARCHED_ROWS, FEWEST_ROWS = 20_000, 1e-9
 COLLINEAR = 1e-6
 #: With this many rows for each column after the first, a floor is doubled. It never passes so many times `single`.
@@ -158,8 +160,8 @@ def maximum(
         thetas = np.concatenate([thetas, _grown(smaller, model, part, restarts - len(thetas), rng)])
     thetas = survivors(thetas)
     if smaller is not None:  # the best fit need not contain the smaller one, so each component is tried elsewhere
-        each = restarts // model.components
-        moved = [_grown(np.delete(thetas[0], k, axis=0), model, part, each, rng) for k in range(model.components)]
+        rests = [np.delete(theta, k, axis=0) for theta in thetas[:REARRANGED] for k in range(model.components)]
+        moved = [_grown(rest, model, part, restarts // len(rests), rng) for rest in rests]
         thetas = np.concatenate([thetas, survivors(np.concatenate(moved)), _with_outlier(smaller, model, data)])
         thetas = best(thetas, data, ROUNDS[0][0], 4 if data.shape[1] <= SEARCHED_ROWS else 2)[0]
     cycles = int(np.clip(LAST_ROUND_ROWS // data.shape[1], FEWEST_CYCLES, LAST_ROUND))

@@ -35,7 +35,7 @@ class Plain:
     def __init__(self, problem):
         draws = timed(problem, ex.NUTS())[0].points.reshape(-1, problem.prior.dimension)
         self.centre, self.root, self.size = draws.mean(axis=0), np.linalg.cholesky(np.cov(draws.T)), draws.shape[1]
-        self.signed, self.precision = problem.likelihood().data.reshape(self.size, -1), problem.prior_width**-2
+        self.signed, self.precision = problem.signed_columns(), problem.prior_width**-2
         self.bound = self.root.T @ (self.signed @ self.signed.T / 4 + self.precision * np.eye(self.size)) @ self.root
         self.rng = np.random.default_rng(1)
 

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 
 from explorer.core.settings import Data, Positive
@@ -12,12 +13,16 @@ from explorer.errors import InputError
 from explorer.families.regression.design import Regression
 from explorer.likelihoods.lanes import built_in
 from explorer.likelihoods.target import Likelihood, by_formula
-from explorer.numerics.jit import Floats, kernel_inline, kernel_part, kernel_reduction, local
+from explorer.numerics.jit import Floats, kernel_inline, kernel_part, kernel_reduction, local, local_singles
 from explorer.numerics.random import Stream
-from explorer.numerics.vector import dot, exp, product, total
+from explorer.numerics.vector import exp, product, total
 from explorer.priors.prior import Prior
 
+Singles = NDArray[np.float32]
+
 BLOCK = 512  # a product of this many numbers up to 2 cannot overflow
+#: Bytes in a cache line, and the rows that a vectorised loop takes at once. Any left over would go one by one.
+LINE, ROWS_AT_ONCE = 64, 32
 
 
 class LogisticRegression(Regression):
@@ -59,18 +64,36 @@ class LogisticRegression(Regression):
 
     def curvature(self) -> tuple[Floats, bool]:
         """A bound on minus the Hessian of the log-likelihood, since p (1 - p) is at most a quarter."""
-        columns = self.likelihood().data.reshape(self.prior.dimension, -1)
+        columns = self.signed_columns()
         return columns @ columns.T / 4, False
 
-    def likelihood(self) -> Likelihood:
+    def signed_columns(self) -> Floats:
+        """Ones and the standardised predictors, negated where the response is 0.
+
+        They are rounded to single precision, since a call on a large table waits on memory. Its sums stay in double.
+        """
         design = self.design
-        signed = np.vstack([np.ones(len(design.y)), design.centred / design.spreads[:, None]]) * (2 * design.y - 1)
+        columns = np.vstack([np.ones(len(design.y)), design.centred / design.spreads[:, None]])
+        return (columns * (2 * design.y - 1)).astype(np.float32).astype(float)
+
+    def likelihood(self) -> Likelihood:
+        signed = self.signed_columns()
         return Likelihood(
             compiled=built_in(_log_likelihood),
             gradient=by_formula(_gradient),
-            data=signed.ravel(),
-            cost=len(design.y) + signed.size / 4,
+            data=_packed(signed),
+            cost=signed.shape[1] + signed.size / 4,
         )
+
+
+def _packed(signed: Floats) -> Floats:
+    """The columns as singles, each padded with zeros and starting a cache line. A last double undoes the padding."""
+    padding = -signed.shape[1] % ROWS_AT_ONCE
+    size = len(signed) * (signed.shape[1] + padding) // 2 + 1
+    room = np.zeros(size + LINE // 8)
+    data = room[-room.ctypes.data % LINE // 8 :][:size]
+    data[:-1].view(np.float32).reshape(len(signed), -1)[:, : signed.shape[1]], data[-1] = signed, padding * math.log(2)
+    return data
 
 
 def _levels(table: Table, name: str) -> tuple[np.ndarray, list]:
@@ -83,23 +106,31 @@ def _levels(table: Table, name: str) -> tuple[np.ndarray, list]:
 
 
 @kernel_inline
-def _four_columns(values: Floats, rows: int) -> tuple[Floats, Floats, Floats, Floats]:
+def _four_columns(values: Singles, rows: int) -> tuple[Singles, Singles, Singles, Singles]:
     return values, values[rows:], values[2 * rows :], values[3 * rows :]
 
 
 @kernel_reduction
-def _add_four_dots(weights: Floats, values: Floats, rows: int, out: Floats) -> None:
+def _add_four_dots(weights: Singles, values: Singles, rows: int, out: Floats) -> None:
     a, b, c, d = _four_columns(values, rows)
-    w = x = y = z = 0.0
+    w = x = y = z = np.float32(0)
     for i in range(len(weights)):
         w, x, y, z = w + weights[i] * a[i], x + weights[i] * b[i], y + weights[i] * c[i], z + weights[i] * d[i]
     out[0], out[1], out[2], out[3] = out[0] + w, out[1] + x, out[2] + y, out[3] + z
 
 
+@kernel_reduction
+def _single_dot(weights: Singles, values: Singles) -> np.float32:
+    result = np.float32(0)
+    for i in range(len(weights)):
+        result += weights[i] * values[i]
+    return result
+
+
 @kernel_part
-def _block(theta: Floats, signed: Floats, rows: int, first: int, count: int, gradient: Floats | None) -> float:
-    """The log-likelihood of some rows. Their derivatives are added to any `gradient`."""
-    margins, terms, misses = local(count), local(count), local(count)
+def _block(theta: Floats, signed: Singles, rows: int, first: int, count: int, gradient: Floats | None) -> float:
+    """The log-likelihood of some rows. Their derivatives, summed in single precision, are added to any `gradient`."""
+    margins, terms, misses = local(count), local(count), local_singles(count)
     margins[:] = 0.0
     fours = len(theta) // 4 * 4  # columns go four at a time, since loads and stores cost more than the arithmetic
     for column in range(0, fours, 4):
@@ -120,19 +151,23 @@ def _block(theta: Floats, signed: Floats, rows: int, first: int, count: int, gra
         for column in range(0, fours, 4):
             _add_four_dots(misses, signed[column * rows + first :], rows, gradient[column:])
         for column in range(fours, len(theta)):
-            gradient[column] += dot(misses, signed[column * rows + first :])
+            gradient[column] += _single_dot(misses, signed[column * rows + first :])
     return total(margins) - math.log(product(terms))
 
 
-def _log_likelihood(theta: Floats, signed: Floats, _: Stream) -> float:
-    rows, result = len(signed) // len(theta), 0.0
+@kernel_inline
+def _all_blocks(theta: Floats, packed: Floats, gradient: Floats | None) -> float:
+    signed, result = packed[:-1].view(np.float32), packed[-1]
+    rows = len(signed) // len(theta)
     for first in range(0, rows, BLOCK):
-        result += _block(theta, signed, rows, first, min(BLOCK, rows - first), None)
+        result += _block(theta, signed, rows, first, min(BLOCK, rows - first), gradient)
     return result
 
 
-def _gradient(theta: Floats, signed: Floats, out: Floats) -> float:
-    rows, result, out[:] = len(signed) // len(theta), 0.0, 0.0
-    for first in range(0, rows, BLOCK):
-        result += _block(theta, signed, rows, first, min(BLOCK, rows - first), out)
-    return result
+def _log_likelihood(theta: Floats, packed: Floats, _: Stream) -> float:
+    return _all_blocks(theta, packed, None)
+
+
+def _gradient(theta: Floats, packed: Floats, out: Floats) -> float:
+    out[:] = 0.0
+    return _all_blocks(theta, packed, out)

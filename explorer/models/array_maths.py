@@ -1,4 +1,4 @@
-"""`np.exp`, `np.log` and `np.log1p` of a whole array in a user's code, by loops that vectorise.
+"""`np.exp`, `np.log`, `np.log1p` and `np.logaddexp` of a whole array in a user's code, by loops that vectorise.
 
 numba calls libm for each number. Our loops agree to a relative 1e-14, and are called by address from the disk cache,
 so they add nothing to compile.
@@ -25,23 +25,29 @@ from explorer.numerics.whole_arrays import LOOPS, SIGNATURE
 @cache
 def _stand_in(function: Callable) -> Any:
     @intrinsic
-    def of_array(_: Any, kind: Any) -> Any:
+    def of_array(_: Any, kind: Any, *numbers: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             given = context.make_array(kind)(context, builder, values[0])
             made = _empty_nd_impl(context, builder, signature.return_type, cgutils.unpack_tuple(builder, given.shape))
-            arguments = given.data, made.data, given.nitems
+            other = builder.extract_value(values[1], 0) if numbers else llvm.DoubleType()(0)
+            arguments = given.data, made.data, given.nitems, other
             loop = llvm.FunctionType(llvm.VoidType(), [each.type for each in arguments]).as_pointer()
             address = context.get_constant(types.uintp, built_in(LOOPS[function], SIGNATURE).address)
             builder.call(builder.inttoptr(address, loop), arguments)
             return made._getvalue()
 
-        return kind.copy(readonly=False)(kind), generate
+        return kind.copy(readonly=False)(kind, types.StarArgTuple([types.float64] * len(numbers))), generate
 
     return of_array
 
 
-def _is_contiguous_floats(kind: Any) -> bool:
-    return type(kind) is types.Array and kind.dtype == types.float64 and kind.layout == "C" and kind.ndim > 0
+def _suits(function: Any, kinds: tuple) -> bool:
+    """Whether the arguments are contiguous floats, and any other that the function takes is a real number."""
+    array, *others = kinds
+    floats = type(array) is types.Array and array.dtype == types.float64 and array.layout == "C" and array.ndim > 0
+    return (
+        floats and len(kinds) == function.nin and all(isinstance(each, types.Integer | types.Float) for each in others)
+    )
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -55,9 +61,12 @@ class _Vectorising(FunctionPass):
         for block in state.func_ir.blocks.values():
             for call in list(block.find_exprs("call")):
                 function = getattr(state.typemap[call.func.name], "typing_key", None)
-                kinds = tuple(state.typemap[each.name] for each in call.args)
-                simple = len(kinds) == 1 and not (call.kws or call.vararg) and _is_contiguous_floats(kinds[0])
-                if simple and any(function is each for each in LOOPS):
+                if call.kws or call.vararg or not any(function is each for each in LOOPS):
+                    continue
+                # The array goes first, since the one function of two arguments is symmetric.
+                given = sorted(call.args, key=lambda each: not isinstance(state.typemap[each.name], types.Array))
+                if _suits(function, kinds := tuple(state.typemap[each.name] for each in given)):
+                    call.args = given
                     stand_in, call.func = _stand_in(function), block.scope.make_temp(call.loc)
                     block.prepend(ir.Assign(ir.Global("stand_in", stand_in, call.loc), call.func, call.loc))
                     state.typingctx.refresh()

@@ -87,11 +87,11 @@ def as_cfunc(guarded: Callable, signature: Any, users: Callable) -> Any:
 
 
 def compile_likelihood(
-    functions: Sequence[Any], python: Callable[[Floats], float], prior: Prior, header: Header, by_arrays: bool = False
+    functions: Sequence[Any], python: Callable[[Floats], float], prior: Prior, header: Header
 ) -> Any:
     if prior.in_python:
         raise Declined("a prior is a Python function. With ex.Given it could be compiled")
-    copy, arguments = compilable(functions[0].code, by_arrays=by_arrays), unpacker(prior.layout, header.kinds)
+    copy, arguments = compilable(functions[0].code, by_arrays=True), unpacker(prior.layout, header.kinds)
 
     def guarded(theta: Floats, words: Floats, _: Any) -> float:
         try:

@@ -253,8 +253,8 @@ class Model(Custom, LikelihoodProblem, SimulatorProblem):
 
     def likelihood(self) -> Likelihood:
         assert self.definition.log_likelihood
-        compile = partial(compile_likelihood, by_arrays=bool(self.definition.gradient))
-        prepared = self._prepared("likelihood", [self.definition.log_likelihood], self._log_likelihood, compile)
+        functions = [self.definition.log_likelihood]
+        prepared = self._prepared("likelihood", functions, self._log_likelihood, compile_likelihood)
         return Likelihood(
             gradient=cache(partial(gradient_of, self)) if self.definition.gradient else None,
             cost=self.solving_cost + 60 + 3 * sizes(self.definition.data)[1],

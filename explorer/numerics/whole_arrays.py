@@ -1,4 +1,4 @@
-"""exp, log and log1p of `count` floats, by our loops that vectorise. libm redoes any that lie outside their range."""
+"""Functions of `count` floats, by our loops that vectorise. libm redoes any that lie outside their range."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,8 @@ from numba import types
 from explorer.numerics import vector
 from explorer.numerics.jit import kernel_inline
 
-SIGNATURE = types.void(types.CPointer(types.float64), types.CPointer(types.float64), types.intp)
+#: ``loop(values, out, count, number)``. The number is the other argument of a function that takes two.
+SIGNATURE = types.void(types.CPointer(types.float64), types.CPointer(types.float64), types.intp, types.float64)
 #: Kernels passed as arguments cannot be cached, so the choice is a number that the compiler folds away.
 EXP, LOG, LOG1P = range(3)
 
@@ -37,16 +38,27 @@ def _fill(values: Any, out: Any, count: int, kind: int, low: float, high: float)
             out[i] = math.exp(x) if kind == EXP else math.log(x) if kind == LOG else math.log1p(x)
 
 
-def _exps(values: Any, out: Any, count: int) -> None:
+def _exps(values: Any, out: Any, count: int, _: float) -> None:
     _fill(values, out, count, EXP, -708.0, 708.0)
 
 
-def _logs(values: Any, out: Any, count: int) -> None:
+def _logs(values: Any, out: Any, count: int, _: float) -> None:
     _fill(values, out, count, LOG, 1e-300, math.inf)
 
 
-def _log1ps(values: Any, out: Any, count: int) -> None:
+def _log1ps(values: Any, out: Any, count: int, _: float) -> None:
     _fill(values, out, count, LOG1P, -1.0, math.inf)
 
 
-LOOPS: dict[Any, Callable] = {np.exp: _exps, np.log: _logs, np.log1p: _log1ps}
+def _log_sums(values: Any, out: Any, count: int, number: float) -> None:
+    inside = 0
+    for i in range(count):
+        gap = abs(values[i] - number)
+        out[i] = max(values[i], number) + _log1p(vector.exp(-gap))
+        inside += gap < 708
+    for i in range(count * (inside < count)):
+        if not abs(values[i] - number) < 708:
+            out[i] = np.logaddexp(values[i], number)
+
+
+LOOPS: dict[Any, Callable] = {np.exp: _exps, np.log: _logs, np.log1p: _log1ps, np.logaddexp: _log_sums}

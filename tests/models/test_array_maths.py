@@ -1,4 +1,4 @@
-"""The vectorised exp and logs that a model with a gradient is given."""
+"""The vectorised exp and logs that a user's likelihood and gradient are given."""
 
 import math
 
@@ -33,6 +33,10 @@ def each(x):
     return np.exp(x), np.log(x), np.log1p(x)
 
 
+def sums(x):
+    return np.logaddexp(0, x), np.logaddexp(x, 1.0), np.logaddexp(-math.inf, x), np.logaddexp(x, x[::-1])
+
+
 @pytest.fixture(scope="module")
 def compiled():
     return njit(each, pipeline_class=ArrayCompiler, error_model="numpy")
@@ -54,6 +58,14 @@ def test_edges_and_that_our_loops_are_the_ones_called(compiled):
     assert_same(compiled, np.array([EDGES]))
     assert_same(compiled, x := np.linspace(-3, 3, 2000).reshape(2, -1))
     assert np.abs(compiled(x)[0] / np.exp(x) - 1).max() > 1e-15
+
+
+def test_logaddexp_with_a_number_on_either_side():
+    x = np.r_[EDGES, np.linspace(-800, 800, 401), np.linspace(-3, 3, 2000)]
+    with np.errstate(all="ignore"):
+        found, expected = njit(sums, pipeline_class=ArrayCompiler, error_model="numpy")(x), sums(x)
+    np.testing.assert_allclose(found, expected, rtol=3e-14, atol=1e-322)
+    assert np.abs(found[0][-2000:] / expected[0][-2000:] - 1).max() > 1e-15  # so our loop was called
 
 
 @pytest.mark.long

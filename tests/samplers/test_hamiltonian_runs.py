@@ -45,15 +45,29 @@ def test_a_dependent_prior_gives_the_conjugate_posterior(kernel):
 
 
 @pytest.mark.parametrize(
-    ("kernel", "aim"), [(ex.MALA(), 0.574), (ex.HMC(), 0.8), (ex.NUTS(target_acceptance=0.9), 0.9)]
+    ("kernel", "aim"),
+    [
+        (ex.MALA(), 0.574),
+        (ex.HMC(integrator="leapfrog"), 0.8),
+        (ex.NUTS(integrator="leapfrog", target_acceptance=0.9), 0.9),
+    ],
 )
 def test_warm_up_reaches_its_acceptance(kernel, aim):
     result = solve(ex.Gaussian(dimension=5), kernel.replace(warmup=2000, sweeps=1000))
     assert result.extras["acceptance"] == pytest.approx(aim, abs=0.03)
 
 
-def test_from_the_prior_nuts_learns_a_narrow_and_correlated_shape():
-    problem = ex.Gaussian(dimension=60, correlation=0.999, sample_size=10**8)
+@pytest.mark.parametrize(("kernel", "most_gradients"), [(ex.HMC(), 1.5), (ex.NUTS(), 3.1)], ids=repr)
+def test_on_a_gaussian_harmonic_steps_are_all_taken_and_stop_growing(kernel, most_gradients):
+    result = solve(problem := ex.Gaussian(dimension=40, sample_size=10**8), kernel.replace(sweeps=500))
+    assert result.extras["acceptance"] > 0.99 and result.extras["gradients_per_sweep"] < most_gradients
+    assert result.extras["step_size"] == pytest.approx(kernel.best_angle)
+    assert_mean(np.mean((result.posterior["x"] - problem.observed) ** 2, axis=2) * 10**8, 1)
+
+
+@pytest.mark.parametrize("dimension", [60, 120])
+def test_from_the_prior_nuts_learns_a_narrow_and_correlated_shape(dimension):
+    problem = ex.Gaussian(dimension=dimension, correlation=0.999, sample_size=10**8)
     result = solve(problem, ex.NUTS(sweeps=500))
     assert result.extras["gradients_per_sweep"] < 10 and result.summary()["ess"].min() > 1000
     offsets = (result.posterior["x"] - problem.observed) * 10**4

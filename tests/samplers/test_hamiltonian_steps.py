@@ -51,6 +51,8 @@ VALID = [
     ex.NUTS(step_size=0.8),
     ex.NUTS(step_size=0.3, acceptance="barker"),
     ex.NUTS(step_size=0.4, max_depth=2),
+    ex.HMC(step_size=0.9, integrator="harmonic"),
+    ex.NUTS(step_size=1.0, integrator="harmonic"),
 ]
 BROKEN = [
     ex.MALA(step_size=0.9, broken="auxiliary"),
@@ -99,6 +101,15 @@ def test_langevin_without_its_correction_has_the_known_variance():
 def test_leapfrogs_on_a_standard_normal_are_unstable_from_two(step_size, diverges):
     _, steps = traces(ex.HMC(step_size=step_size, leapfrogs=50, jitter=0), NORMAL, 10)
     assert {step.divergent for step in steps} == {diverges}
+
+
+def test_harmonic_leapfrogs_on_a_standard_normal_follow_the_true_orbit():
+    """Every sinusoid of unit frequency has x(t - ε) + x(t + ε) = 2 cos(ε) x(t), and keeps its energy."""
+    _, steps = traces(ex.HMC(step_size=1.4, leapfrogs=8, jitter=0, integrator="harmonic"), NORMAL, 5)
+    for step in steps:
+        x, (decision,) = step.points[step.roles == PATH, 0], step.decisions
+        assert x[:-2] + x[2:] == pytest.approx(2 * np.cos(1.4) * x[1:-1], abs=1e-4)
+        assert decision.target + decision.auxiliary == pytest.approx(0, abs=1e-4)
 
 
 def test_a_path_of_nuts_is_a_whole_window_and_at_most_one_discarded_half():

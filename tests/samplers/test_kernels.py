@@ -95,6 +95,14 @@ def test_in_continuous_time_a_gaussian_needs_no_thinning(kernel, events):
     assert tally[EVENTS] == tally[CANDIDATES]
 
 
+@pytest.mark.parametrize("kernel", [ex.Bouncy, ex.ZigZag])
+def test_continuous_time_reads_the_exact_gradient(kernel):
+    """No acceptance step would correct the error of differences."""
+    stepper = standard(kernel(time="continuous"), 3)
+    steps = [stepper.traced(0) for _ in range(5)]
+    assert all(step.calls == step.gradients > 0 for step in steps)
+
+
 @pytest.mark.parametrize("problem", [ex.Gaussian(dimension=4, sample_size=3), ex.LogisticRegression()])
 def test_the_curvature_bounds_the_hessian(problem):
     stepper, (bound, exact) = Stepper.of(ex.Bouncy(), problem, 1), problem.curvature()

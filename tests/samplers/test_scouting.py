@@ -152,6 +152,19 @@ def test_a_dear_likelihood_is_spared_the_pilot_only_if_it_is_concave(problem, pi
     assert (run.main is None) == piloted
 
 
+@pytest.mark.parametrize("method", [ex.GaussianWalk(), ex.ZigZag(), ex.NUTS()], ids=repr)
+def test_on_a_concave_problem_any_kernel_starts_at_the_summit_with_no_pilot(method):
+    first = solve(ex.LogisticRegression(), method.replace(warmup=0, sweeps=4, chains=16))
+    assert first.work.count < 5000
+    # Twice the fall from the maximum is about a chi-square with 8 degrees of freedom. From the prior it is thousands.
+    assert np.ptp(first.log_likelihood) < 30 and first.log_likelihood.max() > -245
+
+
+def test_chains_do_not_start_in_the_neck_of_a_funnel():
+    first = solve(ex.Funnel(dimension=50, depth=1), ex.NUTS(warmup=0, sweeps=1))
+    assert first.posterior["v"].min() > -5
+
+
 @pytest.mark.long
 def test_with_jumps_a_few_slopes_do_not_spoil_the_shape_in_many_dimensions():
     result = solve(model(100, 0.5), ex.NUTS(warmup=50, sweeps=20))

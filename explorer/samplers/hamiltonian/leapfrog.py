@@ -2,9 +2,12 @@
 
 With one leapfrog it is MALA: the proposal is N(x + ε² slope / 2, ε²), and the change in kinetic energy is exactly
 the log ratio of the two proposal densities.
+
+A leapfrog is a kick, a drift and a kick. Whatever their lengths, it keeps volume and the flip reverses it.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,7 +38,7 @@ DIVERGENT = 1000.0
 #: Further places in a tally: paths that left the likelihood's support, and the energy of the latest state.
 EDGES, ENERGY = EVENTS + 1, EVENTS + 2
 #: Places in the options. With no number of leapfrogs, each path's duration is drawn afresh.
-LEAPFROGS, JITTER, PERSISTENCE = range(3)
+HARMONIC, LEAPFROGS, JITTER, PERSISTENCE = range(4)
 #: On a standard normal, these durations leave the next draw uncorrelated with the last.
 SHORTEST, LONGEST = 0.3, 2.9
 #: Of a path of random duration. One that needs more is still `STABLE` if its energy rises by less than this.
@@ -43,13 +46,26 @@ MOST_LEAPFROGS, STABLE = 256, 20.0
 CHECKED_LEAPFROGS = 3
 
 
+class Stride(NamedTuple):
+    kick: float
+    drift: float
+
+
 @kernel_inline
-def leapfrog(terrain: Terrain, step_size: float, x: Floats, momentum: Floats, slope: Floats) -> float:
+def stride_of(tuning: Tuning, time: float) -> Stride:
+    """On a normal of unit variances, harmonic lengths rotate x and the momentum by `time`, as the true path does."""
+    if tuning.options[HARMONIC]:
+        return Stride(math.tan(time / 2), math.sin(time))
+    return Stride(time / 2, time)
+
+
+@kernel_inline
+def leapfrog(terrain: Terrain, stride: Stride, x: Floats, momentum: Floats, slope: Floats) -> float:
     """In place. Gives the new height."""
-    displace(momentum, step_size / 2, slope, momentum)
-    displace(x, step_size, momentum, x)
+    displace(momentum, stride.kick, slope, momentum)
+    displace(x, stride.drift, momentum, x)
     height = height_and_slope(terrain, x, slope)
-    displace(momentum, step_size / 2, slope, momentum)
+    displace(momentum, stride.kick, slope, momentum)
     return height
 
 
@@ -97,13 +113,13 @@ def step(chain: Chain, tuning: Tuning) -> float:
     set_out(chain, x, slope)
     step_size = tuning.step_size * (1 + tuning.options[JITTER] * (2 * uniform(stream) - 1))
     leapfrogs = tuning.options[LEAPFROGS] or min(
-        np.ceil((SHORTEST + (LONGEST - SHORTEST) * uniform(stream)) / step_size), MOST_LEAPFROGS
+        max(np.rint((SHORTEST + (LONGEST - SHORTEST) * uniform(stream)) / step_size), 1.0), MOST_LEAPFROGS
     )
     height = first_height = chain.state[0]
     kinetic = first_kinetic = dot(momentum, momentum) / 2
-    gain = -np.inf
+    gain, stride = -np.inf, stride_of(tuning, step_size)
     for place in range(1, int(leapfrogs) + 1):
-        height = leapfrog(chain.terrain, step_size, x, momentum, slope)
+        height = leapfrog(chain.terrain, stride, x, momentum, slope)
         kinetic = dot(momentum, momentum) / 2
         note(chain, PATH, x, height - kinetic, place, 0)
         if not height - kinetic > first_height - first_kinetic - DIVERGENT:
@@ -133,7 +149,7 @@ def involution(chain: Chain, tuning: Tuning) -> float:
     momentum = chain.kept[1 : 1 + len(x)]
     height_and_slope(chain.terrain, x, slope)
     for _ in range(CHECKED_LEAPFROGS):
-        leapfrog(chain.terrain, tuning.step_size, x, momentum, slope)
+        leapfrog(chain.terrain, stride_of(tuning, tuning.step_size), x, momentum, slope)
     for i in range(len(x)):
         momentum[i] = -momentum[i]
     return 0.0

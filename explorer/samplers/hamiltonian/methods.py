@@ -1,6 +1,7 @@
 """MALA, HMC and NUTS as methods."""
 
-from typing import Any
+import math
+from typing import Any, ClassVar
 
 import param
 
@@ -44,15 +45,34 @@ class MALA(GradientKernel):
 
     def part(self, target: Any) -> Part:
         size, aim = 1.4 * target.dimension ** (-1 / 6), self.aim(self.target_acceptance or 0.574)
-        return Part(leapfrog.step, (1, 0, 0), 0, size, aim, leapfrog.involution, target.dimension)
+        return Part(leapfrog.step, (False, 1, 0, 0), 0, size, aim, leapfrog.involution, target.dimension)
 
 
-class HMC(GradientKernel):
+class PathKernel(GradientKernel):
+    """A kernel that follows Hamilton's equations for several leapfrogs."""
+
+    #: On a Gaussian every harmonic step is accepted, so tuning stops at the angle that suits the kernel best.
+    best_angle: ClassVar[float]
+
+    integrator = param.Selector(
+        default="auto",
+        objects=["auto", "leapfrog", "harmonic"],
+        doc="Harmonic leapfrogs are exact on a Gaussian of the learnt shape. With auto, tuned steps are harmonic.",
+    )
+
+    def path(self, target: Any, step: Any, options: tuple, aim: float, kept: int = 0) -> Part:
+        harmonic = self.integrator == "harmonic" or (self.integrator == "auto" and not self.step_size)
+        size, longest = 1.2 * target.dimension**-0.25, self.best_angle if harmonic else math.inf
+        return Part(step, (harmonic, *options), kept, size, aim, leapfrog.involution, target.dimension, longest=longest)
+
+
+class HMC(PathKernel):
     """Hamiltonian Monte Carlo: give the point a random push, and let it slide over the log posterior."""
 
     key = "hmc"
     label = "HMC"
     cites = "duane1987"
+    best_angle = math.pi / 2  # one step then gives an independent draw
 
     leapfrogs = Count(
         None,
@@ -70,20 +90,19 @@ class HMC(GradientKernel):
 
     def part(self, target: Any) -> Part:
         options, kept = (self.leapfrogs or 0, self.jitter, self.persistence), target.dimension * (self.persistence > 0)
-        size, aim = 1.2 * target.dimension**-0.25, self.aim(self.target_acceptance or 0.8)
-        return Part(leapfrog.step, options, kept, size, aim, leapfrog.involution, target.dimension)
+        return self.path(target, leapfrog.step, options, self.aim(self.target_acceptance or 0.8), kept)
 
 
-class NUTS(GradientKernel):
+class NUTS(PathKernel):
     """The No-U-Turn sampler: Hamiltonian Monte Carlo whose path doubles in length until it turns back."""
 
     key = "nuts"
     label = "NUTS"
     cites = "hoffman2014, duane1987"
+    best_angle = 1.3  # three steps then turn back most plainly
 
     max_depth = param.Integer(10, bounds=(1, 15), doc="The most doublings of a path.")
 
     def part(self, target: Any) -> Part:
         aim = self.target_acceptance or 0.7  # bolder than the usual 0.8, because a run that diverges begins again
-        size = 1.2 * target.dimension**-0.25
-        return Part(no_u_turn.step, (self.max_depth,), 0, size, aim, leapfrog.involution, target.dimension)
+        return self.path(target, no_u_turn.step, (self.max_depth,), aim)

@@ -15,7 +15,17 @@ import math
 from explorer.numerics.jit import Floats, kernel_inline, kernel_part, kernel_reduction, local, local_matrix, usually
 from explorer.numerics.random import fill_normal, uniform
 from explorer.numerics.vector import copy, dot
-from explorer.samplers.hamiltonian.leapfrog import DIVERGENT, ENERGY, arrive, count_break, leapfrog, set_out
+from explorer.samplers.hamiltonian.leapfrog import (
+    DIVERGENT,
+    ENERGY,
+    HARMONIC,
+    Stride,
+    arrive,
+    count_break,
+    leapfrog,
+    set_out,
+    stride_of,
+)
 from explorer.samplers.kernels.step import (
     DISCARDED,
     DRAW,
@@ -31,7 +41,7 @@ from explorer.samplers.kernels.step import (
     note_decision,
 )
 
-MAX_DEPTH = 0  # its place in the options
+MAX_DEPTH = HARMONIC + 1  # its place in the options
 #: A stretch of the orbit is three rows: the momenta at the ends that were reached first and last, and the sum of all.
 FIRST, LAST, SUM, STRETCH = range(4)
 #: Rows for an end of the window, and for a chosen state. The latter's numbers are its height and kinetic energy.
@@ -87,15 +97,16 @@ def step(chain: Chain, tuning: Tuning) -> float:
     first_height = new_height = chain.state[0]
     first_kinetic = new_kinetic = chosen_kinetic = dot(momentum, momentum) / 2
     window_weight, acceptance, leapfrogs, behind, ahead, moved = 1.0, 0.0, 0, 0, 0, False
+    kick, drift = stride_of(tuning, tuning.step_size)
     for depth in range(deepest):
         side = int(uniform(stream) < 0.5)
-        end, step_size = ends[3 * side :], tuning.step_size if side else -tuning.step_size
+        end, stride = ends[3 * side :], Stride(kick, drift) if side else Stride(-kick, -drift)
         copy(ends[3 * (1 - side) + MOMENTUM], stack[FIRST])
         copy(end[MOMENTUM], stack[LAST])
         first_row = int(chain.trace[0, ROLE]) + 1 if len(chain.trace) else 0
         half_weight, top, spoilt = 0.0, 0, False
         for leaf in range(1, (1 << depth) + 1):
-            height = leapfrog(chain.terrain, step_size, end[X], end[MOMENTUM], end[SLOPE])
+            height = leapfrog(chain.terrain, stride, end[X], end[MOMENTUM], end[SLOPE])
             kinetic, leapfrogs = dot(end[MOMENTUM], end[MOMENTUM]) / 2, leapfrogs + 1
             behind, ahead = behind + 1 - side, ahead + side
             note(chain, PATH, end[X], height - kinetic, ahead if side else -behind, depth)

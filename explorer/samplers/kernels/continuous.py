@@ -21,12 +21,17 @@ from explorer.samplers.kernels.velocities import CORNERS, SPHERE, redraw, reflec
 CANDIDATES = EVENTS + 1
 
 
+def is_concave(target: Any) -> bool:
+    """Whether the log-likelihood is known to be."""
+    return hasattr(target.problem, "curvature") and not target.noisy
+
+
 def curvature_of(target: Any) -> Floats | None:
     """A problem's ``curvature()`` bounds minus the Hessian of a concave log-likelihood, and says if it is equal to it.
 
     Such a problem has independent normal priors.
     """
-    if not hasattr(target.problem, "curvature") or target.noisy:
+    if not is_concave(target):
         return None
     (bound, exact), scales = target.problem.curvature(), target.prior.transform.affine[:, 1]
     return np.r_[exact, (bound * np.outer(scales, scales) + np.eye(len(scales))).ravel()]

@@ -10,6 +10,7 @@ import param
 from explorer.core.result import Result
 from explorer.core.run import Run
 from explorer.core.settings import Count, Positive
+from explorer.likelihoods.terrain import Terrains
 from explorer.numerics.jit import Floats
 from explorer.samplers.chains import ChainMethod
 from explorer.samplers.general import LikelihoodMethod
@@ -47,6 +48,8 @@ class Part(NamedTuple):
     #: What `options` points to. If the step raises `KernelFault`, its ``explain()`` raises the user's error.
     source: Any = None
     in_python: bool = False
+    #: Tuning makes the step no longer than this.
+    longest: float = np.inf
 
 
 def broken_setting(*ways: str) -> param.Selector:
@@ -94,6 +97,13 @@ class Kernel(ChainMethod, LikelihoodMethod):
     def sloped(self) -> bool:
         """Whether any of them uses the gradient."""
         return any(each.uses_gradient for each in self.leaves())
+
+    def reads_slopes(self, target: Any) -> bool:
+        """Whether its own step does so on this target."""
+        return self.uses_gradient
+
+    def terrains(self, target: Any, chains: int) -> Terrains:
+        return Terrains(target, chains, any(each.reads_slopes(target) for each in self.leaves()))
 
     def given_step_sizes(self) -> list[float | None]:
         """For each of them, the step size that the user fixed."""

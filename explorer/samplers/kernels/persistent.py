@@ -109,6 +109,9 @@ class Deterministic(Persistent):
             )
         return found
 
+    def reads_slopes(self, target: Any) -> bool:
+        return self.uses_gradient or self.curvature(target) is not None
+
 
 class Bouncy(Deterministic):
     """The bouncy particle, which moves in straight lines and is reflected by the posterior's contours."""

@@ -28,6 +28,7 @@ from explorer.samplers.kernels.step import DIVERGENCES, HEAD, ROLE, TALLY_WIDTH,
 from explorer.samplers.kernels.tracing import Traced, read_trace
 
 NO_TRACE = np.zeros((0, HEAD))
+LONGEST_STEP = 1e3
 TRACE_ROWS = 2100  # the deepest usual tree of NUTS fits twice over
 
 
@@ -40,7 +41,7 @@ class Stepper(Linked):
         For each part, the mean acceptance that tuning should aim for, or NaN if its step size is to be left alone.
     """
 
-    live = ("parts", "program")
+    live = ("parts", "program", "longest")
 
     def __init__(self, method: Kernel, terrains: Terrains) -> None:
         self.method, self.terrains = method, terrains
@@ -60,7 +61,7 @@ class Stepper(Linked):
     @classmethod
     def of(cls, method: Kernel, problem: Any, seed: int, chains: int = 1) -> "Stepper":
         """With no pilot and no warm-up, so x is z. Its chains must be given a `place`."""
-        return cls(method, Terrains(problem.target(seed, 1), chains, method.sloped))
+        return cls(method, method.terrains(problem.target(seed, 1), chains))
 
     def relink(self) -> None:
         """All that is live is made on first use."""
@@ -71,6 +72,11 @@ class Stepper(Linked):
     @lazy
     def parts(self) -> list[Part]:
         return [each.part(self.terrains.target) for each in self.method.leaves()]
+
+    @lazy
+    def longest(self) -> Floats:
+        """For each part, the longest step that tuning may give it."""
+        return np.minimum([part.longest for part in self.parts], LONGEST_STEP)
 
     @lazy
     def program(self) -> Program:

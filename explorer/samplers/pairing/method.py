@@ -33,8 +33,8 @@ class Entrant(NamedTuple):
 ENTRANTS = {
     "random-walk": Entrant(1.5, kind="explorer.samplers.kernels.walks:GaussianWalk"),
     "mala": Entrant(1.0),
-    "hmc": Entrant(0.5, coarsest=0.35),
-    "nuts": Entrant(0.5),
+    "hmc": Entrant(0.5, (("integrator", "leapfrog"),), coarsest=0.35),
+    "nuts": Entrant(0.5, (("integrator", "leapfrog"),)),
     "delayed-rejection": Entrant(2.5, (("shrinkage", 0.3),)),
     "multiple-try": Entrant(1.3),
     "multiplicative-walk": Entrant(1.5),

@@ -103,7 +103,7 @@ class Runner:
         if kernel.sloped and target.prior.discrete.any():
             name = target.prior.names[target.prior.discrete.argmax()]
             raise InputError(f"{self.name} needs a gradient, but {name} is discrete. Choose another {side} kernel.")
-        terrains = Terrains(target, pair.chains, kernel.sloped)
+        terrains = kernel.terrains(target, pair.chains)
         terrains.reshape(ground.centre, ground.root)
         self.stepper = stepper = Tampered(pair, side, terrains)
         given = np.array([size is not None for size in kernel.given_step_sizes()])

@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.core.result import Result
 from explorer.errors import InputError
-from explorer.likelihoods.terrain import GRADIENTS, Terrains
+from explorer.likelihoods.terrain import GRADIENTS
 from explorer.numerics.batch_means import RunningEstimate
 from explorer.numerics.gaussian import log_densities, uniforms
 from explorer.numerics.history import History
@@ -41,7 +41,7 @@ class KernelRun(ChainRun):
     def __init__(self, method: Any, pilot: SMCRun, modes: Proposals | None, starts: Floats | None = None) -> None:
         self.target, self.piloted = pilot.target, modes is not None
         self.sloped = method.sloped
-        self.terrains = Terrains(self.target, method.chains, self.sloped)
+        self.terrains = method.terrains(self.target, method.chains)
         self.stepper = Stepper(method, self.terrains)
         # Jumps would hide the fault of a broken kernel.
         self.jumping = bool(modes and len(modes.weights) > 1 and method.jumps and not method.doubts(self.target))
@@ -95,7 +95,7 @@ class KernelRun(ChainRun):
         super()._advance(most)
 
     def _sweep(self, chain: int, count: int) -> None:
-        tuner = Tuner(self.aims, self.errors[chain], self.turns[chain])
+        tuner = Tuner(self.aims, self.stepper.longest, self.errors[chain], self.turns[chain])
         self.stepper.call(
             *(recorded_sweeps, chain, self.stepper.program, self.stepper.walkers[chain], tuner),
             *(self.modes, self.jumps[chain], self.history.tape(chain), count),

@@ -5,8 +5,9 @@ import numpy as np
 from explorer.likelihoods.target import Target
 from explorer.likelihoods.terrain import Terrains
 from explorer.numerics.jit import Floats
+from explorer.samplers.proposals import Proposals
 from explorer.samplers.stepping.run import PRIOR_REACH
-from explorer.samplers.summits import SCOUTS, VALLEY, Summits, dots
+from explorer.samplers.summits import NEGLIGIBLE, SCOUTS, VALLEY, Summits, dots, heights_at
 
 
 class Scouts(Summits):
@@ -28,3 +29,9 @@ class Scouts(Summits):
 
     def plain(self) -> bool:
         return self.concave and len(self.apart()) == 1
+
+    def drawn_from(self, laplace: Proposals, count: int) -> Floats:
+        """Starts for chains. The summit itself replaces any that lie far below it."""
+        z, top = laplace.draw(self.target.stream, count), self.heights.argmax()
+        z[heights_at(self.target, z) < self.heights[top] - NEGLIGIBLE - z.shape[1]] = self.ends[top]
+        return z

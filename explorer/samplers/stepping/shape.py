@@ -8,7 +8,7 @@ import numpy as np
 from explorer.numerics.jit import Floats
 
 #: In more dimensions a full matrix is noisy and dear, so it has only the directions that are stretched this much.
-ALWAYS_FULL, WORTH_STRETCHING = 30, 1.5
+ALWAYS_FULL, WORTH_STRETCHING = 100, 1.5
 RIDGE = 1e-5
 #: What the earlier shape is worth, in independent draws for each dimension.
 EARLIER_WORTH = 10

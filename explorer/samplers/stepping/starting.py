@@ -1,4 +1,4 @@
-"""Where chains start: from a pilot's particles, or from the prior if scouts show that no pilot is needed."""
+"""Where chains start: from a pilot's particles, or around the summit if scouts show that no pilot is needed."""
 
 from typing import Any
 
@@ -8,6 +8,8 @@ from explorer.core.run import Run
 from explorer.errors import InputError
 from explorer.likelihoods.target import Target
 from explorer.numerics.jit import Floats
+from explorer.numerics.weights import log_mean
+from explorer.samplers.kernels.continuous import is_concave
 from explorer.samplers.pilot import Piloted
 from explorer.samplers.population import PriorSearch
 from explorer.samplers.proposals import Proposals, blended, fitted
@@ -32,8 +34,10 @@ def begin(problem: Any, method: Any, seed: int, threads: int) -> Run:
     if sloped:
         _require_gradient(target, sloped[0].key)
     dear = not few or (target.likelihood.gradient and target.likelihood.cost > DEAR)
-    if method.pilot == 0 or (method.pilot is None and sloped and dear):
-        draws = usual_particles(target.dimension) if few and method.pilot is None else PRIOR_DRAWS
+    # The draws of a user's own kernel are checked against a pilot's.
+    concave = is_concave(target) and not any(each.unproven for each in method.leaves())
+    if method.pilot == 0 or (method.pilot is None and (sloped or concave) and dear):
+        draws = usual_particles(target.dimension) if few and method.pilot is None and not concave else PRIOR_DRAWS
         return Started(method, PriorDraws(problem, SMC(particles=draws), target))
     pilot = pilot_of(method.pilot or usual_particles(target.dimension))
     return Started(method, SMCRun(problem, pilot, target) if sloped else pilot.begin_on(problem, target))
@@ -93,13 +97,16 @@ class Started(Piloted):
     def after(self, pilot: SMCRun) -> KernelRun | None:
         method = self.method
         found = None if isinstance(pilot, PriorDraws) else fitted(pilot.states[:, 1:])
-        if method.pilot == 0 or not method.sloped:
+        if method.pilot == 0 or (found and not method.sloped):
             return KernelRun(method, pilot, found)
         scouts = Scouts(pilot.target, pilot.search.states[:, 1:])
         # More draws than usual were made only if a pilot could follow them.
         if not found and pilot.method.particles > PRIOR_DRAWS and not scouts.plain():
             self._begin_again(SMCRun(self.problem, pilot_of(usual_particles(pilot.target.dimension)), pilot.target))
             return None
+        # A summit with far less mass than the prior's draws have found, such as a funnel's neck, is no place to start.
+        if not found and len(scouts.apart()) == 1 and (laplace := scouts.mixture(1, log_mean(pilot.states[:, 0]))):
+            return KernelRun(method, pilot, laplace, scouts.drawn_from(laplace, method.chains))
         summits = scouts.mixture()
         if not summits or (found and not _lost(found, summits)):
             return KernelRun(method, pilot, found)

@@ -17,13 +17,14 @@ from explorer.samplers.proposals import Proposals, draw, log_density
 
 #: What the history holds of a draw after its z: the divergences so far, and its energy.
 FURTHER = 2
-SHORTEST_STEP, LONGEST_STEP = 1e-12, 1e3
+SHORTEST_STEP = 1e-12
 
 
 class Tuner(NamedTuple):
-    """For each part of one chain's program: its goal or NaN, its latest error, and how often that changed sign."""
+    """For each part of one chain's program: its goal or NaN, longest step, latest error and changes of its sign."""
 
     goals: Floats
+    longest: Floats
     errors: Floats
     turns: Floats
 
@@ -37,7 +38,7 @@ def _tune(tuner: Tuner, walker: Walker) -> None:
             tuner.turns[part] += error * tuner.errors[part] < 0
             tuner.errors[part] = error
             changed = walker.step_sizes[part] * math.exp(error / (1 + tuner.turns[part]) ** 0.75)
-            walker.step_sizes[part] = min(max(changed, SHORTEST_STEP), LONGEST_STEP)
+            walker.step_sizes[part] = min(max(changed, SHORTEST_STEP), tuner.longest[part])
 
 
 @kernel_part

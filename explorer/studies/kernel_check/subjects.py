@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.likelihoods.terrain import Terrains
 from explorer.numerics.history import History, Tape
 from explorer.numerics.jit import Floats, any_integer, kernel
 from explorer.numerics.random import Stream
@@ -40,7 +39,7 @@ class Kernels:
         self.method, self.starts, target = method, starts, starts.target
         if sloped := [each for each in method.leaves() if each.uses_gradient]:
             require_gradient(target, sloped[0].key)
-        self.terrains, modes = Terrains(target, 1, bool(sloped)), starts.modes
+        self.terrains, modes = method.terrains(target, 1), starts.modes
         spread = np.einsum("c,cij,ckj->ik", modes.weights, modes.roots, modes.roots)
         self.terrains.reshape(starts.z.mean(axis=0), np.linalg.cholesky(spread))
         self.stepper = Stepper(method, self.terrains)
@@ -51,7 +50,8 @@ class Kernels:
             self.walker.tallies[:], calls = 0.0, target.calls
             self.advance(1)
             error = (self.walker.tallies[:, ACCEPTANCE] + goals) / (self.walker.tallies[:, STEPS] + 1) - goals
-            self.walker.step_sizes[:] *= np.exp(np.nan_to_num(error) * 4 / (2 + turn / 2))
+            tuned = np.minimum(self.walker.step_sizes * np.exp(error * 4 / (2 + turn / 2)), self.stepper.longest)
+            np.copyto(self.walker.step_sizes, tuned, where=~np.isnan(goals))
         #: Roughly the nanoseconds in a step of one chain.
         self.cost = (target.calls - calls) / len(self.chains.state) * target.cost * (1 + bool(sloped))
         self.cost += sum(PYTHON_STEP if part.in_python else 200 for part in self.stepper.parts)

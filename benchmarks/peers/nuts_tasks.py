@@ -1,13 +1,26 @@
-"""The logistic regression on which every NUTS is timed. Its coefficients are standard normal a priori."""
+"""The logistic regressions on which every NUTS is timed. Their coefficients are standard normal a priori."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-CHAINS = 4
+CHAINS, WARMUP = 4, 400
 
 
-def logistic_data(rows, columns, seed):
+class Task(NamedTuple):
+    rows: int
+    predictors: int
+    seed: int
+    draws: int = 2500
+    runs: int = 1
+
+
+TASKS = {"small": Task(500, 10, 1, runs=2), "large": Task(5000, 40, 2, draws=1000)}
+
+
+def logistic_data(task):
     """The predictors are standardised and follow a column of ones, as in `ex.LogisticRegression`."""
-    rng = np.random.default_rng(seed)
-    x = rng.standard_normal((rows, columns))
-    y = rng.random(rows) < 1 / (1 + np.exp(-x @ rng.standard_normal(columns)))
-    return np.column_stack([np.ones(rows), (x - x.mean(axis=0)) / x.std(axis=0, ddof=1)]), y.astype(float)
+    rng = np.random.default_rng(task.seed)
+    x = rng.standard_normal((task.rows, task.predictors))
+    y = rng.random(task.rows) < 1 / (1 + np.exp(-x @ rng.standard_normal(task.predictors)))
+    return np.column_stack([np.ones(task.rows), (x - x.mean(axis=0)) / x.std(axis=0, ddof=1)]), y.astype(float)

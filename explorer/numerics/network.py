@@ -17,7 +17,7 @@ from explorer.numerics.vector import exp
 ACTIVATIONS = ("relu", "leaky relu", "tanh", "erf")
 _TANH, _ERF = 2, 3
 LEAK = 0.2
-CACHE_LINE = 64  # bytes. Batches begin on one, so that vectors seldom straddle two.
+CACHE_LINE = 64  # bytes
 _LEAKS = (0.0, LEAK, 1.0, 1.0)
 
 
@@ -57,11 +57,14 @@ def weight_count(net: Network) -> int:
     return int(net.starts[-1])
 
 
+def aligned(size: int, dtype: Any) -> np.ndarray:
+    """Zeros that begin on a line of the cache, so that vectors seldom straddle two."""
+    padded = np.zeros(size + CACHE_LINE, dtype)
+    return padded[-padded.ctypes.data % CACHE_LINE // padded.itemsize :][:size]
+
+
 def batch(net: Network, examples: int, dtype: Any = np.float64) -> Batch:
-    size, line = examples * net.sizes.sum(), CACHE_LINE // np.dtype(dtype).itemsize
-    values, slopes, raw = (
-        row[-row.ctypes.data // row.itemsize % line :][:size] for row in np.zeros((3, size + line), dtype)
-    )
+    values, slopes, raw = (aligned(examples * net.sizes.sum(), dtype) for _ in range(3))
     return Batch(values, slopes, raw, examples)
 
 
@@ -114,7 +117,10 @@ def forward(net: Network, weights: np.ndarray, work: Batch) -> None:
         before, after = in_rows(work.values[first:], count, inputs), work.values[middle : middle + count * units]
         leak = _LEAKS[net.activation] if hidden else 1.0
         finish = Finish(net.scales[layer], net.bias_scale, leak, own[-units:], own[:0])
-        multiply(before, in_rows(own, inputs, units), in_rows(after, count, units), finish)
+        if units == 1:  # a row fills vectors, where a column would not
+            multiply_by_transpose(before, in_rows(own, 1, inputs), in_rows(after, count, 1), finish)
+        else:
+            multiply(before, in_rows(own, inputs, units), in_rows(after, count, units), finish)
         if hidden:
             _curve(net.activation, after, work.raw[middle:])
         first = middle
@@ -145,7 +151,7 @@ def gradient(net: Network, work: Batch, out: np.ndarray) -> None:
         middle = first + count * inputs
         values, slopes = in_rows(work.values[first:], count, inputs), in_rows(work.slopes[middle:], count, units)
         scaled, biased = Finish(net.scales[layer], 0.0, 1.0, none, none), Finish(net.bias_scale, 0.0, 1.0, none, none)
-        if units == 1:  # a row fills vectors, where a column would not
+        if units == 1:
             multiply(in_rows(work.slopes[middle:], 1, count), values, in_rows(own, 1, inputs), scaled)
         else:
             multiply(values.T, slopes, in_rows(own, inputs, units), scaled)

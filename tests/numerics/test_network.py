@@ -67,7 +67,7 @@ def test_the_tangent_kernel_is_the_product_of_gradients(sizes, activation, gain,
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("sizes", [[3, 37, 19, 2], [2, 100, 90, 1], [3, 2100, 1]])
+@pytest.mark.parametrize("sizes", [[3, 37, 19, 2], [2, 100, 90, 1], [3, 1100, 1]])
 def test_layers_of_several_tiles_and_those_left_to_blas(sizes, dtype):
     net, weights, inputs, rng = made(sizes, "leaky relu", 1.3, 21)
     pull, direction = rng.normal(size=(21, sizes[-1])), rng.normal(size=len(weights))

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.families.wide_network.examples import Examples
+from explorer.families.wide_network.kinks import Sweeps, sweep_back, sweep_forward, sweeps_and_rest
 from explorer.families.wide_network.limit import Architecture
 from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline
 from explorer.numerics.network import (
     Batch,
     Network,
+    aligned,
     backward,
     batch,
     evaluated,
@@ -84,11 +86,17 @@ def train_limit(values: Floats, responses: Floats, velocity: Floats, rule: Rule,
 
 @kernel
 def _train(
-    net: Network, state: State, which: tuple, rule: Rule, work: Batch, spare: np.ndarray, errors: Floats
+    sweeps: Sweeps,
+    net: Network,
+    state: State,
+    which: tuple,
+    rule: Rule,
+    work: Batch,
+    weights: np.ndarray,
+    errors: Floats,
 ) -> None:
-    """`errors` has a row for each network, and gets each step's sum of squares."""
-    weights, slopes = spare[0], spare[1]
-    rows = work.examples
+    """`net` is what any `sweeps` leave. `errors` has a row for each network, and gets each step's sum of squares."""
+    rows, swept = work.examples, len(sweeps.x) > 0
     inputs, output = layer_of(net, work.values, rows, 0), layer_of(net, work.values, rows, -1)
     residual = layer_of(net, work.slopes, rows, -1)
     decay = np.float32(rule.decay)
@@ -97,11 +105,13 @@ def _train(
         ceiling = float(rows)
         for row in range(rows):
             ceiling += (state.first_outputs[n, row] - targets[row]) ** 2
-            for column in range(inputs.shape[1]):
+            for column in range(0 if swept else inputs.shape[1]):
                 inputs[row, column] = state.inputs[n, row, column]
         for i in range(len(weights)):
             weights[i] = first[i] + moved[i]
         for step in range(errors.shape[1]):
+            if swept:
+                sweep_forward(sweeps, weights, work)
             forward(net, weights, work)
             error = swing = 0.0
             for row in range(rows):
@@ -122,11 +132,13 @@ def _train(
                 continue
             if state.swings[n] == SWINGS:
                 state.halvings[n], state.swings[n] = state.halvings[n] + 1, 0
-            backward(net, weights, work, False)
-            gradient(net, work, slopes)
+            backward(net, weights, work, swept)
+            gradient(net, work, weights)  # in their place, which leaves more room in the cache
+            if swept:
+                sweep_back(sweeps, weights, work)
             rate, momentum = np.float32(rule.rate * 0.5 ** state.halvings[n]), np.float32(_momentum(rule, step))
             for i in range(len(weights)):
-                moved[i], velocity[i] = _nesterov(moved[i], velocity[i], slopes[i] + decay * moved[i], rate, momentum)
+                moved[i], velocity[i] = _nesterov(moved[i], velocity[i], weights[i] + decay * moved[i], rate, momentum)
                 weights[i] = first[i] + moved[i]
 
 
@@ -177,8 +189,9 @@ class Cohort:
         errors, (rows, size) = np.zeros((len(self), steps)), (self.state.targets.shape[1], self.state.first.shape[1])
 
         def share(first: int) -> None:
-            work, spare = batch(self.learner, rows, np.float32), np.empty((2, size), np.float32)
-            _train(self.learner, self.state, (first, len(self), threads), rule, work, spare, errors)
+            sweeps, rest = sweeps_and_rest(self.learner, self.state.inputs[0])
+            work, weights = batch(rest, rows, np.float32), aligned(size, np.float32)
+            _train(sweeps, rest, self.state, (first, len(self), threads), rule, work, weights, errors)
 
         for_each(share, threads, threads)
         return errors

@@ -11,6 +11,7 @@ from scipy import special, stats
 
 import explorer as ex
 from explorer.cli.main import main
+from explorer.families.wide_network import kinks
 from explorer.families.wide_network.descent import wide_network
 from explorer.families.wide_network.limit import EXPECTATIONS, Architecture, kernels
 from explorer.numerics.network import network, outputs, tangent_kernels, weight_count
@@ -115,6 +116,20 @@ def test_wide_networks_follow_the_limit_at_every_step(changes):
     assert np.all(np.abs(np.log(laws["networks"].sd / laws["limit"].sd)) < SIGMAS / (2 * count) ** 0.5)
     assert np.all(np.abs(np.log(np.divide(*result.traces["errors"][:, 1:].T))) < SIGMAS * (2 / count) ** 0.5)
     assert result.verdict.trusted == ("updates" not in changes)
+
+
+@pytest.mark.parametrize(("depth", "width", "rows"), [(2, 1, 9), (2, 70, 9), (3, 21, 40)])
+def test_sweeps_along_one_input_train_as_products_of_matrices_do(depth, width, rows, monkeypatch):
+    table = skewed(rows)[["a", "y"]]
+    table.loc[3, "a"] = table.loc[0, "a"]
+    problem, moves = ex.WideNetwork(data=table, depth=depth, noise=0.3, gain=1.2, bias=0.7), []
+    for narrowest in (1, 1000):
+        monkeypatch.setattr(kinks, "NARROWEST", narrowest)
+        (started := ex.start(problem, SHORT.replace(width=width), seed=1, threads=1)).advance(5)
+        cohort = started.cohorts[0]
+        assert len(kinks.sweeps_and_rest(cohort.net, problem.examples.x)[0].x) == rows * (narrowest == 1)
+        moves.append(cohort.state.moved)
+    np.testing.assert_allclose(*moves, atol=1e-5 * abs(moves[1]).max())
 
 
 def test_narrow_networks_that_become_unstable_recover_and_fit():

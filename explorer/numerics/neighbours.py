@@ -1,87 +1,117 @@
 """Every row's nearest neighbours, exactly."""
 
-import numpy as np
+from threading import Lock
+from typing import NamedTuple
 
-from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, kernel_part, kernel_reduction, local
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, local
+from explorer.numerics.kd_tree import BOXED, HELD, LEAF, enter, search_leaves, square_between, tree_of
+from explorer.numerics.products import Finish, multiply_by_transpose
 from explorer.numerics.threads import for_each
 
-LEAF = 64
-#: Only the first columns have splits and bounding boxes. A leaf may be given up after each further as many.
-BOXED = 16
-#: Where the places that fill up the last leaf lie.
-FAR = 1e100
-#: With more columns than this, a tree pays only if its boxes rule out all but this share of the pairs.
-WIDE, FEW_LEFT = 32, 0.01
+#: With more columns than its leaves hold, a tree pays only if its boxes rule out all but this share of the pairs.
+FEW_LEFT = 0.01
 PROBES = 8
 #: The rows on each side of one matrix product.
-TILE_ROWS, TILE_OTHERS = 512, 1024
+TILE_ROWS, TILE_OTHERS = 256, 1024
 
 
-class Search:
-    """A search that can be done a few leaves of 64 rows at a time. It takes the rows in its own `order`."""
+class Index:
+    """Points made ready for searches. It takes the rows in its own `order`, in leaves of 64."""
 
-    def __init__(self, order: Integers, count: int) -> None:
-        self.order, self.done = order, 0
-        shape = LEAF * -(-len(order) // LEAF), count
-        self.squares, self.places = np.full(shape, np.inf), np.zeros(shape, np.int64)
+    order: Integers
 
-    def _do(self, first: int, end: int) -> None:
-        """Fill `squares` and `places` for these leaves."""
+    def fill(self, leaves: Integers, squares: Floats, places: Integers, threads: int, in_turn: bool) -> None:
+        """Give these leaves' rows their neighbours. If `in_turn`, all earlier leaves are done, and the arrays go on."""
         raise NotImplementedError
 
     @property
+    def leaf_count(self) -> int:
+        return -(-len(self.order) // LEAF)
+
+    def rows_of(self, leaves: Integers) -> Integers:
+        rows = (LEAF * leaves[:, None] + np.arange(LEAF)).ravel()
+        return rows[rows < len(self.order)]
+
+    def probe(self, count: int, rows: int) -> Floats:
+        """The distances to `count` neighbours of about so many rows, from leaves all over the cloud."""
+        leaves = np.arange(0, self.leaf_count, max(1, len(self.order) // rows))
+        squares, places = _none_yet(len(self.rows_of(leaves)), count)
+        self.fill(leaves, squares, places, 1, False)
+        return np.sqrt(squares)
+
+
+class Search:
+    """For `count` neighbours of each row, not counting itself. It can be done a few leaves at a time."""
+
+    def __init__(self, index: Index, count: int) -> None:
+        self.index, self.done = index, 0
+        self.squares, self.places = _none_yet(len(index.order), count)
+
+    @property
     def leaves_left(self) -> int:
-        return len(self.places) // LEAF - self.done
+        return self.index.leaf_count - self.done
 
     def advance(self, leaves: int, threads: int) -> None:
         if leaves := min(leaves, self.leaves_left):
-            ends = (self.done + np.arange(threads + 1) * leaves // threads).tolist()
-            for_each(lambda part: self._do(ends[part], ends[part + 1]), threads, threads)
+            first = LEAF * self.done
+            self.index.fill(self.done + np.arange(leaves), self.squares[first:], self.places[first:], threads, True)
             self.done += leaves
-
-    def probe(self, rows: int) -> Floats:
-        """The distances of about so many rows, from leaves all over the cloud. It spends a search not yet begun."""
-        leaves = np.arange(0, self.leaves_left, max(1, len(self.order) // rows))
-        for leaf in leaves.tolist():
-            self._do(leaf, leaf + 1)
-        places = (LEAF * leaves[:, None] + np.arange(LEAF)).ravel()
-        return np.sqrt(self.squares[places[places < len(self.order)]])
 
     def found(self, threads: int = 1) -> tuple[Floats, Integers]:
         """Finish, and give the distances and the neighbours' row numbers, each (rows, count) and the nearest first."""
         self.advance(self.leaves_left, threads)
-        back = np.empty_like(self.order)
-        back[self.order] = np.arange(len(back))
-        return np.sqrt(self.squares.take(back, axis=0)), self.order[self.places.take(back, axis=0)]
+        back = np.empty_like(order := self.index.order)
+        back[order] = np.arange(len(back))
+        return np.sqrt(self.squares.take(back, axis=0)), order[self.places.take(back, axis=0)]
 
 
-def search_for(points: Floats, count: int, groups: Integers | None = None, periods: Floats | None = None) -> Search:
-    """The quickest kind of search, not yet begun.
+def _none_yet(rows: int, count: int) -> tuple[Floats, Integers]:
+    return np.full((rows, count), np.inf), np.zeros((rows, count), np.int64)
+
+
+def index_of(points: Floats, groups: Integers | None = None, periods: Floats | None = None) -> Index:
+    """The kind that will be quickest to search.
 
     Parameters
     ----------
     points
         (rows, columns), with the columns that vary most first if there are many: see `principal`.
-    count
-        How many neighbours each row gets, not counting itself.
     groups
-        Numbered from 0. Rows are neighbours only within a group, each of which must have more than `count`.
+        Numbered from 0. Rows are neighbours only within a group, so each must have more rows than are sought.
     periods
         For each column, the length after which it wraps round, or 0.
     """
     groups = np.zeros(len(points), np.int64) if groups is None else groups
     if periods is not None:
-        return WrappedSearch(points, count, groups, periods)
-    if points.shape[1] > WIDE and _share_left(points, groups) > FEW_LEFT:
-        return ProductSearch(points, count, groups)
-    return TreeSearch(points, count, groups)
+        return WrappedIndex(points, groups, periods)
+    if points.shape[1] > HELD and _share_left(points, groups) > FEW_LEFT:
+        return ProductIndex(points, groups)
+    return TreeIndex(points, groups)
 
 
 def principal(points: Floats, count: int | None = None) -> Floats:
     """The points on their principal axes, the longest first. With all of them, distances are unchanged."""
-    centred = points - points.mean(axis=0)
-    some = centred[:: 1 + len(points) // 2000]
-    return centred @ np.linalg.eigh(some.T @ some)[1][:, ::-1][:, :count].copy()
+    some = points[:: 1 + len(points) // 2000]
+    some = some - (centre := some.mean(axis=0))
+    axes = np.linalg.eigh(some.T @ some)[1][:, ::-1][:, :count].copy()
+    turned = points @ axes
+    turned -= centre @ axes
+    return turned
+
+
+def squares_between(points: Floats, ones: Integers, others: Integers) -> Floats:
+    """The squared distances within these pairs of rows."""
+    _fill_squares(points, ones, others, squares := np.empty(len(ones)))
+    return squares
+
+
+@kernel
+def _fill_squares(points: Floats, ones: Integers, others: Integers, squares: Floats) -> None:
+    for pair in range(len(squares)):
+        squares[pair] = square_between(points[ones[pair]], points[others[pair]])
 
 
 def _share_left(points: Floats, groups: Integers) -> float:
@@ -98,226 +128,117 @@ def _share_left(points: Floats, groups: Integers) -> float:
 
 def _group_column(points: Floats, groups: Integers) -> Floats:
     """One that puts the groups further apart than any two rows are."""
-    return groups * (4 * np.sqrt(points.shape[1]) * np.ptp(points) or 1.0)
+    return groups * (4 * np.sqrt(points.shape[1]) * np.ptp(points) or 1.0) if groups.any() else np.zeros(len(groups))
 
 
-class TreeSearch(Search):
-    """A k-d tree's splits sort the rows into leaves, each stored column by column.
+class TreeIndex(Index):
+    """A k-d tree."""
 
-    A whole leaf of queries meets one other leaf at a time, so every inner loop is a short vector in the cache.
+    def __init__(self, points: Floats, groups: Integers) -> None:
+        self.tree = tree_of(points, _group_column(points, groups))
+        self.order = self.tree.order
+
+    def fill(self, leaves: Integers, squares: Floats, places: Integers, threads: int, in_turn: bool) -> None:
+        parts = 1 if threads == 1 else 4 * threads  # some leaves take much longer than others
+
+        def search(part: int) -> None:
+            first, end = part * len(leaves) // parts, (part + 1) * len(leaves) // parts
+            search_leaves(self.tree, leaves[first:end], squares[LEAF * first :], places[LEAF * first :])
+
+        for_each(search, parts, threads)
+
+
+class Sieve(NamedTuple):
+    """Rows sorted by group, and their `singles`, which are centred and divided by `unit`.
+
+    `lengths` are their squared lengths, less each one's share of the most that rounding can take off a product.
     """
 
-    def __init__(self, points: Floats, count: int, groups: Integers) -> None:
-        (rows, columns), points, offsets = points.shape, np.ascontiguousarray(points), _group_column(points, groups)
-        super().__init__(np.arange(rows), count)
-        _split(points, offsets, self.order, np.empty(rows))
-        self.leaves = np.zeros((self.leaves_left, 4 * (columns // 4 + 1), LEAF))
-        self.low, self.high = np.empty((2, self.leaves_left, min(BOXED, columns + 1)))
-        _pack(points, offsets, self.order, self.leaves, self.low, self.high)
-        self.squares[rows:] = 0
-
-    def _do(self, first: int, end: int) -> None:
-        _search(self.leaves, self.low, self.high, self.squares, self.places, first, end)
+    points: Floats
+    groups: Integers
+    singles: np.ndarray
+    lengths: Floats
+    unit: float
 
 
-class ProductSearch(Search):
+class ProductIndex(Index):
     """All pairs, by matrix products in single precision. Any pair that may be near enough is measured in full."""
 
-    def __init__(self, points: Floats, count: int, groups: Integers) -> None:
-        super().__init__(np.argsort(groups, kind="stable"), count)
-        self.points, self.groups = np.ascontiguousarray(points[self.order]), groups[self.order]
-        centred = self.points - np.median(self.points[:: 1 + len(points) // 15], axis=0)
-        self.unit = float(np.ptp(centred)) or 1.0
-        centred /= self.unit
-        self.singles, columns = centred.astype(np.float32), points.shape[1]
-        # Each row's squared length, less its share of the most that rounding or underflow can take off a product.
-        self.lengths = np.einsum("rc,rc->r", centred, centred) * (1 - (columns + 4) * 2.0**-23) - columns * 1e-36
+    def __init__(self, points: Floats, groups: Integers) -> None:
+        self.order = np.argsort(groups, kind="stable")
+        points = np.ascontiguousarray(points[self.order] if groups.any() else points)
+        centred, columns = points - np.median(points[:: 1 + len(points) // 15], axis=0), points.shape[1]
+        centred /= (unit := float(np.ptp(centred)) or 1.0)
+        lengths = np.einsum("rc,rc->r", centred, centred) * (1 - (columns + 4) * 2.0**-23) - columns * 1e-36
+        self.sieve = Sieve(points, groups[self.order], centred.astype(np.float32), lengths, unit)
 
-    def _do(self, first: int, end: int) -> None:
-        end, arrays = (
-            min(end * LEAF, len(self.order)),
-            (self.points, self.groups, self.lengths, self.squares, self.places),
-        )
-        for row in range(first * LEAF, end, TILE_ROWS):
-            queries = self.singles[row : min(row + TILE_ROWS, end)]
-            start, stop = np.searchsorted(self.groups, [self.groups[row], self.groups[row + len(queries) - 1] + 1])
-            for other in range(start, stop, TILE_OTHERS):
-                _sift(queries @ self.singles[other : min(other + TILE_OTHERS, stop)].T, row, other, self.unit, *arrays)
+    def fill(self, leaves: Integers, squares: Floats, places: Integers, threads: int, in_turn: bool) -> None:
+        """In turn, each product serves both rows of its pair, so rows need not look back at those before them."""
+        groups, singles, wanted, lock, tiles = self.sieve.groups, self.sieve.singles, self.rows_of(leaves), Lock(), []
+        as_it_is = Finish(1.0, 0.0, 1.0, singles[0, :0], singles[0, :0])
+        for at in range(0, len(wanted), TILE_ROWS):
+            queries = singles[rows := wanted[at : at + TILE_ROWS]]
+            start, stop = np.searchsorted(groups, [groups[rows[0]], groups[rows[-1]] + 1]).tolist()
+            firsts = range(rows[0] if in_turn else start, stop, TILE_OTHERS)
+            tiles += [(at, rows, queries, first, singles[first:stop][:TILE_OTHERS]) for first in firsts]
+
+        def compare(number: int) -> None:
+            at, rows, queries, first, others = tiles[number]
+            products = np.empty((len(others), len(rows)), np.float32)
+            multiply_by_transpose(others, queries, products, as_it_is)
+            with lock:
+                _sift(self.sieve, products, rows, first, in_turn, squares[at:], places[at:])
+
+        for_each(compare, len(tiles), threads)
 
 
-class WrappedSearch(Search):
-    """By SciPy, and all at once."""
+class WrappedIndex(Index):
+    """By SciPy, whose tree cannot be stored and is built for each call."""
 
-    def __init__(self, points: Floats, count: int, groups: Integers, periods: Floats) -> None:
+    def __init__(self, points: Floats, groups: Integers, periods: Floats) -> None:
+        self.order = np.arange(len(points))
+        self.points, self.periods = np.c_[_group_column(points, groups), points], np.r_[0, periods]
+
+    def fill(self, leaves: Integers, squares: Floats, places: Integers, threads: int, in_turn: bool) -> None:
         from scipy.spatial import KDTree
 
-        super().__init__(np.arange(len(points)), count)
-        points = np.c_[_group_column(points, groups), points]
-        distances, places = KDTree(points, boxsize=np.r_[0, periods]).query(points, 1 + count)
-        self.squares[: len(points)], self.places[: len(points)] = distances[:, 1:] ** 2, places[:, 1:]
-        self.done = self.leaves_left
+        queries = self.points[self.rows_of(leaves)]
+        distances, nearest = KDTree(self.points, boxsize=self.periods).query(queries, 1 + places.shape[1])
+        squares[: len(queries)], places[: len(queries)] = distances[:, 1:] ** 2, nearest[:, 1:]
 
 
 @kernel_inline
-def _enter(best: Floats, places: Integers, square: float, place: int) -> None:
-    """In place of the furthest of a row's neighbours so far."""
-    rank = len(best) - 1
-    while rank and best[rank - 1] > square:
-        best[rank], places[rank] = best[rank - 1], places[rank - 1]
-        rank -= 1
-    best[rank], places[rank] = square, place
-
-
-@kernel_reduction
-def _square_between(a: Floats, b: Floats) -> float:
-    square = 0.0
-    for c in range(len(a)):
-        square += (a[c] - b[c]) ** 2
-    return square
+def _within(products: np.ndarray, lengths: Floats, reaches: Floats, length: float, reach: float) -> int:
+    """A bit for each pair, of at most 64, that may be within the reach of either of its rows."""
+    bits = 0
+    for i in range(len(products)):
+        bits |= (lengths[i] + length - 2 * products[i] < max(reaches[i], reach)) << i
+    return bits
 
 
 @kernel
 def _sift(
-    products: np.ndarray,
-    first_row: int,
-    first_other: int,
-    unit: float,
-    points: Floats,
-    groups: Integers,
-    lengths: Floats,
-    best: Floats,
-    places: Integers,
+    sieve: Sieve, products: np.ndarray, rows: Integers, first: int, both_ways: bool, best: Floats, places: Integers
 ) -> None:
-    for i in range(len(products)):
-        row = first_row + i
-        reach = best[row, -1] / unit**2 - lengths[row]
-        for start in range(0, products.shape[1], LEAF):
-            some, theirs, near = products[i, start : start + LEAF], lengths[first_other + start :], 0
-            for j in range(len(some)):
-                near += theirs[j] - 2 * some[j] < reach
-            for j in range(len(some) if near else 0):
-                other = first_other + start + j
-                if theirs[j] - 2 * some[j] < reach and other != row and groups[other] == groups[row]:
-                    square = _square_between(points[row], points[other])
-                    if square < best[row, -1]:
-                        _enter(best[row], places[row], square, other)
-                        reach = best[row, -1] / unit**2 - lengths[row]
-
-
-@kernel_part
-def _select(keys: Floats, rows: Integers, wanted: int) -> None:
-    """Bring the `wanted` least keys to the front, with their rows. The inner loop has no branch to mispredict."""
-    low, high = 0, len(keys)
-    while low < wanted < high:
-        a, b, c = keys[low], keys[(low + high) // 2], keys[high - 1]
-        pivot, front = max(min(a, b), min(max(a, b), c)), low
-        for ties_too in range(2):  # needed only if the pivot is the least
-            for i in range(low, high):
-                key, row = keys[i], rows[i]
-                keys[i], rows[i] = keys[front], rows[front]
-                keys[front], rows[front] = key, row
-                front += (key < pivot) | ((key == pivot) & (ties_too == 1))
-            if front > low:
-                break
-        if front <= wanted:
-            low = front
-        elif ties_too:
-            return
-        else:
-            high = front
-
-
-@kernel
-def _split(points: Floats, offsets: Floats, order: Integers, keys: Floats) -> None:
-    """Sort the rows so that leaves whose numbers differ only in their last few bits make a subtree."""
-    half = LEAF
-    while 2 * half < len(order):
-        half *= 2
-    while half >= LEAF:
-        for first in range(0, len(order) - half, 2 * half):
-            rows, widest, width = order[first : first + 2 * half], 0, -1.0
-            for c in range(min(points.shape[1], BOXED - 1)):
-                low, high = np.inf, -np.inf
-                for i in range(0, len(rows), 1 + len(rows) // 48):
-                    low, high = min(low, points[rows[i], c]), max(high, points[rows[i], c])
-                if high - low > width:
-                    widest, width = c, high - low
-            for i in range(len(rows)):
-                keys[i] = offsets[rows[i]] + points[rows[i], widest]
-            _select(keys[: len(rows)], rows, half)
-        half //= 2
-
-
-@kernel
-def _pack(points: Floats, offsets: Floats, order: Integers, leaves: Floats, low: Floats, high: Floats) -> None:
-    for number in range(len(leaves)):
-        leaf, rows = leaves[number], order[number * LEAF : (number + 1) * LEAF]
-        for j in range(LEAF):
-            leaf[0, j] = offsets[rows[j]] if j < len(rows) else FAR
-        for j in range(len(rows)):
-            for c in range(points.shape[1]):
-                leaf[c + 1, j] = points[rows[j], c]
-        for c in range(low.shape[1]):
-            least, most = np.inf, -np.inf
-            for j in range(len(rows)):
-                least, most = min(least, leaf[c, j]), max(most, leaf[c, j])
-            low[number, c], high[number, c] = least, most
-
-
-@kernel_inline
-def _within(squares: Floats, reach: float) -> bool:
-    count = 0
-    for j in range(LEAF):
-        count += squares[j] < reach
-    return count > 0
-
-
-@kernel_inline
-def _measure(queries: Floats, i: int, leaf: Floats, reach: float, squares: Floats) -> bool:
-    """The squared distances from one query to a leaf's rows, unless none is within reach."""
-    for j in range(LEAF):
-        squares[j] = 0.0
-    for c in range(0, len(leaf), 4):
-        a0, a1, a2, a3 = queries[c, i], queries[c + 1, i], queries[c + 2, i], queries[c + 3, i]
-        b0, b1, b2, b3 = leaf[c], leaf[c + 1], leaf[c + 2], leaf[c + 3]
-        for j in range(LEAF):
-            d0, d1, d2, d3 = b0[j] - a0, b1[j] - a1, b2[j] - a2, b3[j] - a3
-            squares[j] = squares[j] + d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3
-        if c % BOXED == BOXED - 4 and not _within(squares, reach):
-            return False
-    return _within(squares, reach)
-
-
-@kernel
-def _search(leaves: Floats, low: Floats, high: Floats, best: Floats, places: Integers, first: int, end: int) -> None:
-    last, span = best.shape[1] - 1, 1
-    gaps, squares = local(LEAF), local(LEAF)
-    while span < len(leaves):
-        span *= 2
-    for own in range(first, end):
-        queries, widest = leaves[own], np.inf
-        for turn in range(span):
-            other = own ^ turn  # the nearest in the tree come first
-            if other >= len(leaves):
-                continue
-            between = 0.0
-            for c in range(low.shape[1]):
-                between += max(low[other, c] - high[own, c], low[own, c] - high[other, c], 0.0) ** 2
-                if between >= widest:
-                    break
-            if between >= widest:
-                continue
-            for i in range(LEAF):
-                gaps[i] = 0.0
-            for c in range(low.shape[1]):
-                column, left, right = queries[c], low[other, c], high[other, c]
-                for i in range(LEAF):
-                    gaps[i] += max(left - column[i], column[i] - right, 0.0) ** 2
-            widest = 0.0
-            for i in range(LEAF):
-                row = own * LEAF + i
-                if gaps[i] < best[row, last] and _measure(queries, i, leaves[other], best[row, last], squares):
-                    for j in range(LEAF):
-                        if squares[j] < best[row, last] and other * LEAF + j != row:
-                            _enter(best[row], places[row], squares[j], other * LEAF + j)
-                widest = max(widest, best[row, last])
+    """`products` has a column for each of `rows`, and a row for each other from `first` on. `best` starts at `rows`."""
+    points, groups, per_unit = sieve.points, sieve.groups, 1 / sieve.unit**2
+    lengths, reaches = local(len(rows)), local(len(rows))
+    for i in range(len(rows)):
+        lengths[i], reaches[i] = sieve.lengths[rows[i]], best[i, -1] * per_unit
+    for other in range(first, first + len(products)):
+        own, length, j = products[other - first], sieve.lengths[other], other - rows[0]
+        mutual = both_ways and other > rows[-1]
+        for start in range(0, len(rows), LEAF):
+            reach = best[j, -1] * per_unit if mutual else -np.inf
+            bits = _within(own[start : start + LEAF], lengths[start:], reaches[start:], length, reach)
+            while bits:
+                i = start + trailing_zeros(bits)
+                bits ^= 1 << (i - start)
+                near = _within(own[i : i + 1], lengths[i:], reaches[i:], length, reach)  # reach may have shrunk since
+                if near and rows[i] != other and groups[rows[i]] == groups[other]:
+                    square = square_between(points[rows[i]], points[other])
+                    enter(best[i], places[i], square, other)
+                    reaches[i] = best[i, -1] * per_unit
+                    if mutual:
+                        enter(best[j], places[j], square, rows[i])
+                        reach = best[j, -1] * per_unit

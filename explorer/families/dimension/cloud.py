@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from explorer.datasets.phrases import counted
 from explorer.errors import InputError
 from explorer.numerics.jit import Floats, Integers
-from explorer.numerics.neighbours import BOXED, Search, principal, search_for
+from explorer.numerics.kd_tree import BOXED
+from explorer.numerics.neighbours import Index, Search, index_of, principal
 
 FEWEST_ROWS, MOST_ROWS = 4, 1_000_000
 #: A column is taken to be rounded if this share of its values are repeats.
@@ -71,8 +73,12 @@ class Cloud:
         left.check()
         return left
 
+    @cached_property
+    def index(self) -> Index:
+        return index_of(self.points, periods=self.periods)
+
     def search(self, count: int) -> Search:
-        return search_for(self.points, count, periods=self.periods)
+        return Search(self.index, count)
 
 
 def cloud_of(
@@ -93,18 +99,24 @@ def cloud_of(
     if periods is not None:
         return replace(cloud, points=np.where(periods > 0, (cloud.points + 2) % 1, cloud.points))
     wide = BOXED <= cloud.columns < cloud.rows / 2
-    return replace(cloud, points=principal(cloud.points)) if wide else cloud
+    return replace(cloud, points=(principal if wide else np.ascontiguousarray)(cloud.points))
 
 
 def rounding_steps(values: Floats) -> Floats | None:
     """For each column, the step that it was rounded to, or 0. None if one with no repeats keeps every row apart."""
-    gaps = np.diff(np.sort(np.ascontiguousarray(values.T), axis=1), axis=1)
-    real = gaps > DUST * gaps.sum(axis=1, keepdims=True)
-    levels = 1 + real.sum(axis=1)
+    levels, least = np.array(list(map(_levels, values.T))).T
     rounded = (levels > (FEW_VALUES if levels.max() > FEW_VALUES else 2)) & (levels <= (1 - REPEATS) * len(values))
     if levels.max() == len(values) and not rounded.any():
         return None
-    return np.where(rounded, gaps.min(axis=1, where=real, initial=np.inf), 0.0)
+    return np.where(rounded, least, 0.0)
+
+
+def _levels(column: Floats) -> tuple[int, float]:
+    """How many values it has, and the least gap between them."""
+    ordered = np.sort(column)
+    gaps = ordered[1:] - ordered[:-1]
+    real = gaps[gaps > DUST * (ordered[-1] - ordered[0])]
+    return 1 + len(real), real.min(initial=np.inf)
 
 
 def _coincidences(values: Floats, steps: Floats) -> tuple[Integers, int, int]:

@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from explorer.families.dimension.cloud import Cloud
 from explorer.families.dimension.ratios import SURELY, spacings
 from explorer.numerics.jit import Floats, Integers
+from explorer.numerics.neighbours import squares_between
 
 #: Each row is judged by so many neighbours, of which up to half may be its copies.
 NEIGHBOURS = 20
@@ -28,7 +29,7 @@ def without_near_copies(cloud: Cloud) -> Cloud:
     count = min(NEIGHBOURS, cloud.rows - 1)
     # Even on a curve, the closest two rows' leap is seldom ten times the number of rows.
     spared = cloud.rows > PROBED and _closest_leap(cloud) < 10 * cloud.rows
-    if spared and not _has_copies(cloud.search(count).probe(PROBED)):
+    if spared and not _has_copies(cloud.index.probe(count, PROBED)):
         return cloud
     distances, nearest = cloud.search(count).found()
     if not _has_copies(distances):
@@ -79,10 +80,8 @@ def _has_copies(distances: Floats) -> bool:
 
 def _closest_leap(cloud: Cloud) -> float:
     """Along a random direction the closest copies lie side by side, however few they are."""
-
-    def lengths(rows: Floats) -> Floats:
-        return np.sqrt(np.einsum("rc,rc->r", rows, rows))
-
-    in_line = cloud.points[np.argsort(cloud.points @ np.random.default_rng(0).standard_normal(cloud.columns))]
-    closest = in_line[lengths(np.diff(in_line, axis=0)).argmin()]
-    return float(_leaps(np.sort(lengths(cloud.points - closest))[1:]).max())
+    points = cloud.points
+    in_line = np.argsort(points @ np.random.default_rng(0).standard_normal(cloud.columns))
+    closest = in_line[squares_between(points, in_line[:-1], in_line[1:]).argmin()]
+    around = squares_between(points, np.full(cloud.rows, closest), np.arange(cloud.rows))
+    return float(_leaps(np.sqrt(np.sort(around)[1:])).max())

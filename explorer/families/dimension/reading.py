@@ -61,18 +61,21 @@ def _read(table: Table, columns: Sequence[str] | None, units: str) -> Reading:
     skipped = {name: why for name, why in reasons.items() if why}
     selection = table.select([name for name in offered if name not in skipped] or offered)
     skipped = {name: why for name, why in skipped.items() if name not in selection.columns}
-    given = dict(zip(selection.columns, selection.values.T, strict=True))
+    values = np.array(selection.values, order="F")  # the work is column by column
+    given = dict(zip(selection.columns, values.T, strict=True))
     vast = [name for name, column in given.items() if _spans_magnitudes(column)]
     logged = [name for name in vast if units != "keep" and _bears_logarithms(given[name])]
-    values = np.column_stack([(_logarithms if name in logged else _evenly_rounded)(given[name]) for name in given])
+    for name, column in given.items():
+        column[:] = (_logarithms if name in logged else _evenly_rounded)(column)
     if logged:
         notes.append(
             f"Took logarithms of {counted(len(logged), 'column')} whose values span orders of magnitude: "
             f"{first_few(map(quoted, logged), len(logged))}. To leave them as they are, set units to keep."
         )
-    sizes = np.abs(values).max(axis=0) + np.finfo(float).tiny  # so that squares neither overflow nor vanish
+    low, high = values.min(axis=0), values.max(axis=0)
+    sizes = np.maximum(-low, high) + np.finfo(float).tiny  # so that squares neither overflow nor vanish
     values /= sizes
-    varies = np.ptp(values, axis=0) > FLAT
+    varies = high / sizes - low / sizes > FLAT
     if not varies.any():
         raise InputError(f"Every complete row of {table.name} is the same, so there are no distances to compare.")
     skipped |= {name: "the same in every row" for name, each in zip(selection.columns, varies, strict=True) if not each}
@@ -80,9 +83,9 @@ def _read(table: Table, columns: Sequence[str] | None, units: str) -> Reading:
         listed = (f"{quoted(name)} ({why})" for name, why in skipped.items())
         notes.append(f"Left out {counted(len(skipped), 'column')}: {first_few(listed, len(skipped))}.")
     names = tuple(name for name in selection.columns if name not in skipped)
-    values, sizes = values.compress(varies, axis=1), sizes[varies]
+    values, sizes = values if varies.all() else values[:, varies], sizes[varies]
     values -= np.median(values[:: 1 + len(values) // 1000], axis=0)
-    stated = {None if name in logged else table.units.get(name) for name in names}
+    stated = set(map({name: unit for name, unit in table.units.items() if name not in logged}.get, names))
     factors, said = _factors(names, stated, values, sizes, units)
     values *= factors
     if len(names) == 2:
@@ -113,7 +116,8 @@ class _OneColumn(ColumnReader):
 
 def _spans_magnitudes(column: Floats) -> bool:
     """Such a column crowds the rows against zero, which lowers their dimension."""
-    sizes = np.quantile(abs(column[:: 1 + len(column) // 10_000]), DECILES, method="nearest")
+    ordered = np.sort(abs(column[:: 1 + len(column) // 10_000]))
+    sizes = ordered[[round(level * (len(ordered) - 1)) for level in DECILES]]
     return bool(sizes[0] > 0 and (sizes[1:] / DOUBLING > sizes[:-1]).all())
 
 

@@ -23,7 +23,8 @@ from explorer.families.dimension.ratios import (
     safe_scale,
 )
 from explorer.numerics.jit import Floats
-from explorer.numerics.neighbours import LEAF, Search, search_for
+from explorer.numerics.kd_tree import LEAF
+from explorer.numerics.neighbours import Search, index_of
 
 DRAWS, LEVEL = 4000, 0.95
 #: The fewest rows in a group, and the most that go into a scale which was not asked for, unless one group has more.
@@ -41,7 +42,7 @@ class TwoNN(Method):
 
     key = "two-nn"
     label = "TWO-NN"
-    cites = "facco2017"
+    cites = "facco2017, denti2022"
     needs = frozenset({"a cloud of points"})
     plots = ("dimension-by-scale", "dimension-posterior", "ratio-line", "repeated-samples", "point-cloud")
 
@@ -115,14 +116,13 @@ class TwoNNRun(Run):
         return rows if scale == self.scales[0] else min(rows, group * math.ceil(ENOUGH_ROWS / group))
 
     def _leaves_per_step(self, scale: int) -> int:
-        return max(4, STEP_COST * scale // (LEAF * self.problem.cloud.points.size))
+        cloud = self.problem.cloud
+        return max(4, STEP_COST * scale // (LEAF * cloud.points.size)) if cloud.periods is None else cloud.rows
 
     def _steps_for_scales(self) -> int:
         cloud = self.problem.cloud
         if cloud.points.size <= SMALL_CLOUD:
             return 1
-        if cloud.periods is not None:
-            return len(self.scales)
         return sum(
             math.ceil(self._rows_at(each, cloud.rows) / LEAF / self._leaves_per_step(each)) for each in self.scales
         )
@@ -133,33 +133,38 @@ class TwoNNRun(Run):
         used = self._rows_at(scale, cloud.rows)
         rows = np.random.default_rng([self.seed, scale]).permutation(cloud.rows)[:used]
         groups = np.arange(used) % max(1, round(scale * used / cloud.rows))
-        return search_for(cloud.points[rows], 2, groups, cloud.periods)
+        return Search(index_of(cloud.points[rows], groups, cloud.periods), 2)
 
     def _advance(self, most: int) -> None:
-        if self._scanning:
-            self._scan()
-            while self._scanning and self.problem.cloud.points.size <= SMALL_CLOUD:
-                self._scan()
+        taken = 1
+        if self._scanning and self.problem.cloud.points.size > SMALL_CLOUD:
+            taken = self._scan(most)
+        elif self._scanning:
+            while self._scanning:
+                self._scan(1)
         elif self._repeating:
             cloud = self.problem.simulated(len(self.repeats) + 1)
             scale = min(self._chosen()[0].scale, cloud.rows // FEWEST_ROWS)
             self.repeats.append(Ratios.of(self._search_of(cloud, scale).found(self.threads)[0], scale))
-        self.steps += 1
+        self.steps += taken
         self.finished = not self._scanning and (self.steps >= self.planned or not self._repeating)
 
     @property
     def _scanning(self) -> bool:
         return len(self.by_scale) < len(self.scales)
 
-    def _scan(self) -> None:
+    def _scan(self, most: int) -> int:
+        """Take up to so many steps of one scale together, since one is too short to share among threads."""
         scale = self.scales[len(self.by_scale)]
         self.search = self.search or self._search_of(self.problem.cloud, scale)
-        self.search.advance(self._leaves_per_step(scale), self.threads)
+        taken = min(most, math.ceil(self.search.leaves_left / (each := self._leaves_per_step(scale))))
+        self.search.advance(taken * each, self.threads)
         if not self.search.leaves_left:
             distances, self.search = self.search.found()[0], None
             self.by_scale.append(Ratios.of(distances, scale))
             self.quantiles.append(quantiles(log_ratios(distances), QUANTILES))
             self.searched += len(distances)
+        return taken
 
     def _chosen(self) -> tuple[Ratios, bool]:
         """The ratios to report, and whether they are clear of rounding."""

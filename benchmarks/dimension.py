@@ -1,17 +1,20 @@
 """Intrinsic dimension: speed against the peers in CPU time on one thread, and the coverage of TWO-NN's interval."""
 
 import tempfile
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, on_cpu, timed
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, least_cpu, timed
 from benchmarks.peers import run_python, run_r
 from explorer.core.diagnostics import statistics
+from explorer.numerics.neighbours import ProductIndex, Search, TreeIndex
 
-SWEEPS, R_SWEEPS, SKTIME_SWEEPS = 10_000, 2000, 20
+SWEEPS, R_SWEEPS, SKTIME_SWEEPS = 10_000, 1000, 10
+PACKAGES = {"DADApy": "dadapy", "pykdtree": "pykdtree", "Faiss": "faiss"}
 #: Manifolds, dimensions, sample sizes and repeats.
 COVERED = (
     *(("torus", dimension, 50, 2000) for dimension in (1, 2, 3)),
@@ -30,59 +33,118 @@ def peer(package, driver, points, *arguments):
         return run_python(package, "dimension_drivers", driver, path, *arguments)
 
 
+@cache
+def table(rows, dimension, columns):
+    """A curved manifold, or normal draws if it fills the columns."""
+    rng = np.random.default_rng(1)
+    if dimension == columns:
+        return rng.standard_normal((rows, columns))
+    return np.sin(rng.random((rows, dimension)) @ rng.normal(0, 2, (dimension, columns)))
+
+
 def finest_scale(points):
+    """All that the peers compute, though we also check the table. A whole run adds the other scales."""
     started = ex.start(ex.IntrinsicDimension(data=points, units="keep"), seed=1, threads=1)
     while not started.by_scale:
         started.advance(1)
-    return started
+    return started.by_scale[0].posterior().mean
 
 
-def two_nn():
-    """The races are for the finest scale, and our time includes checking the table. A whole run adds the others."""
-    rng = np.random.default_rng(1)
+def two_nn(task, shape, *rivals):
+    def theirs(package):
+        if found := peer(package, package, table(*shape)):
+            assert abs(found["found"] / finest_scale(table(*shape)) - 1) < 1e-3
+        return found and found["seconds"]
 
-    def curved(rows, dimension, columns):
-        return np.sin(rng.random((rows, dimension)) @ rng.normal(0, 2, (dimension, columns)))
-
-    tasks = {
-        "100,000 rows that fill 10 columns": (rng.standard_normal((100_000, 10)), ("dadapy", "sklearn")),
-        "100,000 rows, 3 dimensions in 10 columns": (curved(100_000, 3, 10), ("dadapy",)),
-        "20,000 rows, 5 dimensions in 300 columns": (curved(20_000, 5, 300), ("dadapy",)),
-        "5,000 rows that fill 300 columns": (rng.standard_normal((5000, 300)), ("dadapy",)),
-    }
-    for task, (points, peers) in tasks.items():
-        started, spent = on_cpu(partial(finest_scale, points))
-        further = on_cpu(partial(started.advance, 10**9))[1]
-        for name in peers:
-            theirs = peer(name, name, points)
-            assert not theirs or abs(theirs["found"] / started.result().extras["by_scale"][1] - 1) < 1e-3
-            yield Race(f"`two-nn`, {task}", spent, name, theirs and theirs["seconds"], "CPU s", target=2)
-        yield Figure("… the whole run", spent + further, "CPU s")
+    peers = {name: partial(theirs, PACKAGES[name]) for name in ("DADApy", *rivals)}
+    return Contest("TWO-NN", task, "s", lambda: least_cpu(lambda: finest_scale(table(*shape))), peers, "DADApy")
 
 
-def hidalgo():
-    problem = ex.IntrinsicDimension(manifold="line-and-cloud")
+def line_and_cloud():
+    return ex.IntrinsicDimension(manifold="line-and-cloud")
+
+
+@cache
+def our_hidalgo():
+    """The seconds, and the draws (1, sweeps, 2) of the two dimensions."""
+    timed(line_and_cloud(), ex.Hidalgo(sweeps=10, warmup=10))
     method = ex.Hidalgo(chains=1, warmup=SWEEPS // 10, sweeps=SWEEPS - SWEEPS // 10, keep=SWEEPS)
-    (result, spent), judge = timed(problem, method), statistics()
-    authors = peer("_gibbs", "authors", problem.cloud.points, SWEEPS)
-    port = peer("sktime", "sktime", problem.cloud.points, SKTIME_SWEEPS)
-    for name, theirs, sweeps, target in (("the authors' C", authors, SWEEPS, 2), ("sktime", port, SKTIME_SWEEPS, 10)):
-        cost = theirs and 1e6 * theirs["seconds"] / sweeps
-        yield Race("`hidalgo`, a sweep of 1,000 rows", 1e6 * spent / SWEEPS, name, cost, "µs", target)
-    in_r = run_r("intRinsic", points=problem.cloud.points, rows=problem.sample_size, sweeps=R_SWEEPS)
-    cost = in_r and 1e6 * in_r["seconds"][0] / R_SWEEPS
-    yield Race("`hidalgo`, a sweep of 1,000 rows", 1e6 * spent / SWEEPS, "intRinsic", cost, "µs", target=2)
-    for place, part in enumerate(("line", "cloud")):
-        ours, theirs = result.posterior["dimension"][..., place], authors and np.array(authors["found"])[None, :, place]
-        cost = authors and float(1e3 * authors["seconds"] / judge.ess(theirs))
-        task = f"… an effective draw of the {part}'s dimension"
-        yield Race(task, float(1e3 * spent / judge.ess(ours)), "the authors' C", cost, "ms", target=2)
-        if authors:
-            yield Figure("… gap between the two means", abs(ours.mean() - theirs.mean()) / ours.std(), "posterior sds")
-    for rows in (1000, 10_000):
-        yield Figure(
-            f"`hidalgo`, default run on {rows:,} rows", timed(problem.replace(sample_size=rows), "hidalgo")[1], "CPU s"
-        )
+    result, seconds = timed(line_and_cloud(), method)
+    return seconds, result.posterior["dimension"]
+
+
+@cache
+def authors_hidalgo():
+    if not (theirs := peer("_gibbs", "authors", line_and_cloud().cloud.points, SWEEPS)):
+        return None
+    draws, ours = np.array(theirs["found"])[None], our_hidalgo()[1]
+    assert (abs(draws.mean(axis=1) - ours.mean(axis=1)) < ours.std(axis=1)).all()
+    return theirs["seconds"], draws
+
+
+def per_sweep(run):
+    return run and 1e6 * run[0] / SWEEPS
+
+
+def per_effective_draw(run):
+    """Of the dimension that mixes worse."""
+    return run and float(1e3 * run[0] / min(statistics().ess(run[1][..., part]) for part in range(2)))
+
+
+def sktime_sweep():
+    theirs = peer("sktime", "sktime", line_and_cloud().cloud.points, SKTIME_SWEEPS)
+    return theirs and 1e6 * theirs["seconds"] / SKTIME_SWEEPS
+
+
+def intrinsic_sweep():
+    points = line_and_cloud().cloud.points
+    theirs = run_r("intRinsic", points=points, rows=len(points), sweeps=R_SWEEPS)
+    return theirs and 1e6 * theirs["seconds"][0] / R_SWEEPS
+
+
+def search_per_row(kind, shape):
+    index = kind(table(*shape), np.zeros(shape[0], np.int64))
+    return 1e9 * least_cpu(lambda: Search(index, 2).found(), 3) / shape[0]
+
+
+CONTESTS = (
+    two_nn("100,000 rows, 3 dimensions in 10 columns", (100_000, 3, 10), "pykdtree"),
+    two_nn("30,000 rows that fill 10 columns", (30_000, 10, 10), "pykdtree", "Faiss"),
+    two_nn("20,000 rows, 5 dimensions in 300 columns", (20_000, 5, 300), "Faiss"),
+    two_nn("5,000 rows that fill 300 columns", (5000, 300, 300), "Faiss"),
+    Contest(
+        "Hidalgo",
+        "A sweep of 1,000 rows",
+        "µs",
+        lambda: per_sweep(our_hidalgo()),
+        {"The authors' C": lambda: per_sweep(authors_hidalgo()), "intRinsic": intrinsic_sweep, "sktime": sktime_sweep},
+        "sktime",
+    ),
+    Contest(
+        "Hidalgo",
+        "An effective draw",
+        "ms",
+        lambda: per_effective_draw(our_hidalgo()),
+        {"The authors' C": lambda: per_effective_draw(authors_hidalgo())},
+    ),
+)
+HOT_KERNELS = (
+    HotKernel(
+        "Neighbours by products",
+        "row of 5,000 × 300",
+        partial(search_per_row, ProductIndex, (5000, 300, 300)),
+        {"single multiply-add": 2500 * 300},
+    ),
+    # A row must at least be measured against its own leaf of 64, at a difference and a product for each column.
+    HotKernel(
+        "Neighbours by a tree",
+        "row of 3 dimensions in 10",
+        partial(search_per_row, TreeIndex, (100_000, 3, 10)),
+        {"multiply-add": 2 * 64 * 10},
+    ),
+    # A row weighs two classes and draws one, and then draws a bond to each of its three neighbours.
+    HotKernel("Hidalgo's sweep", "row", lambda: per_sweep(our_hidalgo()), {"log": 2, "exp": 1, "uniform": 4}),
+)
 
 
 def coverage():
@@ -99,9 +161,8 @@ def coverage():
 
 
 def measure():
-    for method in ("two-nn", ex.Hidalgo(sweeps=10, warmup=10)):
-        timed(ex.IntrinsicDimension(), method)
-    timed(ex.IntrinsicDimension(noise=0.1, extra_columns=50))
-    yield from two_nn()
-    yield from hidalgo()
+    our_hidalgo()
+    for rows in (1000, 10_000):
+        seconds = timed(line_and_cloud().replace(sample_size=rows), "hidalgo")[1]
+        yield Figure(f"`hidalgo`, default run on {rows:,} rows", seconds, "CPU s")
     yield from coverage()

@@ -1,43 +1,71 @@
 """Bayesian GANs: training beside the same in JAX, the ring from many seeds, and the exact games."""
 
 import tempfile
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, timed
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, least_cpu, timed
 from benchmarks.peers import run_python
 from explorer.families.adversarial.networks import STRETCH
 from explorer.families.adversarial.sample import Standing
 
 SEEDS = 20
+#: The networks' width, the batch and the updates.
+USUAL, LARGER = (32, 80, 4000), (64, 320, 1000)
 
 
-def against_jax(task, problem, method):
-    """From the same first weights. Its time leaves out compiling, and ours includes keeping the course."""
-    _, data, makers, judges, _, objective, dynamics, blurs, work = ex.start(problem, method, seed=1).arguments(
-        method.updates
-    )
+def game(width, batch, updates):
+    return ex.NetworkGame(width=width), ex.ProbGAN(batch=batch, updates=updates)
+
+
+@cache
+def ours(size):
+    """It includes keeping the course of the game."""
+    return least_cpu(lambda: timed(*game(*size)), 3)
+
+
+def in_jax(size):
+    """From the same first weights. Its draws are other ones, but must end about as well placed."""
+    problem, method = game(*size)
+    started = ex.start(problem, method, seed=1)
+    _, data, makers, judges, _, objective, dynamics, blurs, work = started.arguments(method.updates)
     given = {"data": data, "dynamics": dynamics, "blurs": blurs, "forgetting": objective.forgetting}
     given |= {"makers": makers.weights, "maker_sizes": makers.net.sizes, "each": work.made.examples}
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder) / "game.npz", **given, judges=judges.weights, judge_sizes=judges.net.sizes)
-        theirs = run_python("jax", "gan_driver", path)
-    result, seconds = timed(problem, method)
-    yield Race(task, seconds, "JAX", theirs and theirs["seconds"], "s", target=2)
-    yield Figure("Our draws in the wrong place", 100 * result.extras["misplaced"], "%")
-    if theirs:
-        shares = problem.sample.modes.shares(np.array(theirs["draws"]) / STRETCH)
-        yield Figure("JAX's draws in the wrong place", 100 * Standing(shares, problem.sample.shares, 1).misplaced, "%")
-        yield Figure("JAX's compiling, for each change of shape", theirs["compiling"], "s")
+        if not (theirs := run_python("jax", "gan_driver", path)):
+            return None
+    shares = problem.sample.modes.shares(np.array(theirs["draws"]) / STRETCH)
+    misplaced = Standing(shares, problem.sample.shares, 1).misplaced, timed(problem, method)[0].extras["misplaced"]
+    assert abs(np.subtract(*misplaced)) < 0.1
+    return theirs["seconds"]
+
+
+def update_needs(size):
+    """A discriminator takes three passes over real rows and fakes, and it and its past self two over the fakes."""
+    run, batch = ex.start(*game(*size), seed=1), size[1]
+    makers, judges = run.generators.weights, run.discriminators.weights
+    return {
+        "single multiply-add": judges.size * (3 * 2 + 2 * 2) * batch + makers.shape[1] * 3 * batch,
+        "normal": judges.size
+        + makers.size
+        + batch * int(run.generators.net.sizes[0] + 2 * run.generators.net.sizes[-1]),
+    }
+
+
+CONTESTS = tuple(
+    Contest("ProbGAN", task, "s", partial(ours, size), {"JAX": partial(in_jax, size)}, "JAX")
+    for task, size in (("4,000 updates on the ring", USUAL), ("1,000, twice as wide, four times the batch", LARGER))
+)
+HOT_KERNELS = (HotKernel("ProbGAN's training", "update", lambda: 1e9 * ours(USUAL) / USUAL[2], update_needs(USUAL)),)
 
 
 def measure():
     timed("network-game", steps=2)
-    yield from against_jax("`probgan`: 4,000 updates on the ring", ex.NetworkGame(), ex.ProbGAN(updates=4000))
-    larger = ex.NetworkGame(width=64), ex.ProbGAN(updates=1000, batch=320)
-    yield from against_jax("1,000 updates, twice as wide and with four times the batch", *larger)
     runs = [timed("network-game", seed=seed) for seed in range(SEEDS)]
     covering = sum(result.extras["modes_covered"] == 8 for result, _ in runs)
     yield Figure(f"Default runs that cover all eight modes, of {SEEDS}", covering, "", least=SEEDS)

@@ -1,22 +1,51 @@
 """Ensembles of networks: training against JAX, the first picture, and default runs."""
 
 import tempfile
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, on_cpu, timed
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, on_cpu, timed
 from benchmarks.peers import run_python
 from explorer.families.wide_network.descent import RUN_UP
 from explorer.numerics.network import weights_of
 
+#: The width, the points, the inputs, the networks and the steps.
+SIZES = {
+    "16 wide, 10 points": (16, 10, 1, 32, 1000),
+    "128 wide, 10 points": (128, 10, 1, 32, 300),
+    "512 wide, 10 points": (512, 10, 1, 4, 150),
+    "128 wide, 100 points": (128, 100, 1, 16, 200),
+    "128 wide, 100 points of 5 inputs": (128, 100, 5, 16, 200),
+}
 
-def against_jax(points, width, networks, steps):
+
+def started(width, points, inputs, networks):
+    x = np.random.default_rng(1).standard_normal((points, inputs))
+    table = {"data": np.c_[x, np.sin(x.sum(axis=1))], "noise": 0.1} if inputs > 1 else {"points": points}
+    return ex.start(ex.WideNetwork(**table), ex.NetworkEnsemble(width=width, networks=networks), seed=1, threads=1)
+
+
+@cache
+def trained(*size):
+    """The run, and the microseconds for one update of one network."""
+    *shape, steps = size
+    runs = [started(*shape) for _ in range(3)]
+    seconds = min(on_cpu(partial(run.cohorts[0].train, run.rule, steps, 1))[1] for run in runs)
+    return runs[0], 1e6 * seconds / shape[-1] / steps
+
+
+def ours(*size):
+    return trained(*size)[1]
+
+
+def in_jax(*size):
     """From the same weights, so the two must also end at the same fits."""
-    run = ex.start(ex.WideNetwork(points=points), ex.NetworkEnsemble(width=width, networks=networks), seed=1, threads=1)
+    run, steps = trained(*size)[0], size[-1]
     cohort, rule, x = run.cohorts[0], run.rule, run.problem.examples.x
-    _, ours = on_cpu(lambda: cohort.train(rule, steps, 1))
     given = {"x": x, "targets": cohort.state.targets, "scales": cohort.net.scales}
     given["numbers"] = np.array([cohort.net.bias_scale, rule.rate, rule.decay])
     given["momenta"] = np.minimum(rule.momentum, np.arange(steps) / (np.arange(steps) + RUN_UP))
@@ -25,12 +54,31 @@ def against_jax(points, width, networks, steps):
         given[f"matrix{layer}"], given[f"biases{layer}"] = map(np.array, parts)
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder) / "networks.npz", **given)
-        theirs = run_python("jax", "jax_networks", path)
-    task, scale = f"One update of a network with two layers of {width}, on {points} points", 1e6 / networks / steps
-    yield Race(task, scale * ours, "JAX, compiled", theirs and scale * theirs["seconds"], "µs", target=2)
-    if theirs:
-        gap = np.median(np.abs(cohort.predict(x) - theirs["outputs"]))
-        yield Figure(f"Median gap between the two's fits after {steps} updates", gap, "", most=0.01)
+        if not (theirs := run_python("jax", "jax_networks", path)):
+            return None
+    assert np.median(np.abs(cohort.predict(x) - theirs["outputs"])) < 0.01
+    return 1e6 * theirs["seconds"] / len(cohort) / steps
+
+
+CONTESTS = tuple(
+    Contest("Wide networks", f"An update, {task}", "µs", partial(ours, *size), {"JAX": partial(in_jax, *size)}, "JAX")
+    for task, size in SIZES.items()
+)
+HOT_KERNELS = (
+    HotKernel(
+        "A network's update, 5 inputs",
+        "128 wide, 100 points",
+        lambda: 1e3 * ours(*SIZES["128 wide, 100 points of 5 inputs"]),
+        {"single multiply-add": 3 * 100 * 128 * (128 + 5)},
+    ),
+    # The two sweeps take six operations for each weight and Nesterov's step another six, and each value takes about 14.
+    HotKernel(
+        "A network's update, 1 input",
+        "128 wide, 100 points",
+        lambda: 1e3 * ours(*SIZES["128 wide, 100 points"]),
+        {"single multiply-add": 12 * 128 * 128 + 14 * 100 * 128},
+    ),
+)
 
 
 def first_picture(seed):
@@ -41,8 +89,6 @@ def first_picture(seed):
 
 def measure():
     first_picture(0)
-    for size in ((10, 128, 32, 300), (10, 16, 32, 1000), (100, 128, 16, 200), (10, 512, 4, 150)):
-        yield from against_jax(*size)
     _, seconds = on_cpu(lambda: [first_picture(seed) for seed in range(20)])
     yield Figure("`tangent-kernel`: from a setting to a first result", 1e3 * seconds / 20, "ms", most=15)
     yield Figure("`network-ensemble` with default settings", timed("wide-network")[1], "s", most=5)

@@ -1,4 +1,4 @@
-"""TWO-NN by DADApy and scikit-learn, and Hidalgo by its authors' C and by sktime, on points in a file."""
+"""TWO-NN by DADApy and by searches for neighbours, and Hidalgo by its authors' C and by sktime."""
 
 import ctypes
 import json
@@ -17,13 +17,23 @@ def dadapy(points):
     return began, float(data.compute_id_2NN(algorithm="ml", mu_fraction=1)[0])
 
 
-def sklearn(points):
-    """All pairs, by matrix products, which beats its trees where they prune little."""
-    from sklearn.neighbors import NearestNeighbors
+def _from_distances(first, second):
+    return float(1 / np.log(second / first).mean())
+
+
+def pykdtree(points):
+    from pykdtree.kdtree import KDTree
 
     began = time.process_time()
-    first, second = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(points).kneighbors()[0].T
-    return began, float(1 / np.log(second / first).mean())
+    return began, _from_distances(*KDTree(points, leafsize=64).query(points, 3)[0].T[1:])
+
+
+def faiss(points):
+    """All pairs, in single precision and unchecked."""
+    from faiss import knn
+
+    began, singles = time.process_time(), (points - points.mean(axis=0)).astype(np.float32)
+    return began, _from_distances(*np.sqrt(knn(singles, singles, 3)[0].T[1:]))
 
 
 def authors(points, sweeps):
@@ -58,5 +68,8 @@ def sktime(points, sweeps):
 
 if __name__ == "__main__":
     name, path, *sweeps = sys.argv[1:]
-    began, found = globals()[name](np.load(path), *map(int, sweeps))
-    print(json.dumps({"seconds": time.process_time() - began, "found": found}))
+    seconds = []
+    while len(seconds) < 3 and sum(seconds) < 1:
+        began, found = globals()[name](np.load(path), *map(int, sweeps))
+        seconds.append(time.process_time() - began)
+    print(json.dumps({"seconds": min(seconds), "found": found}))

@@ -67,13 +67,14 @@ def main(path):
 
     start = makers, jax.tree.map(np.zeros_like, makers), judges, jax.tree.map(np.zeros_like, judges), judges
     inputs = jax.random.split(jax.random.key(1), len(given["blurs"])), jnp.asarray(given["blurs"])
-    began = time.process_time()
     train = jax.jit(lambda state, inputs: jax.lax.scan(update, state, inputs)[0][0]).lower(start, inputs).compile()
-    compiled = time.process_time()
-    trained = jax.block_until_ready(train(start, inputs))
-    seconds = time.process_time() - compiled
+    seconds = []
+    for _ in range(2):
+        began = time.process_time()
+        trained = jax.block_until_ready(train(start, inputs))
+        seconds.append(time.process_time() - began)
     draws = output(trained, jax.random.normal(jax.random.key(2), (count, 200, latents))).reshape(-1, data.shape[1])
-    print(json.dumps({"seconds": seconds, "compiling": compiled - began, "draws": np.asarray(draws).tolist()}))
+    print(json.dumps({"seconds": min(seconds), "draws": np.asarray(draws).tolist()}))
 
 
 if __name__ == "__main__":

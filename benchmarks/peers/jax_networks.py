@@ -38,9 +38,10 @@ def main(path):
     seconds = []
     for many in (jax.vmap(train), lambda *each: jax.lax.map(lambda one: train(*one), each)):
         compiled = jax.jit(many).lower(first, given["targets"]).compile()
-        began = time.process_time()
-        outputs = np.asarray(compiled(first, given["targets"]))
-        seconds.append(time.process_time() - began)
+        for _ in range(2):
+            began = time.process_time()
+            outputs = np.asarray(compiled(first, given["targets"]))
+            seconds.append(time.process_time() - began)
     print(json.dumps({"seconds": min(seconds), "outputs": outputs.tolist()}))
 
 

@@ -22,6 +22,8 @@ CLEARLY_WORSE, PATIENCE = 3.0, 3
 #: It also ends once halving the penalty lets the coefficients grow by less than this share.
 SETTLED = 0.004
 MOST_STEPS, MOST_HALVINGS = 40, 12
+#: The Hessian is made this many rows at a time, by two columns.
+TILE = 4
 #: Added to the Hessian's diagonal, which rounding could leave indefinite. It shortens steps but moves no solution.
 DAMPING = 2e-6
 #: The Hessian is renewed when a step promises more than this share of what the last did. A large one is dear.
@@ -60,6 +62,7 @@ class _Rows(NamedTuple):
     weights: np.ndarray
     #: The weights that the Hessian was made with.
     held: np.ndarray
+    #: Those weights times each term of a tile.
     scaled: np.ndarray
     factors: Floats
 
@@ -82,8 +85,10 @@ def cross_validated(values: np.ndarray, signs: np.ndarray, terms: Integers, fold
     constant 1. Folds are runs of rows. Any `penalty` is used in place of the one with the least held-out loss.
     """
     count, length = len(terms), len(signs)
-    singles = np.empty((count + 5, length), np.float32)
-    rows = _Rows(singles[5:], *singles[:5], np.empty(length))  # type: ignore[call-arg]
+    design, (margins, residuals, weights, held), scaled = (
+        np.empty((size, length), np.float32) for size in (count, 4, TILE)
+    )
+    rows = _Rows(design, margins, residuals, weights, held, scaled, np.empty(length))
     centres, spreads = np.zeros(count), np.ones(count)
     _expand(np.ascontiguousarray(values, np.float32), signs.astype(np.float32), terms, rows.design, centres, spreads)
     squares, numbers = np.empty((2, count, count)), np.zeros((2, count), np.int64)
@@ -110,6 +115,18 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
     for i in range(len(a)):
         result += a[i] * b[i]
     return np.float64(result)
+
+
+@kernel_reduction
+def tile(scaled: np.ndarray, one: np.ndarray, other: np.ndarray) -> tuple:
+    """Eight dot products in one pass. One at a time, they would wait on the cache."""
+    a = b = c = d = e = f = g = h = np.float32(0)
+    for i in range(len(one)):
+        a, b = a + scaled[0, i] * one[i], b + scaled[0, i] * other[i]
+        c, d = c + scaled[1, i] * one[i], d + scaled[1, i] * other[i]
+        e, f = e + scaled[2, i] * one[i], f + scaled[2, i] * other[i]
+        g, h = g + scaled[3, i] * one[i], h + scaled[3, i] * other[i]
+    return a, b, c, d, e, f, g, h
 
 
 @kernel_reduction
@@ -183,13 +200,19 @@ def _losses(rows: _Rows, beta: Floats, low: int, high: int, held_out: int) -> fl
 @kernel_part
 def _curve(rows: _Rows, model: _Model, known: int) -> None:
     """Fill in the Hessian beyond the first `known` members, and start the tableau afresh."""
-    size, scaled = model.size[0], rows.scaled
+    size, members = model.size[0], model.members
+    for first in range(known, size, TILE):
+        last = min(first + TILE, size) - 1
+        for place in range(TILE):
+            values, scaled = rows.design[members[min(first + place, last)]], rows.scaled[place]
+            for i in range(len(scaled)):
+                scaled[i] = rows.held[i] * values[i]
+        for column in range(0, last + 1, 2):
+            products = tile(rows.scaled, rows.design[members[column]], rows.design[members[min(column + 1, last)]])
+            for place, product in enumerate(products):
+                a, b = min(first + place // 2, last), min(column + place % 2, last)
+                model.hessian[a, b] = model.hessian[b, a] = product
     for a in range(known, size):
-        values = rows.design[model.members[a]]
-        for i in range(len(scaled)):
-            scaled[i] = rows.held[i] * values[i]
-        for b in range(a + 1):
-            model.hessian[a, b] = model.hessian[b, a] = _dot(scaled, rows.design[model.members[b]])
         model.hessian[a, a] += DAMPING * model.hessian[a, a] + 1e-12
     for a in range(size):
         model.swept[a] = 0

@@ -5,8 +5,8 @@ Their data are a header, then each group's size, then each group's mean.
 
 import math
 
-from explorer.numerics.jit import Floats, kernel_inline
-from explorer.numerics.random import Stream, log_gamma, normal
+from explorer.numerics.jit import Floats, kernel_inline, local
+from explorer.numerics.random import Stream, fill_normal, log_gamma, normal
 from explorer.simulators.blocks import ENTRY, TASK
 from explorer.simulators.source import DONE
 
@@ -40,8 +40,10 @@ def simulate_block(rows: Floats, data: Floats, stream: Stream, out: Floats) -> f
     task, j = int(rows[0, TASK]), int(rows[0, ENTRY])
     if task == 0:  # a group's mean
         place, error = int(data[MU]) + j, _sigma(rows[0], data) / math.sqrt(data[HEADER + j])
+        noise = local(len(rows))
+        fill_normal(stream, noise)
         for row in range(len(rows)):
-            out[row, 0] = rows[row, place] + error * normal(stream)
+            out[row, 0] = rows[row, place] + error * noise[row]
     else:
         for row in range(len(rows)):
             out[row, 0] = _summary(task, j, rows[row], data, stream)

@@ -10,13 +10,15 @@ is the prior's standard normals, which are independent whatever the prior.
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from explorer.numerics.foreign import call_for_float
 from explorer.numerics.gaussian import cdf, quantile
 from explorer.numerics.history import Tape, record
-from explorer.numerics.jit import Floats, Integers, any_integer, kernel, kernel_inline, kernel_part
-from explorer.numerics.random import Stream, normal, uniform
+from explorer.numerics.jit import Floats, Integers, any_integer, kernel, kernel_inline, kernel_part, local
+from explorer.numerics.random import Stream, fill_normal, uniform
 from explorer.numerics.vector import copy
-from explorer.priors.margins import FARTHEST, from_normal
+from explorer.priors.margins import FARTHEST, NORMAL, from_normal
 from explorer.priors.transform import KIND, LOC_FROM, SCALE_FROM, START, STOP, Transform
 from explorer.simulators.blocks import ENTRY, TASK
 from explorer.simulators.source import HEADER, POINT, simulate_rows
@@ -25,6 +27,10 @@ from explorer.simulators.source import HEADER, POINT, simulate_rows
 BLOCK, INDEX, FIRST, LAST = range(4)
 #: What is summed for each summary of each part. A pair is two more simulations at the winner, to measure the noise.
 TRIED, WINS, GAPS, SQUARED_GAPS, PAIRS, UNEQUAL_PAIRS, LOG_DIFFERENCES, TALLIES = range(8)
+#: Columns of `Chain.reach`: a window in standard normals, and the prior's mass within it.
+LOW, HIGH, SHARE = range(3)
+#: A window with more mass than this is ignored. One with less than that is too narrow to hit by chance.
+WHOLE_SHARE, NARROW_SHARE = 0.9, 0.2
 BISECTIONS = 44
 #: A pair further apart than this many times the noise counts for less in `Chain.products`.
 OUTLYING = 4.0
@@ -54,7 +60,7 @@ class Chain(NamedTuple):
     wanted: Floats
     nearest: Floats
     windows: Floats  # for each number, the least and greatest candidates worth simulating
-    reach: Floats  # the windows, as probabilities under the prior and a sign
+    reach: Floats  # the windows, given each number's parents
     tallies: Floats
     products: Floats  # for each part, the summed outer products of the pairs' differences, and of the gaps
     leads: Floats  # for each number, the sum of each winner less one of its rivals
@@ -62,48 +68,91 @@ class Chain(NamedTuple):
     stream: Stream
 
 
+class _Law(NamedTuple):
+    """The prior of one number, read from the transform once for a whole batch."""
+
+    kind: int
+    table: Floats
+    loc: float
+    scale: float
+    loc_from: int
+    scale_from: int
+
+
 @kernel_inline
-def _value(declared: bool, transform: Transform, row: Floats, i: int, z: float) -> float:
-    """Number i of a state, from its standard normal and its parents."""
-    if not declared:
-        return z
+def _law(declared: bool, transform: Transform, i: int) -> _Law:
     codes, affine, tables = transform
-    loc = row[codes[i, LOC_FROM]] if codes[i, LOC_FROM] >= 0 else affine[i, 0]
-    scale = affine[i, 1] * (row[codes[i, SCALE_FROM]] if codes[i, SCALE_FROM] >= 0 else 1.0)
-    return loc + scale * from_normal(codes[i, KIND], tables[codes[i, START] : codes[i, STOP]], z)
+    if not declared:
+        return _Law(NORMAL, tables[:0], 0.0, 1.0, -1, -1)
+    table = tables[codes[i, START] : codes[i, STOP]]
+    return _Law(codes[i, KIND], table, affine[i, 0], affine[i, 1], codes[i, LOC_FROM], codes[i, SCALE_FROM])
+
+
+@kernel_inline
+def _placement(law: _Law, row: Floats) -> tuple[float, float]:
+    """Its loc and scale, given its parents."""
+    loc = row[law.loc_from] if law.loc_from >= 0 else law.loc
+    return loc, law.scale * (row[law.scale_from] if law.scale_from >= 0 else 1.0)
+
+
+@kernel_inline
+def _nearer_tail(low: float, high: float) -> tuple[float, float]:
+    """A sign that puts a window in the lower tail, where probabilities are precise, and the mass below it there."""
+    return (-1.0, cdf(-high)) if low + high > 0 else (1.0, cdf(low))
+
+
+@kernel_inline
+def _fill_within(stream: Stream, reach: Floats, z: Floats) -> None:
+    """Standard normals, cut to a window."""
+    low, high, share, filled = reach[LOW], reach[HIGH], reach[SHARE], 0
+    if share < NARROW_SHARE:
+        sign, start = _nearer_tail(low, high)
+        for row in range(len(z)):
+            z[row] = sign * quantile(start + share * uniform(stream))
+        return
+    while filled < len(z):
+        rest = z[filled:]
+        fill_normal(stream, rest)
+        for value in rest:
+            z[np.uint64(filled)] = value
+            filled += (low < value) & (value < high)
 
 
 @kernel_part
-def _propose(declared: bool, transform: Transform, stream: Stream, reach: Floats, rows: Floats, i: int) -> None:
+def _propose(law: _Law, stream: Stream, reach: Floats, rows: Floats, i: int) -> None:
     """Write a candidate for number i into each row."""
-    start, share, sign = reach[0], reach[1], reach[2]
+    z = local(len(rows))
+    _fill_within(stream, reach, z)
+    for row in range(len(rows) * (law.kind != NORMAL)):
+        z[row] = from_normal(law.kind, law.table, z[row])
     for row in range(len(rows)):
-        rows[row, i] = sign * quantile(start + share * uniform(stream)) if share > 0 else normal(stream)
-    for row in range(len(rows) * declared):
-        rows[row, i] = _value(declared, transform, rows[row], i, rows[row, i])
+        loc, scale = _placement(law, rows[row])
+        rows[row, i] = loc + scale * z[row]
 
 
 @kernel_part
-def _score(declared: bool, transform: Transform, row: Floats, i: int, value: float) -> float:
-    """The inverse of `_value`."""
-    low, high = -FARTHEST, FARTHEST
+def _score(law: _Law, row: Floats, value: float) -> float:
+    """The standard normal that gives this value."""
+    (loc, scale), low, high = _placement(law, row), -FARTHEST, FARTHEST
+    if law.kind == NORMAL and scale > 0:
+        return min(max((value - loc) / scale, low), high)
     for _ in range(BISECTIONS):
         middle = (low + high) / 2
-        low, high = (middle, high) if _value(declared, transform, row, i, middle) < value else (low, middle)
+        low, high = (middle, high) if loc + scale * from_normal(law.kind, law.table, middle) < value else (low, middle)
     return low
 
 
 @kernel_inline
-def _aim(scheme: Scheme, transform: Transform, chain: Chain, i: int) -> None:
-    """Find what share of its prior a number's window holds. A share of 0 stands for no window."""
-    chain.reach[i, 1] = 0.0
+def _aim(law: _Law, chain: Chain, i: int) -> None:
+    """Find where a number's window lies in its prior."""
+    reach = chain.reach[i]
+    reach[LOW], reach[HIGH], reach[SHARE] = -math.inf, math.inf, 1.0
     if math.isfinite(chain.windows[i, 0]) or math.isfinite(chain.windows[i, 1]):
-        low = _score(scheme.declared, transform, chain.state, i, chain.windows[i, 0])
-        high = _score(scheme.declared, transform, chain.state, i, chain.windows[i, 1])
-        sign = -1.0 if low + high > 0 else 1.0  # probabilities are precise only in the lower tail
-        start = cdf(min(sign * low, sign * high))
+        low, high = _score(law, chain.state, chain.windows[i, 0]), _score(law, chain.state, chain.windows[i, 1])
+        sign, start = _nearer_tail(low, high)
         share = cdf(max(sign * low, sign * high)) - start
-        chain.reach[i, 0], chain.reach[i, 1], chain.reach[i, 2] = start, share * (share < 0.9), sign
+        if 0 < share < WHOLE_SHARE:
+            reach[LOW], reach[HIGH], reach[SHARE] = low, high, share
 
 
 @kernel_inline
@@ -133,15 +182,29 @@ def _scaled(columns: Integers, factors: Floats, one: Floats, other: Floats) -> f
     return total
 
 
-@kernel_inline
-def _whitened(columns: Integers, whitener: Floats, one: Floats, other: Floats) -> float:
-    total = 0.0
+@kernel_part
+def _nearest(columns: Integers, factors: Floats, whitener: Floats, out: Floats, wanted: Floats) -> tuple[int, float]:
+    """The row of summaries that is nearest to those wanted, and its squared distance. A failure's is infinite."""
+    distances, least = local(len(out)), math.inf
+    for row in range(len(out)):
+        distances[row] = 0 * out[row, 0]  # NaN for a failure
     for k in range(len(columns)):
-        gap = 0.0
-        for m in range(k + 1):
-            gap += (one[columns[m]] - other[columns[m]]) * whitener[k, m]
-        total += gap * gap
-    return total
+        if len(whitener):
+            for row in range(len(out)):
+                gap = 0.0
+                for m in range(k + 1):
+                    gap += (out[row, columns[m]] - wanted[columns[m]]) * whitener[k, m]
+                distances[row] += gap * gap
+        else:
+            column, factor = np.uint64(columns[k]), factors[k]
+            for row in range(len(out)):
+                distances[row] += ((out[row, column] - wanted[column]) * factor) ** 2
+    for row in range(len(out)):
+        least = distances[row] if distances[row] < least else least
+    best = 0
+    while best < len(out) - 1 and distances[best] != least:
+        best += 1
+    return best, least
 
 
 @kernel_inline
@@ -174,7 +237,7 @@ def _tally(scheme: Scheme, chain: Chain, part: int, tried: int, won: bool) -> No
         _add_product(columns, chain.nearest, chain.wanted, 1.0, chain.products[part, 1])
 
 
-@kernel_part
+@kernel_inline
 def _update(scheme: Scheme, transform: Transform, chain: Chain, part: int) -> int:
     """Give any row at fault. If every candidate fails, the part stays as it was."""
     state, rows, out, wanted, factors = chain.state, chain.rows, chain.out, chain.wanted, scheme.factors[part]
@@ -186,26 +249,22 @@ def _update(scheme: Scheme, transform: Transform, chain: Chain, part: int) -> in
             return 0
         copy(out[0], wanted)
     for i in places:
-        _aim(scheme, transform, chain, i)
+        _aim(_law(scheme.declared, transform, i), chain, i)
     tried = 0
     while tried < scheme.candidates and least >= scheme.enough[part]:
         count = min(len(rows), scheme.candidates - tried)
         tried += count
         for i in places:
-            _propose(scheme.declared, transform, chain.stream, chain.reach[i], rows[:count], i)
+            _propose(_law(scheme.declared, transform, i), chain.stream, chain.reach[i], rows[:count], i)
         fault = _simulate(scheme, transform, chain, count, task, entry)
         if fault >= 0:
             return fault
-        for row in range(count):
-            if len(whitener):
-                distance = _whitened(columns, whitener, out[row], wanted)
-            else:
-                distance = _scaled(columns, factors, out[row], wanted)
-            if distance < least and not math.isnan(out[row, 0]):
-                least = distance
-                copy(out[row], chain.nearest)
-                for i in places:
-                    state[i] = rows[row, i]
+        row, distance = _nearest(columns, factors, whitener, out[:count], wanted)
+        if distance < least:
+            least = distance
+            copy(out[row], chain.nearest)
+            for i in places:
+                state[i] = rows[row, i]
     for i in places:
         if scheme.widening:
             _widen(chain.windows[i], state[i])

@@ -11,7 +11,7 @@ import numpy as np
 from explorer.families.state_space.kalman import update
 from explorer.numerics.gaussian import HALF_LOG_2PI
 from explorer.numerics.jit import Floats, kernel, kernel_inline, local
-from explorer.numerics.vector import exp
+from explorer.numerics.vector import exp, log
 
 #: The rows of `traits`, which hold the logs of each colony's r, K and first size.
 RATE, CAPACITY, INOCULUM = range(3)
@@ -21,7 +21,6 @@ _BLOCK = 128
 _SLOWEST = 1e-3  # the least |a| × duration, because the formulas are 0/0 at a = 0
 _LOG_2 = math.log(2)
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
-_ODD_SERIES = tuple(2 / power for power in range(15, 0, -2))
 
 
 @kernel_inline
@@ -30,16 +29,6 @@ def _split(x: float) -> tuple[float, float]:
     bits = np.float64(x).view(np.int64)
     power = (bits - _ROOT_HALF_BITS) >> 52
     return np.float64(np.int32(power)), np.int64(bits - (power << 52)).view(np.float64)
-
-
-@kernel_inline
-def _log(x: float) -> float:
-    """log x to 1e-13, by the series of artanh. libm's version stops a loop vectorising."""
-    power, factor = _split(x)
-    ratio, series = (factor - 1) / (factor + 1), 0.0
-    for coefficient in _ODD_SERIES:
-        series = series * (ratio * ratio) + coefficient
-    return power * _LOG_2 + ratio * series
 
 
 @kernel
@@ -76,7 +65,7 @@ def filter_plate(
                 added = room * room * gap + full * (1 - decay) * per_a[c] * (2 * room + full * (1 + decay) / 2)
                 slope = room + full * decay
                 mean, variance = slope * means[c], slope * slope * variances[c] + process * process * added
-                y = seen[c] - log_first[c] + _log(shrink)
+                y = seen[c] - log_first[c] + log(shrink)
                 means[c], variances[c], _ = update(mean, variance, y, noise)
                 miss[c], spread[c] = y - mean, variance + noise
                 # The density is summed here, as a running product of spreads, to save a log at every step.
@@ -87,7 +76,7 @@ def filter_plate(
             for c in range(count if len(errors) else 0):
                 errors[t, first + c] = miss[c] / math.sqrt(spread[c])
         for c in range(count):
-            out[first + c] = -sums[c] - _log(spreads[c]) / 2
+            out[first + c] = -sums[c] - log(spreads[c]) / 2
 
 
 def log_likelihoods(gaps: Floats, log_sizes: Floats, traits: Floats, noises: Floats) -> Floats:

@@ -10,12 +10,12 @@ import numpy as np
 
 from explorer.filters.filtering import Filtering
 from explorer.filters.forward import bench_in, bench_size, gather, weigh
-from explorer.filters.resampling import MULTINOMIAL, resample
-from explorer.filters.source import BRIDGE, FAULT, MOVE, OBSERVE, START, WORK, is_observed, perform
+from explorer.filters.resampling import draw_ancestors
+from explorer.filters.source import BRIDGE, FAULT, MOVE, OBSERVE, REPLAY, SHOCKS, START, WORK, is_observed, perform
 from explorer.likelihoods.estimator import OwnDataTarget
-from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, kernel_part, local, local_words
+from explorer.numerics.jit import Floats, Integers, any_integer, kernel, kernel_inline, kernel_part, local, local_words
 from explorer.numerics.random import KEY_WORDS, STATE_WORDS, Stream, categorical, new_keys, unlock
-from explorer.numerics.vector import copy
+from explorer.numerics.vector import copy, total
 
 #: A lane's data start with these, and go on as `parts` says. With PINNED 0 the filter is an ordinary one.
 PARTICLES, LENGTH, WIDTH, DIMENSION, ANCESTORS, PINNED, SWEEPS, _FIRST = range(8)
@@ -85,24 +85,24 @@ def _start(own: Parts, key: Stream, state: Floats) -> None:
 
 @kernel_part
 def _density(theta: Floats, data: Floats, stream: Stream) -> float:
-    own, total = parts(data), local(1)
+    own, summed = parts(data), local(1)
     copy(theta, own.theta)
     if not data[PINNED]:
         return -np.inf
     _start(own, own.keys, own.path[0])
-    total[0] = 0.0
+    summed[0] = 0.0
     for t in range(len(own.path)):
         if t:
-            perform(own.source, BRIDGE, t, theta, stream, own.path[t - 1], own.path[t], total)
+            perform(own.source, BRIDGE, t, theta, stream, own.path[t - 1], own.path[t], summed)
         if is_observed(own.source, t):
-            perform(own.source, OBSERVE, t, theta, stream, own.path[t], own.path[t], total)
-        if own.source[FAULT] or not total[0] < np.inf:
+            perform(own.source, OBSERVE, t, theta, stream, own.path[t], own.path[t], summed)
+        if own.source[FAULT] or not summed[0] < np.inf:
             own.source[FAULT] = own.source[FAULT] or t + 1
             return np.inf
-        if total[0] == -np.inf:
+        if summed[0] == -np.inf:
             break
     own.source[WORK] += len(own.path)
-    return total[0]
+    return summed[0]
 
 
 def _log_density(theta: Floats, data: Floats, stream: Stream) -> float:
@@ -110,11 +110,34 @@ def _log_density(theta: Floats, data: Floats, stream: Stream) -> float:
 
 
 @kernel_part
+def _on_whole_path(data: Floats, task: int, theta: Floats, stream: Stream) -> float:
+    """Between filters, the particles' room holds the shocks and the observations' log densities."""
+    own = parts(data)
+    room = own.states.reshape(-1)
+    logs = room[own.path.size :][: len(own.path)]
+    perform(own.source, task, 0, theta, stream, room, own.path.reshape(-1), logs)
+    own.source[WORK] += len(own.path)
+    return total(logs) if task == REPLAY else 0.0
+
+
+@kernel_part
+def hold_shocks(data: Floats, theta: Floats, stream: Stream) -> None:
+    """Find the random numbers that would have made the path at these parameters."""
+    _on_whole_path(data, any_integer(SHOCKS), theta, stream)
+
+
+@kernel_part
+def replay(data: Floats, theta: Floats, stream: Stream) -> float:
+    """Make the path again from the shocks that are held, and give the log density of the data given it."""
+    return _on_whole_path(data, any_integer(REPLAY), theta, stream)
+
+
+@kernel_part
 def _forwards(data: Floats, own: Parts, pinned: bool, stream: Stream) -> bool:
     """The pinned particle is the last. False means a fault, or that every particle died."""
     source, theta, count, width = own.source, own.theta, int(data[PARTICLES]), int(data[WIDTH])
     bench, log_weights, weights = bench_in(own.bench, count), own.weights[:count], own.weights[count:]
-    free, total = count - pinned, 0.0
+    free = count - pinned
     new_keys(stream, own.keys[KEY_WORDS:])
     if pinned:
         _copy_key(own.keys, 0, count)
@@ -123,7 +146,7 @@ def _forwards(data: Floats, own: Parts, pinned: bool, stream: Stream) -> bool:
     for t in range(len(own.path)):
         states = own.states[t]
         if t:
-            resample(MULTINOMIAL, weights, total, stream, bench.spare, bench.ancestors[: free + 1])
+            draw_ancestors(weights, stream, bench.spare, bench.ancestors[:free])
             bench.ancestors[free] = free
             if pinned and data[ANCESTORS]:  # Lindsten, Jordan and Schön (2014)
                 perform(source, BRIDGE, t, theta, stream, own.states[t - 1], own.path[t], log_weights)
@@ -138,9 +161,9 @@ def _forwards(data: Floats, own: Parts, pinned: bool, stream: Stream) -> bool:
             log_weights[i] = 0.0
         if is_observed(source, t) and not source[FAULT]:
             perform(source, OBSERVE, t, theta, stream, bench.old, states, log_weights)
-        total = weigh(source, t, log_weights, weights)[1]
+        alive = weigh(source, t, log_weights, weights)[1] > 0
         source[WORK] += count
-        if source[FAULT] or not total:
+        if source[FAULT] or not alive:
             return False
     return True
 

@@ -8,13 +8,13 @@ import numpy as np
 from explorer.core.problem import Explained
 from explorer.errors import InputError
 from explorer.filters.problem import StateSpaceProblem
-from explorer.filters.source import BRIDGE
+from explorer.filters.source import REPLAY
 from explorer.numerics.jit import Floats
 
 COUNTS = "a count simulator"
 #: The task MATCH + tolerance draws each new state given that its count is within the tolerance of the observed one,
 #: and writes the log probability of such a match as its weight.
-MATCH = BRIDGE + 1
+MATCH = REPLAY + 1
 MOST_TOLERANCE = 50
 
 

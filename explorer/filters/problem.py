@@ -29,6 +29,8 @@ class Dynamics:
         ``python(task, t, theta, rng, old, new, log_weights)``. It also names the line at which the compiled one failed.
     cost
         Roughly the nanoseconds to move and weigh one particle. It is never timed.
+    shocks
+        Whether `compiled` can turn a path into random numbers whose law does not depend on the parameters, and back.
     """
 
     width: int = 1
@@ -36,6 +38,7 @@ class Dynamics:
     data: Floats = field(default_factory=lambda: np.zeros(1))
     python: Callable | None = None
     cost: float = 7.0
+    shocks: bool = False
     remarks: tuple[str, ...] = ()
     #: Whatever `data` points into.
     keep_alive: Any = None

@@ -20,6 +20,9 @@ SIGNATURE = types.float64(_COUNT, _COUNT, _COUNT, _NUMBERS, _NUMBERS, types.CPoi
 #: proposal) to the weights. OBSERVE adds the log density of the observation. BRIDGE adds that of a move from each
 #: of `old` to the first of `new`.
 START, MOVE, GUIDE, OBSERVE, BRIDGE = range(5)
+#: Two more, for dynamics that have `shocks`, whose batch is a whole path. SHOCKS fills `old` with the random numbers
+#: that made the path in `new`. REPLAY makes the path from them, and sets each weight to its observation's log density.
+SHOCKS, REPLAY = 5, 6
 
 #: The header: the addresses of the compiled and the Python dynamics, either of which may be 0, and then sizes.
 COMPILED, PYTHON, WIDTH, LENGTH, WORK, FAULT = range(6)

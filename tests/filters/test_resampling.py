@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from explorer.filters.resampling import SCHEMES, resample
+from explorer.filters.resampling import SCHEMES, draw_ancestors, resample
 from explorer.numerics.random import streams
 from tests.support import SIGMAS
 
@@ -58,3 +58,12 @@ def test_children_are_in_order_and_never_of_a_zero_weight(scheme, others, place,
     excess = np.bincount(chosen, minlength=len(weights)) - count * weights / weights.sum()
     least, most = {"systematic": (-1, 1), "stratified": (-2, 2), "residual": (-1, count)}.get(scheme, (-count, count))
     assert least - 1e-9 <= excess.min() and excess.max() <= most + 1e-9
+
+
+@pytest.mark.parametrize("parents", [2, 3, 7, 8])
+def test_unordered_ancestors_follow_the_weights(parents):
+    weights, chosen = WEIGHTS[:parents], np.full(20_000, -1)
+    draw_ancestors(weights.copy(), streams(1, "test", 1)[0], np.empty(len(chosen)), chosen)
+    shares = weights / weights.sum()
+    gaps = np.bincount(chosen, minlength=parents) / len(chosen) - shares
+    assert np.all(np.abs(gaps) <= SIGMAS * np.sqrt(shares * (1 - shares) / len(chosen)))

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import explorer as ex
+from explorer.core.diagnostics import summarise
 from explorer.filters.likelihood import RENEWED
 from explorer.likelihoods.lanes import evaluate
+from explorer.numerics.weights import normalised
 from tests.filters.cases import (
     assert_matches_quadrature,
     assert_moments,
@@ -91,6 +93,26 @@ def test_particle_gibbs_on_the_linear_models(steps):
     assert_matches_quadrature(run(problem, ex.ParticleGibbs(particles=10, sweeps=6000), threads=1))
 
 
+def test_interweaving_keeps_the_posterior_of_a_volatility():
+    """Against whole paths from the prior, weighed by the data. Their spread grows, which pulls sigma up."""
+    y, rng = np.array([0.3, -0.4, 0.2, 0.35, np.nan, -0.5, 0.6, 0.9, -1.5, 1.8, -2.2, 2.0]), np.random.default_rng(1)
+    problem = ex.StochasticVolatility(data=y)
+    thetas = problem.prior.draw(500_000)
+    (mu, rho, sigma), log_weights = thetas.T, 0.0
+    x = mu + sigma / np.sqrt(1 - rho**2) * rng.standard_normal(len(mu))
+    for value in y:
+        log_weights -= np.nan_to_num(x + value**2 * np.exp(-x)) / 2
+        x = mu + rho * (x - mu) + sigma * rng.standard_normal(len(mu))
+    result = run(problem, ex.ParticleGibbs(particles=3, sweeps=10_000), threads=1)
+    assert result.extras["interwoven"] and result.summary()["ess"].min() > 2000
+    weights = normalised(log_weights)[:, None]
+    for prior, draws in zip(thetas.T[..., None], np.moveaxis(result.points, 2, 0), strict=True):
+        below = prior < np.quantile(draws, [0.25, 0.5, 0.75])
+        shares = np.sum(weights * below, axis=0)
+        variance = np.sum((weights * (below - shares)) ** 2, axis=0) + 0.25 / summarise(draws)["ess"]
+        assert np.all(np.abs(shares - [0.25, 0.5, 0.75]) < SIGMAS * np.sqrt(variance))
+
+
 def test_the_paths_on_show_go_with_the_last_parameters():
     result = run(compiled_autoregression().replace(lean=100), ex.ParticleGibbs(chains=30, warmup=0, sweeps=4))
     assert np.abs(result.traces["paths"][:, 0, 0] - 100 * result.draws["phi"][:, -1]).max() < 5
@@ -133,3 +155,9 @@ def test_pmmh_on_daily_returns_is_reportable_within_its_budget():
     result = run("stochastic-volatility", "pmmh")
     assert result.verdict.trusted and result.summary()["ess"].min() > 400
     assert result.work.count < 7e9  # at 7 ns each, 50 seconds
+
+
+@pytest.mark.long
+def test_particle_gibbs_on_daily_returns_is_reportable():
+    result = run("stochastic-volatility", "particle-gibbs")
+    assert result.verdict.trusted, result.verdict.text

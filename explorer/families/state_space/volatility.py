@@ -1,6 +1,7 @@
 """Stochastic volatility: a return is N(0, exp x), where the log variance x is an autoregression."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from explorer.core.settings import Data
 from explorer.errors import InputError
 from explorer.families.state_space.base import WHERE, BuiltIn, add_log_normal, value_setting
 from explorer.filters.problem import Dynamics, ExactStates
-from explorer.filters.source import BRIDGE, GUIDE, OBSERVE, START
+from explorer.filters.source import BRIDGE, GUIDE, OBSERVE, REPLAY, SHOCKS, START
 from explorer.numerics.gaussian import HALF_LOG_2PI
 from explorer.numerics.jit import Floats, kernel_inline
 from explorer.numerics.random import STATE_WORDS, fill_normal
@@ -29,12 +30,29 @@ def _half_square(square: float, x: float) -> float:
     return 0.5 * square * exp(min(-x, 600.0))
 
 
+@kernel_inline
+def _log_observation(square: float, x: float) -> float:
+    return -(HALF_LOG_2PI + 0.5 * x + _half_square(square, x))
+
+
 def _dynamics(task: int, t: int, count: int, theta: Any, y: Any, stream: Any, old: Any, new: Any, out: Any) -> float:
     mu, rho, sigma, square = theta[0], theta[1], theta[2], y[t] ** 2
-    drift = mu * (1 - rho)
+    drift, first_sd = mu * (1 - rho), sigma / math.sqrt(max(1 - rho**2, 1e-16))
     if task == OBSERVE:
         for i in range(count):
-            out[i] -= HALF_LOG_2PI + 0.5 * new[i] + _half_square(square, new[i])
+            out[i] += _log_observation(square, new[i])
+        return 0.0
+    if task == SHOCKS:
+        old[0] = (new[0] - mu) / first_sd
+        for i in range(1, count):
+            old[i] = (new[i] - drift - rho * new[i - 1]) / sigma
+        return 0.0
+    if task == REPLAY:
+        new[0] = x = mu + first_sd * old[0]
+        for i in range(1, count):
+            new[i] = x = rho * x + (drift + sigma * old[i])
+        for i in range(count):
+            out[i] = 0.0 if math.isnan(y[i]) else _log_observation(y[i] ** 2, new[i])
         return 0.0
     if task == BRIDGE:
         add_log_normal(old, 1, rho, new[0] - drift, sigma, count, out)
@@ -42,7 +60,7 @@ def _dynamics(task: int, t: int, count: int, theta: Any, y: Any, stream: Any, ol
     fill_normal(carray(stream, STATE_WORDS), carray(new, count))
     if task == START:
         for i in range(count):
-            new[i] = mu + sigma / math.sqrt(max(1 - rho**2, 1e-16)) * new[i]
+            new[i] = mu + first_sd * new[i]
     elif task == GUIDE:  # one Newton step towards the mode, keeping the spread so that weights stay bounded
         for i in range(count):
             centre = drift + rho * old[i]
@@ -115,7 +133,7 @@ class StochasticVolatility(BuiltIn):
         return np.array([round(self._log_variance - 0.2, 2), 0.95, 0.2])
 
     def dynamics(self) -> Dynamics:
-        return self._dynamics(_dynamics, self.series.values)
+        return replace(self._dynamics(_dynamics, self.series.values), shocks=True)
 
     def exact_states(self, theta: Floats) -> ExactStates | None:
         """By filtering on a grid finer than a step, which converges very fast. None if no such grid will do."""

@@ -1,11 +1,14 @@
 """ABC-Gibbs against the same algorithm in vectorised NumPy, in CPU time on one thread."""
 
+from functools import cache, partial
+
 import numpy as np
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, on_cpu, timed
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, least_cpu, on_cpu, timed
 
-CHAINS, CANDIDATES, SWEEPS = 4, 30, 2000
+CHAINS, CANDIDATES, SWEEPS, WARMUP = 4, 30, 500, 20
 
 
 def in_numpy(problem, candidates, sweeps):
@@ -25,26 +28,46 @@ def in_numpy(problem, candidates, sweeps):
     return draws
 
 
+@cache
+def ours(groups):
+    """The CPU seconds, with its tuning, and the error."""
+    runs = [timed(ex.HierarchicalNormal(groups=groups), ex.ABCGibbs(sweeps=SWEEPS), seed=seed) for seed in range(4)]
+    return min(spent for _, spent in runs), np.mean([result.extras["error"] for result, _ in runs])
+
+
+def numpy_seconds(groups):
+    """A fixed count must serve the hardest update. It is doubled until it is nearly as accurate, and charged once."""
+    problem = ex.HierarchicalNormal(groups=groups)
+    for candidates in CANDIDATES * 2 ** np.arange(6):
+        draws, spent = on_cpu(partial(in_numpy, problem, candidates, WARMUP + SWEEPS))
+        if problem.error_of(draws[:, WARMUP:]) <= 1.25 * ours(groups)[1]:
+            break
+    return spent
+
+
+def candidate_nanoseconds(groups=20):
+    problem, method = ex.HierarchicalNormal(groups=groups), ex.ABCGibbs(candidates=CANDIDATES, warmup=0, sweeps=10**6)
+    run = ex.start(problem, method, seed=1, threads=1)
+    return 1e9 * least_cpu(lambda: run.advance(SWEEPS)) / (CHAINS * SWEEPS * (groups + 1) * CANDIDATES)
+
+
+CONTESTS = [
+    Contest(
+        "ABC-Gibbs",
+        f"{groups} groups, 2,000 draws",
+        "s",
+        lambda groups=groups: ours(groups)[0],
+        {"vectorised NumPy": partial(numpy_seconds, groups)},
+    )
+    for groups in (20, 200)
+]
+HOT_KERNELS = [
+    HotKernel("ABC-Gibbs, 30 to an update", "candidate", candidate_nanoseconds, {"normal": 2, "multiply-add": 4})
+]
+
+
 def measure():
     timed("hierarchical-normal", steps=100)  # loads the kernels
     for groups in (20, 200):
-        problem, sweeps = ex.HierarchicalNormal(groups=groups), SWEEPS * 20 // groups
-        result, ours = timed(problem, ex.ABCGibbs(candidates=CANDIDATES, warmup=0, sweeps=sweeps))
-        draws, theirs = on_cpu(lambda problem=problem, sweeps=sweeps: in_numpy(problem, CANDIDATES, sweeps))
-        each, peer = 1e9 / (CHAINS * sweeps * (groups + 1) * CANDIDATES), f"NumPy (error {problem.error_of(draws):.2f})"
-        task = f"{groups} groups, one of {CANDIDATES} candidates (error {result.extras['error']:.2f})"
-        yield Race(task, ours * each, peer, theirs * each, "ns")
-
-    for groups in (20, 200):
         result, seconds = timed(ex.HierarchicalNormal(groups=groups))
         yield Figure(f"{groups} groups, by default (error {result.extras['error']:.3f})", seconds, "s")
-
-    # A fixed count must serve the hardest update. NumPy's is doubled until it is nearly as accurate, and charged once.
-    problem, candidates, error = ex.HierarchicalNormal(groups=50), CANDIDATES / 2, np.inf
-    result, ours = timed(problem, ex.ABCGibbs(sweeps=500))
-    while error > 1.25 * result.extras["error"] and candidates < 1000:
-        candidates = int(2 * candidates)
-        draws, theirs = on_cpu(lambda candidates=candidates: in_numpy(problem, candidates, 520)[:, 20:])
-        error = problem.error_of(draws)
-    peer = f"NumPy with {candidates} candidates (error {error:.3f})"
-    yield Race(f"50 groups, 2,000 draws, tuning included (error {result.extras['error']:.3f})", ours, peer, theirs, "s")

@@ -4,17 +4,20 @@ The baseline simulates all replicates at once, runs GARCH's recursion as one `lf
 the data's own estimate, in units of its standard errors and to a like precision.
 """
 
+from functools import cache
+
 import numpy as np
 from scipy import optimize, signal, special
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, on_cpu, timed
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, Race, least_cpu, on_cpu, timed
 from explorer.core.diagnostics import summarise
 from explorer.families.simulated.asset_pricing import DISCOUNT
 from explorer.simulators.auxiliary.families import GARCH_BOUNDS
 from explorer.simulators.auxiliary.replicas import Replicas
 
-BASELINE = "NumPy and SciPy"
+BASELINE, REPLICATES = "NumPy and SciPy", 20
 #: Near the posterior for the S&P 500, with rough standard errors of the GARCH fit.
 CENTRE, ERRORS = np.array([0.5, 0.1, 1.6, 0.0, -0.6]), np.array([0.015, 0.2, 0.01, 0.003, 0.02, 0.1])
 
@@ -54,36 +57,47 @@ def fitted(rows, start):
     return start + ERRORS * found.x
 
 
-def pricing(calls=8, replicates=20):
-    problem, rng = ex.AssetPricing(), np.random.default_rng(1)
-    fitter, theta, replicas = problem.indirect().fitter, problem.prior.from_normal(CENTRE), Replicas(problem, 1, 1)
-    length, target = replicas.width, replicas.target(replicates, False)
-    target.log_likelihood(CENTRE[None])
-    _, ours = on_cpu(lambda: target.log_likelihood(np.tile(CENTRE, (20 * calls, 1))))
-    _, theirs = on_cpu(
-        lambda: [
-            garch(fitted(returns(theta, rng, replicates, length), fitter.estimate), fitter.observed)
-            for _ in range(calls)
-        ]
-    )
-    yield Race(
-        "`asset-pricing`: one likelihood, from 20 × 2,780 returns",
-        50 * ours / calls,
-        BASELINE,
-        1e3 * theirs / calls,
-        "ms",
-    )
-
-    rows = replicas.at(CENTRE, 5 * calls)
-    (_, heights), ours = on_cpu(lambda: fitter.fit(rows, len(rows)))
-    found, theirs = on_cpu(lambda: [garch(fitted(row[None], fitter.estimate), row[None]) for row in rows])
-    yield Race("One GARCH estimate as a summary", 1e3 * ours / len(rows), BASELINE, 1e3 * theirs / len(rows), "ms")
-    yield Figure(
-        "The most by which the baseline finds a higher maximum", np.max(found - heights), "log units", most=0.01
-    )
+@cache
+def replicas():
+    return Replicas(ex.AssetPricing(), 1, 1)
 
 
-def curved(steps=3000, replicates=200):
+def our_likelihoods(calls=50):
+    target = replicas().target(REPLICATES, False)
+    return lambda: target.log_likelihood(np.tile(CENTRE, (calls, 1))), calls
+
+
+def pricing_milliseconds():
+    action, calls = our_likelihoods()
+    return 1e3 * least_cpu(action, 3) / calls
+
+
+def numpy_pricing_milliseconds(calls=10):
+    fitter, theta, rng = replicas().indirect.fitter, replicas().prior.from_normal(CENTRE), np.random.default_rng(1)
+
+    def log_likelihood():
+        return garch(fitted(returns(theta, rng, REPLICATES, replicas().width), fitter.estimate), fitter.observed)
+
+    (found, spent), own = on_cpu(lambda: [log_likelihood() for _ in range(calls)]), our_likelihoods()[0]()
+    assert abs(np.mean(found) - own.mean()) < 5 * own.std() / np.sqrt(calls), "the two must estimate the same thing"
+    return 1e3 * spent / calls
+
+
+def garch_nanoseconds():
+    fitter, rows = replicas().indirect.fitter, replicas().at(CENTRE, REPLICATES)
+    return 1e9 * least_cpu(lambda: fitter.model.formula.each(fitter.estimate, rows), 50) / rows.size
+
+
+@cache
+def curved():
+    """The CPU seconds of 1,000 effective draws, with the pilot and the checks, and the posterior's mean."""
+    runs = [timed("curved-normal", seed=seed) for seed in range(6)][1:]
+    rows = [(spent, *result.summary().loc["theta", ["ess", "mean"]]) for result, spent in runs]
+    spent, worth, mean = np.mean(rows, axis=0)
+    return 1e3 * spent / worth, mean
+
+
+def numpy_curved(steps=3000, replicates=200):
     def log_likelihood(theta):
         long = rng.normal(theta, theta, 20 * replicates)
         return -20 * np.log(long.std()) - np.sum((data - long.mean()) ** 2) / (2 * long.var())
@@ -99,13 +113,32 @@ def curved(steps=3000, replicates=200):
             yield theta
 
     data, rng = ex.CurvedNormal().observed_data(), np.random.default_rng(1)
-    timed("curved-normal", steps=400)
-    result, ours = timed("curved-normal")
-    draws, theirs = on_cpu(lambda: np.array([list(chain()) for _ in range(2)]))
-    each = 1e3 * ours / result.summary()["ess"].min(), 1e3 * theirs / summarise(draws)["ess"]
-    yield Race("`curved-normal`: 1,000 effective draws, pilot and checks included", each[0], BASELINE, each[1], "s")
+    draws, spent = on_cpu(lambda: np.array([list(chain()) for _ in range(4)]))
+    worth = summarise(draws)["ess"]
+    assert abs(draws.mean() - curved()[1]) < 5 * draws.std() / np.sqrt(worth), "the two must find the same posterior"
+    return 1e3 * spent / worth
+
+
+CONTESTS = [
+    Contest(
+        "Auxiliary models", "`curved-normal`, 1,000 effective draws", "s", lambda: curved()[0], {BASELINE: numpy_curved}
+    ),
+    Contest(
+        "Auxiliary models",
+        "`asset-pricing`, a likelihood",
+        "ms",
+        pricing_milliseconds,
+        {BASELINE: numpy_pricing_milliseconds},
+    ),
+]
+HOT_KERNELS = [HotKernel("GARCH, with its gradient", "return", garch_nanoseconds, {"multiply-add": 26, "division": 1})]
 
 
 def measure():
-    yield from curved()
-    yield from pricing()
+    fitter, rows = replicas().indirect.fitter, replicas().at(CENTRE, 40)
+    (_, heights), ours = on_cpu(lambda: fitter.fit(rows, len(rows)))
+    found, theirs = on_cpu(lambda: [garch(fitted(row[None], fitter.estimate), row[None]) for row in rows])
+    yield Race("One GARCH estimate as a summary", 1e3 * ours / len(rows), BASELINE, 1e3 * theirs / len(rows), "ms")
+    yield Figure(
+        "The most by which the baseline finds a higher maximum", np.max(found - heights), "log units", most=0.01
+    )

@@ -1,18 +1,21 @@
 """Low counts: the alive filter and the exact likelihood, against vectorised NumPy."""
 
+from functools import cache, partial
+
 import numpy as np
 from scipy import special, stats
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, on_cpu, timed
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, Race, least_cpu, timed
 from explorer.families.inar.factored import ZEROS
 from explorer.likelihoods.target import Target
 from explorer.priors.prior import Prior
 
 PARTICLES, CAP, BATCH = 100, 10_000, 256
-BATCHES = 50, 200, 1000, 4000
-#: Near the posterior means.
-POLIO, DISCOVERIES = (0.188, 1.098), (0.2, 2.45)
+BASELINE, BATCHES = "vectorised NumPy", (50, 200, 1000, 4000)
+#: Near the posterior mean.
+POLIO = 0.188, 1.098
 
 
 def numpy_convolution(before, after):
@@ -45,25 +48,42 @@ def numpy_alive(counts, convolution, alpha, rate, rng):
     return np.log(np.where(made > 0, PARTICLES / np.maximum(made, 1), chances)).sum()
 
 
+@cache
+def polio():
+    return ex.INAR()
+
+
 def z_of(alpha, rate):
-    return np.array([special.ndtri(alpha), -special.ndtri(np.exp(-rate))])
+    laws = polio().prior.laws.values()
+    return special.ndtri([law.frozen({}).cdf(value) for law, value in zip(laws, (alpha, rate), strict=True)])
 
 
-def each(action, calls):
-    """Its last value, and the least CPU seconds that each of the calls in it took."""
-    values, spent = zip(*(on_cpu(action) for _ in range(4)), strict=True)
-    return values[-1], min(spent) / calls
+def our_alive(calls=200):
+    target = ex.AliveFilter(particles=PARTICLES, cap=CAP).estimates(polio(), 1, 1).pilot_target()
+    return partial(target.log_likelihood, np.tile(z_of(*POLIO), (calls, 1))), calls
 
 
-def alive(name, point):
-    problem, rng = ex.INAR(data=name), np.random.default_rng(1)
-    target = ex.AliveFilter(particles=PARTICLES, cap=CAP).estimates(problem, 1, 1).pilot_target()
-    counts = problem.observed_data().astype(int)
+def alive_milliseconds():
+    action, calls = our_alive()
+    return 1e3 * least_cpu(action) / calls
+
+
+def numpy_alive_milliseconds(calls=25):
+    counts, rng = polio().observed_data().astype(int), np.random.default_rng(1)
     convolution = numpy_convolution(counts[:-1], counts[1:])
-    ours, our_time = each(lambda: target.log_likelihood(np.tile(z_of(*point), (200, 1))), 200)
-    theirs, their_time = each(lambda: [numpy_alive(counts, convolution, *point, rng) for _ in range(25)], 25)
-    assert abs(np.mean(ours) - np.mean(theirs)) < 1, "the two must estimate the same thing"
-    return Race(f"Alive filter, {name}, {PARTICLES} particles", our_time * 1e3, "NumPy", their_time * 1e3, "CPU ms", 10)
+
+    def filters():
+        return [numpy_alive(counts, convolution, *POLIO, rng) for _ in range(calls)]
+
+    assert abs(np.mean(our_alive()[0]()) - np.mean(filters())) < 1, "the two must estimate the same thing"
+    return 1e3 * least_cpu(filters, 3) / calls
+
+
+def simulation_nanoseconds(calls=200):
+    estimates = ex.AliveFilter(particles=PARTICLES, cap=CAP).estimates(polio(), 1, 1)
+    target = estimates.pilot_target()
+    spent = least_cpu(lambda: target.log_likelihood(np.tile(z_of(*POLIO), (calls, 1))), repeats := 5)
+    return 1e9 * spent * repeats / estimates.work.count
 
 
 def numpy_factored(data):
@@ -78,46 +98,58 @@ def numpy_factored(data):
     return log_likelihood
 
 
+@cache
 def exact():
-    """Each side has whichever size of batch suits it best."""
-    problem = ex.INAR()
-    counts, target = problem.observed_data().astype(int), problem.target(1, 1)
-    z = z_of(*POLIO) + 0.15 * np.random.default_rng(1).standard_normal((4000, 2))
-    points, truth = target.points(z), target.log_likelihood(z[:200])
+    """Points across the posterior, and our likelihood of them."""
+    target, z = polio().target(1, 1), z_of(*POLIO) + 0.15 * np.random.default_rng(1).standard_normal((4000, 2))
     bare = Target(Prior({"alpha": stats.norm(), "lambda": stats.norm()}), target.likelihood, 1, 1)  # z is the point
+    return target.points(z), bare
+
+
+def nanoseconds(function, sizes=BATCHES):
+    """For each point, in whichever size of batch suits it best."""
+    (points, target), costs = exact(), []
+    for size in sizes:
+        batches = points[:200] if size == 1 else np.split(points, len(points) // size)
+        assert np.allclose(function(batches[0]), target.log_likelihood(points[:size]))
+        costs.append(least_cpu(lambda batches=batches: [function(each) for each in batches]) / (len(batches) * size))
+    return 1e9 * min(costs)
+
+
+def exact_nanoseconds():
+    return nanoseconds(exact()[1].log_likelihood)
+
+
+def numpy_nanoseconds(sizes):
+    counts = polio().observed_data().astype(int)
     steps, repeats = np.unique([counts[:-1], counts[1:]], axis=1, return_counts=True)
-    convolution, factored = numpy_convolution(*steps), numpy_factored(target.likelihood.data)  # of distinct steps only
+    convolution = numpy_convolution(*steps)  # of distinct steps only
+    return nanoseconds(lambda points: np.log(convolution(*points.T)) @ repeats, sizes)
 
-    def each_point(function, rows, size):
-        batches = rows[:200] if size == 1 else np.split(rows, len(rows) // size)
-        values, spent = each(lambda: [function(batch) for batch in batches], len(batches) * size)
-        assert np.allclose(np.ravel(values)[:200], truth)
-        return spent * 1e6
 
-    def plain(points):
-        return np.log(convolution(*points.T)) @ repeats
-
-    def from_normals(z):
-        return plain(np.column_stack([special.ndtr(z[:, 0]), -np.log(special.ndtr(-z[:, 1]))]))
-
-    for label, peer, ours, theirs, rows, sizes, aim in (
-        ("one at a time, as a chain asks", "NumPy", bare, plain, points, [1], 10),
-        ("in batches", "NumPy", bare, plain, points, BATCHES, 10),
-        ("in batches, with the prior's map from normals", "NumPy", target, from_normals, z, BATCHES, None),
-        ("in batches", "NumPy with our factors", bare, lambda points: factored(*points.T), points, BATCHES, None),
-    ):
-        our_time = min(each_point(ours.log_likelihood, rows, size) for size in BATCHES)
-        their_time = min(each_point(theirs, rows, size) for size in sizes)
-        yield Race(f"Exact likelihood, polio, {label}", our_time, peer, their_time, "CPU µs", aim)
+CONTESTS = [
+    Contest("Low counts", "Polio, an alive filter", "ms", alive_milliseconds, {BASELINE: numpy_alive_milliseconds}),
+    *(
+        Contest("Low counts", words, "ns", exact_nanoseconds, {BASELINE: partial(numpy_nanoseconds, sizes)})
+        for words, sizes in (("Exact INAR(1), as a chain asks", [1]), ("Exact INAR(1), in batches", BATCHES))
+    ),
+]
+HOT_KERNELS = [
+    # A simulation takes 32 random bits for its arrivals and, two times in three, as many for its survivors.
+    HotKernel("Alive filter of an INAR(1)", "simulation", simulation_nanoseconds, {"uniform": 0.8}),
+    HotKernel(
+        "Exact INAR(1) of polio", "likelihood", exact_nanoseconds, {"multiply-add": 2 * 100, "log": 4, "division": 1}
+    ),
+]
 
 
 def measure():
-    yield alive("polio", POLIO)
-    yield alive("discoveries", DISCOVERIES)
-    yield from exact()
+    factored = numpy_factored(exact()[1].likelihood.data)
+    theirs = nanoseconds(lambda points: factored(*points.T))
+    yield Race("Exact likelihood, polio, in batches", exact_nanoseconds(), "NumPy with our factors", theirs, "ns")
     ex.start("inar", "alive-pmmh", threads=1).advance(200)
     yield Figure("`alive-pmmh`, polio: stops by itself", timed("inar", "alive-pmmh")[1], "CPU s", most=10)
     long = ex.INAR(data=np.tile(ex.INAR().observed_data(), 10))
     target = ex.AliveFilter(particles=10 * PARTICLES).estimates(long, 1, 1).pilot_target()
-    spent = each(lambda: target.log_likelihood(z_of(*POLIO)[None]), 1)[1]
+    spent = least_cpu(lambda: target.log_likelihood(z_of(*POLIO)[None]))
     yield Figure("Alive filter, ten times the counts and the particles", spent * 1e3, "CPU ms")

@@ -1,49 +1,118 @@
-"""Particle filters against JAX and `particles`, for each particle and step, and the methods built on them."""
+"""Particle filters against JAX and `particles`, and a volatility's posterior against stochvol and BlackJAX."""
 
-import statistics
-import time
+import tempfile
 import tracemalloc
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 
 import explorer as ex
 from assets.models import volatility as written
-from benchmarks.figures import Figure, Race
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, timed
 from benchmarks.peers import filter_tasks as task
-from benchmarks.peers import run_python
+from benchmarks.peers import run_python, run_r
+from explorer.core.diagnostics import summarise
 
 AT = {"mu": task.MU, "rho": task.RHO, "sigma": task.SIGMA}
-FAST_PEERS = "jax_scan", "particles_numba"
+DRIVERS = {"JAX": "jax_scan", "particles, with numba": "particles_numba", "particles": "particles_stock"}
 
 
-def nanoseconds(problem, particles, repeats):
-    """Of whole runs on one thread, with the first filter's record and the result."""
-    method, times = ex.Filter(particles=particles, threshold=1, repeats=max(repeats, 400_000 // particles // 10)), []
-    for seed in range(4):
-        began = time.process_time()
-        result = ex.run(problem, method, seed=seed, threads=1, progress=False)
-        times.append(1e9 * (time.process_time() - began) / result.work.count)
-    return statistics.median(times[1:])
-
-
-def races():
-    peers = {
-        name: run_python(name.partition("_")[0], "filter_drivers", name) for name in (*FAST_PEERS, "particles_stock")
-    }
-    built_in = ex.StochasticVolatility(data=task.returns(), **AT)
+@cache
+def problem(users=False):
+    if not users:
+        return ex.StochasticVolatility(data=task.returns(), **AT)
     functions = written.initial, written.transition, written.log_observation
-    users = ex.StateSpaceModel(written.model.prior, *functions, task.returns(), **AT)
-    exact = built_in.exact_states(built_in.fixed_theta()).log_likelihood
-    for particles, repeats in task.SIZES.items():
-        found = {name: rows[str(particles)] for name, rows in peers.items() if rows}
-        fastest = min((name for name in FAST_PEERS if name in found), key=found.get, default=FAST_PEERS[0])
-        best, stock = (found.get(name, [None])[0] for name in (fastest, "particles_stock"))
-        own = nanoseconds(built_in, particles, repeats)
-        yield Race(f"{particles:,} particles, built in", own, fastest, best, "ns", 3)
-        yield Race("…", own, "particles_stock", stock, "ns", 10 if particles <= 1000 else None)
-        yield Race("… written by a user", nanoseconds(users, particles, repeats), fastest, best, "ns", 2)
-    for name, (_, estimate) in found.items():
-        yield Figure(f"{name}'s error with {particles:,} particles", abs(estimate - exact), "")
+    return ex.StateSpaceModel(written.model.prior, *functions, task.returns(), **AT)
+
+
+@cache
+def nanoseconds(particles, users=False):
+    """Of whole runs on one thread, with the first filter's record and the result."""
+    method = ex.Filter(particles=particles, threshold=1, repeats=max(2, 50_000 // particles))
+    runs = [timed(problem(users), method, seed=seed) for seed in range(3)]
+    return min(1e9 * spent / result.work.count for result, spent in runs)
+
+
+@cache
+def filtered_by(driver):
+    return run_python(driver.partition("_")[0], "filter_drivers", driver)
+
+
+def peers_nanoseconds(driver, particles):
+    if not (found := filtered_by(driver)):
+        return None
+    each, estimates = found[str(particles)]
+    variance = task.LENGTH / 4 / particles  # about that of an estimate, whose log is too low by half of it
+    gap = np.mean(estimates) + variance / 2 - problem().exact_states(problem().fixed_theta()).log_likelihood
+    assert abs(gap) < 5 * np.sqrt(variance / len(estimates)), "it must estimate the exact likelihood"
+    return each
+
+
+@cache
+def posterior():
+    """The milliseconds for each effective draw of the slowest parameter, and the summary."""
+    timed("stochastic-volatility", "particle-gibbs", steps=2)
+    result, spent = timed("stochastic-volatility", ex.ParticleGibbs(chains=2, warmup=500, sweeps=6000))
+    return 1e3 * spent / result.summary()["ess"].min(), result.summary()
+
+
+def peers_milliseconds(spent, draws):
+    theirs, ours = [summarise(each[None]) for each in draws], posterior()[1]
+    for peer, own in zip(theirs, ours.itertuples(), strict=True):
+        error = own.sd * np.sqrt(1 / own.ess + 1 / peer["ess"])
+        assert abs(peer["mean"] - own.mean) < 4 * error, "the two must find the same posterior"
+    return 1e3 * spent / min(peer["ess"] for peer in theirs)
+
+
+def daily_returns():
+    y = ex.StochasticVolatility().observed_data()
+    return {"y": y, "centre": np.log(np.mean(y**2))}
+
+
+def stochvol():
+    found = run_r("stochvol", sweeps=30_000, **daily_returns())
+    return found and peers_milliseconds(found["seconds"][0], found["draws"].reshape(3, -1))
+
+
+def blackjax():
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder) / "returns.npz", **daily_returns())
+        found = run_python("blackjax", "volatility_driver", path)
+    return found and peers_milliseconds(found[0], np.transpose(found[1]))
+
+
+CONTESTS = [
+    *(
+        Contest(
+            "Particle filter",
+            f"A particle-step, {particles:,} particles, " + ("a user's model" if users else "built in"),
+            "ns",
+            partial(nanoseconds, particles, users),
+            {name: partial(peers_nanoseconds, driver, particles) for name, driver in DRIVERS.items()},
+            "particles",
+        )
+        for particles in task.SIZES
+        for users in (False, True)
+    ),
+    Contest(
+        "Particle Gibbs",
+        "Volatility of 750 returns, an effective draw",
+        "ms",
+        lambda: posterior()[0],
+        {"stochvol": stochvol, "BlackJAX's NUTS": blackjax},
+        "BlackJAX's NUTS",
+    ),
+]
+HOT_KERNELS = [
+    HotKernel(
+        "Bootstrap filter of a volatility, 1,000 particles",
+        "particle and step",
+        partial(nanoseconds, 1000),
+        {"normal": 1, "exp": 2, "multiply-add": 10},
+    )
+]
 
 
 def methods():
@@ -70,6 +139,5 @@ def memory():
 
 
 def measure():
-    yield from races()
     yield from methods()
     yield from memory()

@@ -1,9 +1,13 @@
 """The household likelihood. No peer fits this model, so the baselines are the same sums in NumPy."""
 
+from functools import cache, partial
+from itertools import product
+
 import numpy as np
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, on_cpu, timed
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, least_cpu, timed
 from explorer.families.household.epidemic import Rates
 from explorer.families.household.imputation import ImputedTarget
 from explorer.families.household.layout import FIXED, by_kind
@@ -76,13 +80,14 @@ class NumPyKind:
         return result
 
 
-def microseconds(*tasks):
-    """CPU time for each call of (action, calls), at its best. The tasks take turns, so that they meet the same load."""
-    times = [[on_cpu(action)[1] / calls for action, calls in tasks] for _ in range(9)]
-    return 1e6 * np.min(times, axis=0)
+@cache
+def study(households):
+    return ex.HouseholdEpidemic(households=households)
 
 
-def baseline_of(problem):
+@cache
+def baseline_of(households):
+    problem = study(households)
     swabs, (fixed, places) = problem.swabs, problem.slots()
     kinds = []
     for members, table in by_kind(swabs, swabs.group):
@@ -97,22 +102,51 @@ def baseline_of(problem):
     return kinds, z, [Rates.of(np.where(places == FIXED, fixed, each.take(places, mode="clip")), 2) for each in thetas]
 
 
-def likelihoods(name, problem):
-    (kinds, z, rates), rng = baseline_of(problem), np.random.default_rng(1)
-    exact, imputed = problem.target(1, 1), ImputedTarget(problem, 0, IMPUTATIONS, 1, 1)
-    assert np.isclose(exact.log_likelihood(z[:1])[0], sum(kind.forward(rates[0]) for kind in kinds))
-    ours, theirs = microseconds(
-        (lambda: exact.log_likelihood(z), len(z)),
-        (lambda: [kind.forward(each) for each in rates[:50] for kind in kinds], 50),
+def target_of(households, imputing):
+    problem = study(households)
+    return ImputedTarget(problem, 0, IMPUTATIONS, 1, 1) if imputing else problem.target(1, 1)
+
+
+@cache
+def microseconds(households, imputing):
+    target, z = target_of(households, imputing), baseline_of(households)[1][: 20 if imputing else None]
+    return 1e6 * least_cpu(lambda: target.log_likelihood(z), 9) / len(z)
+
+
+def numpy_microseconds(households, imputing):
+    (kinds, z, rates), rng, calls = baseline_of(households), np.random.default_rng(1), 8 if imputing else 50
+
+    def log_likelihoods():
+        return [sum(kind.impute(at, rng) if imputing else kind.forward(at) for kind in kinds) for at in rates[:calls]]
+
+    gaps = log_likelihoods() - target_of(households, imputing).log_likelihood(z[:calls])
+    assert abs(gaps.mean()) < 1e-6 + imputing * 5 * gaps.std() / np.sqrt(calls), "the two must find the same thing"
+    return 1e6 * least_cpu(log_likelihoods) / calls
+
+
+def imputation_nanoseconds(households=400):
+    steps = sum(kind.size * len(kind.known[0]) * np.maximum(kind.gaps, 1).sum() for kind in baseline_of(households)[0])
+    return 1e3 * microseconds(households, True) / (IMPUTATIONS * steps)
+
+
+CONTESTS = [
+    Contest(
+        "Household epidemics",
+        f"{households} households, {f'{IMPUTATIONS} imputations' if imputing else 'the forward algorithm'}",
+        "µs",
+        partial(microseconds, households, imputing),
+        {"vectorised NumPy": partial(numpy_microseconds, households, imputing)},
     )
-    yield Race(f"{name}: the forward algorithm", ours, "NumPy", theirs, "µs", 10)
-    yield Figure(f"{name}: its stated cost against its time", exact.cost / 1e3 / ours, "×")
-    ours, theirs = microseconds(
-        (lambda: imputed.log_likelihood(z[:20]), 20),
-        (lambda: [kind.impute(each, rng) for each in rates[:5] for kind in kinds], 5),
+    for households, imputing in ((40, False), (400, False), (400, True))
+]
+HOT_KERNELS = [
+    HotKernel(
+        "Imputing a household's carriers",
+        "person, step and imputation",
+        imputation_nanoseconds,
+        {"uniform": 0.5, "multiply-add": 8},
     )
-    yield Race(f"{name}: {IMPUTATIONS} imputations", ours, "NumPy", theirs, "µs", 10)
-    yield Figure(f"{name}: their stated cost against their time", imputed.cost / 1e3 / ours, "×")
+]
 
 
 def first_picture(lab):
@@ -121,9 +155,9 @@ def first_picture(lab):
 
 
 def measure():
-    yield from likelihoods("40 households of 2 to 4", ex.HouseholdEpidemic())
-    yield from likelihoods("66 households of 2 to 6", ex.HouseholdEpidemic(households=66, largest=6, visits=10))
-    yield from likelihoods("400 households of 2 to 4", ex.HouseholdEpidemic(households=400))
+    for households, imputing in product((40, 400), (False, True)):
+        task = f"{households} households: the stated cost of {'imputing' if imputing else 'summing'} against its time"
+        yield Figure(task, target_of(households, imputing).cost / 1e3 / microseconds(households, imputing), "×")
     for name, settings in {
         "40 households": {},
         "400 households": {"households": 400},
@@ -132,4 +166,4 @@ def measure():
         result, seconds = timed(ex.HouseholdEpidemic(**settings))
         yield Figure(f"{name}: a default run, to ± {result.log_evidence.se:.3f}", seconds, "s")
     yield Figure("the lab's default run", timed(*LAB.opening())[1], "s", most=10)
-    yield Figure("the lab: from settings to the first step", microseconds((lambda: first_picture(LAB), 1000))[0], "ms")
+    yield Figure("the lab: from settings to the first step", 1e3 * least_cpu(lambda: first_picture(LAB)), "ms")

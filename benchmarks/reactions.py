@@ -3,10 +3,13 @@
 rebop and libroadrunner (with antimony) run in the Python named by PEER_PYTHON. Times are of the CPU, on one thread.
 """
 
+from functools import cache, partial
+
 import numpy as np
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, on_cpu, timed
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, least_cpu, on_cpu, timed
 from benchmarks.peers import run_python
 from explorer.core.registry import LABS
 from explorer.filters.filtering import Filtering
@@ -15,6 +18,7 @@ from explorer.numerics.random import streams
 
 #: The two-stage model. Started at its mean, it has 44 events in a unit of time.
 RATES, FIRST, EVENT_RATE, DURATION, COPIES = [2.0, 1.0, 10.0, 0.2], [2, 100], 44, 500, 256
+EVENTS, PARTICLES = COPIES * DURATION * EVENT_RATE, 1000
 FITTED = [0.2, 0.2, 1.5, 0.1, 4.0]
 EFFECTS = np.array([[1.0, -1, 0, 0], [0, 0, 1, -1]])
 
@@ -49,18 +53,28 @@ def numpy_likelihood(problem, theta, particles, rng):
     return result
 
 
-def likelihoods():
-    problem, rng = ex.GeneExpression(network="two-stage", data="protein-levels", at=FITTED), np.random.default_rng(1)
-    timed(problem, ex.Filter(particles=8, repeats=2))
-    for particles, repeats in ((128, 40), (1000, 15)):
-        result, ours = timed(problem, ex.Filter(particles=particles, repeats=20 * repeats))
-        found, theirs = on_cpu(lambda: [numpy_likelihood(problem, FITTED, particles, rng) for _ in range(repeats)])  # noqa: B023
-        assert abs(np.mean(found) - result.extras["log_likelihoods"].mean()) < 5 * np.std(found) / np.sqrt(repeats)
-        task = f"Two-stage likelihood, {particles:,} particles"
-        yield Race(task, 50 * ours / repeats, "NumPy", 1000 * theirs / repeats, "ms", 10)
+@cache
+def protein_levels():
+    return ex.GeneExpression(network="two-stage", data="protein-levels", at=FITTED)
 
 
-def events():
+@cache
+def likelihoods(repeats=300):
+    """Their mean, and the milliseconds that each took."""
+    timed(protein_levels(), ex.Filter(particles=8, repeats=2))
+    result, spent = timed(protein_levels(), ex.Filter(particles=PARTICLES, repeats=repeats))
+    return result.extras["log_likelihoods"].mean(), 1e3 * spent / repeats
+
+
+def numpy_milliseconds(repeats=15):
+    rng = np.random.default_rng(1)
+    found, spent = on_cpu(lambda: [numpy_likelihood(protein_levels(), FITTED, PARTICLES, rng) for _ in range(repeats)])
+    assert abs(np.mean(found) - likelihoods()[0]) < 5 * np.std(found) / np.sqrt(repeats)
+    return 1e3 * spent / repeats
+
+
+@cache
+def event_nanoseconds(alone):
     network = f"two-stage; mRNA = {FIRST[0]}; protein = {FIRST[1]}; noise = 1"
     data = {"time": DURATION + np.arange(3), "protein": [99, 100, 101]}
     problem, stream = ex.GeneExpression(network=network, data=data), streams(1, "benchmark", 1)[0]
@@ -72,18 +86,37 @@ def events():
     def singly():
         return [problem.simulated_data(theta, stream) for _ in range(COPIES)]
 
-    count = COPIES * DURATION * EVENT_RATE
-    peers = {name: run_python(name, "reaction_drivers", name, COPIES, DURATION) for name in ("rebop", "roadrunner")}
-    for task, action in (("as a filter's particles", together), ("one at a time, as in ABC", singly)):
-        action()
-        ours = 1e9 * min(on_cpu(action)[1] for _ in range(3)) / count
-        for name, theirs in peers.items():
-            yield Race(f"Gillespie, {COPIES} paths {task}", ours, name, theirs and 1e9 * theirs / count, "ns", 2)
+    return 1e9 * least_cpu(singly if alone else together) / EVENTS
+
+
+@cache
+def peers_nanoseconds(name):
+    return (spent := run_python(name, "reaction_drivers", name, COPIES, DURATION)) and 1e9 * spent / EVENTS
+
+
+PEERS = {"rebop": partial(peers_nanoseconds, "rebop"), "libroadrunner": partial(peers_nanoseconds, "roadrunner")}
+CONTESTS = [
+    Contest(
+        "Gillespie", "An event, in 256 paths at once", "ns", partial(event_nanoseconds, False), PEERS, "libroadrunner"
+    ),
+    Contest("Gillespie", "An event, in one path", "ns", partial(event_nanoseconds, True), PEERS, "libroadrunner"),
+    Contest(
+        "Reaction networks",
+        f"A filter of {PARTICLES:,} particles",
+        "ms",
+        lambda: likelihoods()[1],
+        {"vectorised NumPy": numpy_milliseconds},
+    ),
+]
+EVENT = {"uniform": 2, "log": 1, "division": 1, "multiply-add": 10}
+HOT_KERNELS = [
+    # Each path has its own stream, so eight draw at once.
+    HotKernel("Gillespie, 256 paths at once", "event", partial(event_nanoseconds, False), EVENT | {"uniform": 2 / 8}),
+    HotKernel("Gillespie, one path", "event", partial(event_nanoseconds, True), EVENT),
+]
 
 
 def measure():
-    yield from events()
-    yield from likelihoods()
     timed("gene-expression", ex.LFNested(live_points=20))
     yield Figure("lf-nested by default, birth-death", timed("gene-expression", "lf-nested")[1], "s", most=10)
     hidden = ex.GeneExpression(network="two-stage", data="protein-levels")

@@ -3,23 +3,23 @@
 import resource
 import subprocess
 import sys
-import time
+from functools import cache, partial
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy import stats
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, median_seconds
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, Race, least_cpu, seconds, timed
 from benchmarks.peers import run_python, run_r
-from benchmarks.peers.simulation_tasks import OBSERVED, PARTICLES, TOLERANCE, autocovariances
+from benchmarks.peers import simulation_tasks as task
+from benchmarks.peers.simulation_tasks import SERIES_LENGTH, autocovariances
 from explorer.core.diagnostics import statistics
-from explorer.numerics.generator import generator
-from explorer.numerics.random import streams
 from explorer.simulators.accepted import Draws
+from explorer.simulators.simulations import Simulations
 
-SERIES_LENGTH, R_STEPS = 50, 2000
+R_STEPS = 2000
 #: Uniform on the triangle, with the first coefficient as a share of its range.
 PRIOR = {"share": stats.uniform(-1, 2), "second": stats.triang(1, -1, 2)}
 
@@ -33,6 +33,18 @@ def simulate_series(theta, rng):
     return noise[2:] + theta["share"] * (1 + theta["second"]) * noise[1:-1] + theta["second"] * noise[:-2]
 
 
+@cache
+def model(whole=False):
+    if whole:
+        return ex.Model(PRIOR, simulate=simulate_series, data=task.SERIES)
+    return ex.Model(PRIOR, simulate=simulate, data=task.OBSERVED)
+
+
+def coefficients(result):
+    share, second = result.points.reshape(-1, 2).T
+    return np.c_[share * (1 + second), second]
+
+
 class Outcome(NamedTuple):
     """Means over seeds. `cost` is in microseconds for each effective draw."""
 
@@ -43,101 +55,112 @@ class Outcome(NamedTuple):
     sd: np.ndarray
 
 
-def outcome(rows, chained=False):
-    """From rows of (points, weights or effective size, CPU seconds, simulations). Peers' weights are judged as ours."""
-    if rows is None:
-        return None
+def outcome(rows):
+    """From rows of (points, weights, effective size, CPU seconds, simulations)."""
     found = []
-    for points, weights, seconds, simulations in rows:
-        points, known = np.array(points), isinstance(weights, float)
-        shares = np.ones(len(points)) if known or weights is None else np.array(weights)
-        worth = weights if known else Draws(points, points, shares, np.log(shares)).worth
-        if chained and not known:
-            worth = min(float(statistics().ess(each[None])) for each in points.T)
-        mean = np.average(points, axis=0, weights=shares)
-        found.append([seconds, worth, simulations, *mean, *np.average((points - mean) ** 2, 0, shares) ** 0.5])
-    seconds, worth, simulations, *moments = np.mean(found, axis=0)
-    return Outcome(1e6 * seconds / worth, worth, simulations, np.array(moments[:2]), np.array(moments[2:]))
+    for points, weights, *figures in rows:
+        mean = np.average(points, axis=0, weights=weights)
+        found.append([*figures, *mean, *np.average((points - mean) ** 2, 0, weights) ** 0.5])
+    worth, spent, simulations, *moments = np.mean(found, axis=0)
+    return Outcome(1e6 * spent / worth, worth, simulations, np.array(moments[:2]), np.array(moments[2:]))
 
 
-def ours(problem, method, seeds):
+#: Whether the series is left whole, our method and its seeds.
+TASKS = {
+    "rejection": (False, ex.ABCRejection(tolerance=task.TOLERANCE, simulations=110_000), 20),
+    "smc": (False, ex.ABCSMC(tolerance=task.TOLERANCE, particles=task.PARTICLES), 20),
+    "bsl": (False, ex.BSL(simulations=50), 3),
+    "series": (True, ex.BSL(simulations=500), 1),
+}
+
+
+@cache
+def ours(name):
     """On one thread, with the result made and its pilot and warm-up counted."""
+    (whole, method, seeds), rows = TASKS[name], []
+    timed(model(whole), method.replace(simulations=60, pilot=100, warmup=0, sweeps=10) if whole else method, seed=0)
+    for seed in range(1, 1 + seeds):
+        result, spent = timed(model(whole), method, seed=seed)
+        rows.append([coefficients(result), None, result.summary()["ess"].min(), spent, result.work.count])
+    return outcome(rows)
+
+
+@cache
+def found_by(package):
+    if package != "BSL":
+        return run_python(package, "simulation_drivers", package)
+    found = run_r("BSL", y=task.SERIES, size=500, steps=R_STEPS, start=task.SERIES_START, step=task.SERIES_STEP)
+    return found and {"BSL_series": [[found["draws"].reshape(2, -1).T, None, found["seconds"][0], 500 * R_STEPS]]}
+
+
+def theirs(package, name):
+    """A peer's weights and chains are judged as ours are."""
+    if not (found := found_by(package)):
+        return None
     rows = []
-    for seed in range(seeds + 1):
-        began = time.process_time()
-        result = ex.run(problem, method, seed=seed, threads=1, progress=False)
-        seconds, points = time.process_time() - began, result.points.reshape(-1, 2).copy()
-        if "share" in result.draws:
-            points[:, 0] *= 1 + points[:, 1]
-        rows.append([points, float(result.summary()["ess"].min()), seconds, result.work.count])
-    return outcome(rows[1:])  # the first loads kernels
+    for points, weights, *figures in found[f"{package}_{name}"]:
+        points, weights = np.array(points), np.array(weights or [1.0] * len(points))
+        if name in ("bsl", "series"):
+            worth = min(float(statistics().ess(each[None])) for each in points.T)
+        else:
+            worth = Draws(points, points, weights, np.log(weights)).worth
+        rows.append([points, weights, worth, *figures])
+    peer, own = outcome(rows), ours(name)
+    error = own.sd * np.sqrt(1 / own.effective + 1 / peer.effective)
+    assert np.all(np.abs(own.mean - peer.mean) < 4 * error), "the two must find the same posterior"
+    return peer
 
 
-def race(task, own, peer, theirs, target):
-    yield Race(task, own.cost, peer, theirs and theirs.cost, "µs", target)
-    if theirs:
-        yield Figure("… means apart, in standard deviations", np.max(np.abs(own.mean - theirs.mean) / own.sd), "")
+def cost(package, name):
+    return (found := theirs(package, name)) and found.cost
 
 
-def peer(name, seeds):
-    return outcome(run_python(name.partition("_")[0], "simulation_drivers", name, seeds), chained="bsl" in name)
+def contest(family, words, name, usual, **packages):
+    peers = {label: partial(cost, package, name) for package, label in packages.items()}
+    return Contest(family, words, "µs", lambda: ours(name).cost, peers, usual)
 
 
-def abc(model):
-    own = ours(model, ex.ABCSMC(tolerance=TOLERANCE, particles=PARTICLES), 40)
-    yield from race("`abc-smc`", own, "ELFI's SMC", peer("elfi_smc", 10), 10)
-    yield from race("`abc-smc`", own, "pyABC", pyabc := peer("pyabc_smc", 3), 100)
-    yield Race("… simulations", own.simulations, "pyABC", pyabc and pyabc.simulations, "", 1)
-    yield Race(
-        "… for each effective draw",
-        own.simulations / own.effective,
-        "pyABC",
-        pyabc and pyabc.simulations / pyabc.effective,
-        "",
-        1,
-    )
-    rejection, elfi = ex.ABCRejection(tolerance=TOLERANCE, simulations=110_000), peer("elfi_rejection", 10)
-    yield from race("`abc-rejection`", own := ours(model, rejection, 20), "ELFI's rejection", elfi, None)
-    alone = simulator_seconds()  # straight after, since the machine's speed drifts
-    yield from race("`abc-rejection` on `ma2`", ours("ma2", rejection, 20), "ELFI's rejection", elfi, 2)
-    yield Figure("The simulator alone, in a compiled loop", 1e9 * alone, "ns")
-    whole = 1e-6 * own.cost * own.effective / own.simulations
-    yield Figure("`abc-rejection`'s time outside it", 100 * (1 - alone / whole), "%", most=10)
+def simulation_nanoseconds(count=100_000):
+    simulations = Simulations(model(), 1, 1)
+    z, out = np.random.default_rng(1).standard_normal((count, 2)), np.zeros((count, 2))
+    return 1e9 * least_cpu(lambda: simulations.fill(z, out)) / count
 
 
-def simulator_seconds(count=500_000):
-    compiled = numba.njit(autocovariances, boundscheck=True)
-
-    @numba.njit
-    def loop(stream):
-        return sum([sum(compiled(generator(stream), 0.6, 0.2)) for _ in range(count)])
-
-    return median_seconds(lambda: loop(streams(1, "loop", 1)[0])) / count
+def synthetic_nanoseconds(size=500, calls=200):
+    target = ex.SyntheticLikelihood(simulations=size).estimates(model(True), 1, 1)
+    while not target.ready:
+        target.prepare()
+    target = target.pilot_target()
+    return 1e9 * least_cpu(lambda: target.log_likelihood(np.zeros((calls, 2)))) / (calls * size)
 
 
-def bsl(model):
-    for size, target in ((50, 20), (500, 5)):
-        own = ours(model, ex.BSL(simulations=size), 3)
-        yield from race(f"`bsl`, {size} simulations", own, "ELFI", peer(f"elfi_bsl{size}", 3), target)
-    series = simulate_series({"share": 0.5, "second": 0.2}, np.random.default_rng(1))
-    own = ours(ex.Model(PRIOR, simulate=simulate_series, data=series), ex.BSL(simulations=500), 2)
-    exact = ex.run(ex.MA2(data=series, level=0, noise=1), seed=1, progress=False).points[0]
-    found = run_r("BSL", y=series, size=500, steps=R_STEPS, start=exact.mean(axis=0), covariance=np.cov(exact.T))
-    theirs = found and outcome([[found["draws"].reshape(2, -1).T, None, found["seconds"][0], 0]], chained=True)
-    yield from race("`bsl`, 500 simulations of 50 summaries", own, "R's BSL", theirs, 5)
-
-
-def scale():
-    for count in (10**7, 10**8):
-        command = [sys.executable, "-m", "explorer", "run", "normal-mean", "abc-rejection", "--set"]
-        began = time.perf_counter()
-        subprocess.run([*command, f"simulations={count}"], check=True, capture_output=True)
-        yield Figure(f"{count:,} simulations of `normal-mean`, from the command line", time.perf_counter() - began, "s")
-        yield Figure("… peak memory", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, "MB")
+CONTESTS = [
+    contest("ABC rejection", "MA(2), an effective draw", "rejection", "ELFI", elfi="ELFI"),
+    contest("ABC-SMC", "MA(2), an effective draw", "smc", "pyABC", elfi="ELFI", pyabc="pyABC"),
+    contest("Synthetic likelihood", "2 summaries, an effective draw", "bsl", "ELFI", elfi="ELFI"),
+    contest("Synthetic likelihood", "50 summaries, an effective draw", "series", "ELFI", elfi="ELFI", BSL="R's BSL"),
+]
+HOT_KERNELS = [
+    HotKernel(
+        "A user's MA(2), with its prior",
+        "simulation",
+        simulation_nanoseconds,
+        {"normal": task.LENGTH + 2, "multiply-add": 4 * task.LENGTH},
+    ),
+    HotKernel(
+        "Synthetic likelihood of 50 summaries",
+        "simulation",
+        synthetic_nanoseconds,
+        {"normal": SERIES_LENGTH + 2, "multiply-add": SERIES_LENGTH * (SERIES_LENGTH + 9) / 2},
+    ),
+]
 
 
 def measure():
-    yield from scale()  # first, since the peak memory is that of any child so far
-    model = ex.Model(PRIOR, simulate=simulate, data=OBSERVED)
-    yield from abc(model)
-    yield from bsl(model)
+    for count in (10**7, 10**8):  # first, since the peak memory is that of any child so far
+        command = [sys.executable, "-m", "explorer", "run", "normal-mean", "abc-rejection", "--set"]
+        spent = seconds(partial(subprocess.run, [*command, f"simulations={count}"], check=True, capture_output=True))
+        yield Figure(f"{count:,} simulations of `normal-mean`, from the command line", spent, "s")
+        yield Figure("… peak memory", resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, "MB")
+    own, pyabc = (each and each.simulations / each.effective for each in (ours("smc"), theirs("pyabc", "smc")))
+    yield Race("`abc-smc`: simulations for each effective draw", own, "pyABC", pyabc, "", 1)

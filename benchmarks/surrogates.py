@@ -1,12 +1,15 @@
 """BOLFI against ELFI's, and against rejection. An error is the largest gap between marginal distribution functions."""
 
+from functools import cache
+
 import numpy as np
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, timed
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, Race, least_cpu, timed
 from benchmarks.peers import run_python
-from benchmarks.peers.simulation_tasks import OBSERVED
-from benchmarks.simulation import PRIOR, simulate
+from benchmarks.simulation import coefficients, model
+from explorer.samplers.surrogate.process import Process, Shape, Sites
 
 SHORT, SEEDS = 100, range(1, 6)
 SIZES, KEPT = (3000, 10_000, 30_000, 100_000, 300_000), (30, 100, 300, 1000)
@@ -18,20 +21,51 @@ def error(points, cuts, weights=None):
     return np.abs(np.average(points[:, None] <= cuts, axis=0, weights=weights) - LEVELS[:, None]).max()
 
 
-def against_elfi():
-    def coefficients(result):
-        share, second = result.points[0].T
-        return np.c_[share * (1 + second), second]
+@cache
+def ours():
+    """The CPU seconds and the draws of each seed."""
+    runs = [timed(model(), ex.BOLFI(simulations=SHORT), seed=seed) for seed in (0, *SEEDS)][1:]
+    return [spent for _, spent in runs], [coefficients(result) for result, _ in runs]
 
-    model = ex.Model(PRIOR, simulate=simulate, data=OBSERVED)
-    reference = timed(model, ex.ABCRejection(simulations=1_000_000, quantile=0.005, adjust=True))[0]
-    cuts = np.quantile(coefficients(reference), LEVELS, axis=0)
-    runs = [timed(model, ex.BOLFI(simulations=SHORT), seed=seed) for seed in (0, *SEEDS)][1:]
-    seconds, grid, densities = run_python("elfi", "bolfi_driver", SHORT) or (None, None, None)
-    ours = np.mean([spent for _, spent in runs])
-    yield Race("MA(2), each of 100 simulations", 10 * ours, "ELFI", seconds and 10 * seconds, "ms", 10)
-    ours = np.mean([error(coefficients(result), cuts) for result, _ in runs])
-    yield Race("MA(2), error after 100", ours, "ELFI", grid and error(np.array(grid), cuts, densities), "", 1)
+
+@cache
+def elfi():
+    """Its CPU seconds, its error and ours."""
+    if not (found := run_python("elfi", "bolfi_driver", SHORT)):
+        return None
+    reference = timed(model(), ex.ABCRejection(simulations=1_000_000, quantile=0.005, adjust=True))[0]
+    cuts, (seconds, grid, densities) = np.quantile(coefficients(reference), LEVELS, axis=0), found
+    theirs, own = error(np.array(grid), cuts, densities), np.mean([error(each, cuts) for each in ours()[1]])
+    assert own <= theirs, "ours must be at least as accurate"
+    return seconds, theirs, own
+
+
+def covariance_nanoseconds(known=300, asked=512):
+    z = np.random.default_rng(1).standard_normal((known + asked, 2))
+    process = Process(Sites(z, z).rows(slice(known)), Shape(np.ones(2), np.ones(2), np.zeros(2, bool)))
+    fit, sites = process.fit(z[:known]), Sites(z, z).rows(slice(known, None))
+    return 1e9 * least_cpu(lambda: process.predict(sites, fit), 20) / (known * asked)
+
+
+CONTESTS = [
+    Contest(
+        "BOLFI",
+        "MA(2), 100 acquisitions",
+        "s",
+        lambda: np.mean(ours()[0]),
+        {"ELFI": lambda: elfi() and elfi()[0]},
+        "ELFI",
+    )
+]
+HOT_KERNELS = [
+    HotKernel(
+        "A Gaussian process's forecast from 300 sites",
+        "pair of points",
+        covariance_nanoseconds,
+        # A variance needs a triangular solve, and a square root costs a division.
+        {"multiply-add": 150 + 14, "exp": 1, "division": 1},
+    )
+]
 
 
 def against_rejection(problem, least):
@@ -56,6 +90,7 @@ def against_rejection(problem, least):
 
 
 def measure():
-    yield from against_elfi()
+    if found := elfi():
+        yield Race("MA(2), error after 100", found[2], "ELFI", found[1], "", 1)
     yield from against_rejection(ex.MeanAndSpread(sample_size=100), 30_000)
     yield from against_rejection(ex.MeanAndSpread(), -np.inf)  # its posterior fills much more of its prior

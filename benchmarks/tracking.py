@@ -1,11 +1,13 @@
 """Multi-target tracking: the data-association likelihood against vectorised NumPy, and the lab's default run."""
 
 import tracemalloc
+from functools import cache
 
 import numpy as np
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, on_cpu, timed
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, Race, least_cpu, on_cpu, timed
 from explorer.families.tracking.likelihood import AssociationTarget
 from explorer.labs.tracking import LAB
 
@@ -59,27 +61,60 @@ def numpy_log_likelihood(problem, at, particles, rng):
     return result
 
 
-def filters(problem, particles, repeats):
+#: For each number of particles, the filters to time.
+REPEATS = {100: 40, 1000: 10}
+
+
+@cache
+def scene():
+    problem = LAB.opening()[0].replace(turnover=0)  # which saves the baseline some work, and ours none
     at = {"reversion": 0.5, "volatility": 10, "noise_sd": 0.5, "population": problem.targets}
-    at |= {"unevenness": 0.1, "clutter": 0.01}
-    problem = problem.replace(turnover=0)  # which saves the baseline some work, and ours none
-    target, rng = AssociationTarget(problem, particles, 1, 1), np.random.default_rng(1)
+    return problem, at | {"unevenness": 0.1, "clutter": 0.01}
+
+
+@cache
+def ours(particles):
+    """Estimates, and the milliseconds that each took."""
+    (problem, at), repeats = scene(), REPEATS[particles]
+    target = AssociationTarget(problem, particles, 1, 1)
     z = np.tile(problem.normals(np.array([at[name] for name in problem.free])), (repeats, 1))
-    target.log_likelihood(z[:8])
-    ours, our_seconds = on_cpu(lambda: target.log_likelihood(z))
-    theirs, their_seconds = on_cpu(lambda: [numpy_log_likelihood(problem, at, particles, rng) for _ in z])
-    task = f"{problem.sightings} sightings of {problem.targets} targets, {particles:,} particles"
-    yield Race(
-        f"Association filter, {task}", 1e3 * our_seconds / repeats, "NumPy", 1e3 * their_seconds / repeats, "ms", 10
+    return target.log_likelihood(z), 1e3 * least_cpu(lambda: target.log_likelihood(z), 3) / repeats
+
+
+@cache
+def baseline(particles):
+    rng, repeats, own = np.random.default_rng(1), REPEATS[particles], ours(particles)[0]
+    found, spent = on_cpu(lambda: [numpy_log_likelihood(*scene(), particles, rng) for _ in range(repeats)])
+    error = np.sqrt((np.var(found) + own.var()) / repeats)
+    assert abs(np.mean(found) - own.mean()) < 5 * error, "the two must estimate the same thing"
+    return found, 1e3 * spent / repeats
+
+
+CONTESTS = [
+    Contest(
+        "Tracking",
+        f"A filter of 150 sightings, {particles:,} particles",
+        "ms",
+        lambda particles=particles: ours(particles)[1],
+        {"vectorised NumPy": lambda particles=particles: baseline(particles)[1]},
     )
-    yield Race("Its variance of the log-likelihood", np.var(ours), "NumPy", np.var(theirs), "")
+    for particles in REPEATS
+]
+HOT_KERNELS = [
+    HotKernel(
+        "Data association, 1,000 particles",
+        "particle, sighting and target",
+        lambda: 1e6 * ours(1000)[1] / (1000 * scene()[0].sightings * scene()[0].targets),
+        {"multiply-add": 6},  # each track's score is shared, so it is only weighed, combed and thinned
+    )
+]
 
 
 def measure():
+    for particles in REPEATS:
+        variances = np.var(ours(particles)[0]), np.var(baseline(particles)[0])
+        yield Race(f"The log-likelihood's variance, {particles:,} particles", variances[0], "NumPy", variances[1], "")
     problem, method = LAB.opening()
-    yield from filters(ex.Tracking(), 100, 100)
-    yield from filters(problem, 100, 100)
-    yield from filters(problem, 1000, 24)
     timed(problem, method, steps=2)
     result, seconds = timed(problem, method)
     yield Figure(

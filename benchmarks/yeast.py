@@ -1,13 +1,16 @@
 """Fitting a plate of yeast. No peer fits this model, so the baseline is its likelihood in NumPy, across colonies."""
 
+from functools import cache, partial
+
 import numpy as np
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, median_seconds
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, least_cpu, median_seconds
 from explorer.families.yeast.likelihood import log_likelihoods
 from explorer.families.yeast.model import rough_traits
 
-NOISES = np.array([0.3, 0.1])
+NOISES, STRAINS = np.array([0.3, 0.1]), (24, 240)
 
 
 def numpy_log_likelihoods(times, log_sizes, traits, noises):
@@ -26,16 +29,47 @@ def numpy_log_likelihoods(times, log_sizes, traits, noises):
     return result
 
 
-def one_plate(strains):
+@cache
+def plate_of(strains):
     problem = ex.YeastGrowth(strains=strains, differing=strains // 4)
-    plate, traits = problem.plate, rough_traits(problem.plate)
-    name, data = f"{len(plate.colonies)} colonies", (plate.log_sizes, traits, NOISES)
-    gaps = plate.gaps
-    assert np.allclose(log_likelihoods(gaps, *data), numpy_log_likelihoods(plate.times, *data))
-    ours = median_seconds(lambda: log_likelihoods(gaps, *data), 200)
-    theirs = median_seconds(lambda: numpy_log_likelihoods(plate.times, *data), 200)
-    yield Race(f"{name}: the likelihood of every one", 1e6 * ours, "NumPy", 1e6 * theirs, "µs")
+    return problem, (problem.plate.log_sizes, rough_traits(problem.plate), NOISES)
 
+
+def microseconds(strains):
+    problem, data = plate_of(strains)
+    return 1e6 * least_cpu(partial(log_likelihoods, problem.plate.gaps, *data), 200)
+
+
+def numpy_microseconds(strains):
+    problem, data = plate_of(strains)
+    baseline = partial(numpy_log_likelihoods, problem.plate.times, *data)
+    assert np.allclose(baseline(), log_likelihoods(problem.plate.gaps, *data))
+    return 1e6 * least_cpu(baseline, 200)
+
+
+CONTESTS = [
+    Contest(
+        "Yeast plates",
+        f"The likelihoods of {4 * strains} colonies",
+        "µs",
+        partial(microseconds, strains),
+        {"vectorised NumPy": partial(numpy_microseconds, strains)},
+    )
+    for strains in STRAINS
+]
+HOT_KERNELS = [
+    HotKernel(
+        "Linear noise filter of yeast",
+        "colony and scan",
+        lambda: 1e3 * microseconds(240) / plate_of(240)[0].plate.log_sizes.size,
+        {"exp": 1, "log": 1, "division": 2, "multiply-add": 28},
+    )
+]
+
+
+def one_plate(strains):
+    problem = plate_of(strains)[0]
+    name = f"{len(problem.plate.colonies)} colonies"
     yield Figure(f"{name}: from settings to the first sweep", 1e3 * median_seconds(lambda: first_sweep(problem)), "ms")
     result = ex.run(problem, seed=1, progress=False)
     yield Figure(f"{name}: a default run", result.seconds, "s")
@@ -47,5 +81,5 @@ def first_sweep(problem):
 
 
 def measure():
-    for strains in (24, 240):
+    for strains in STRAINS:
         yield from one_plate(strains)

@@ -1,4 +1,4 @@
-# Plain BSL on an MA(2) series whose values are its summaries, from the posterior's mean and with its covariance.
+# Plain BSL on an MA(2) series whose values are its summaries, from the posterior's mean and with a tuned step.
 library(BSL)
 y <- take("y")
 many <- function(count, theta) {
@@ -10,6 +10,6 @@ invertible <- function(theta) log(abs(theta[1]) < 1 + theta[2] && theta[2] < 1)
 set.seed(1)
 model <- newModel(fnSimVec = many, fnSum = identity, theta0 = take("start"), fnLogPrior = invertible, verbose = FALSE)
 give("seconds", elapsed(
-  fit <- bsl(y, take("size"), take("steps"), model, 2 * matrix(take("covariance"), 2), method = "BSL", verbose = 0L)
+  fit <- bsl(y, take("size"), take("steps"), model, matrix(take("step"), 2), method = "BSL", verbose = 0L)
 ))
 give("draws", fit@theta)

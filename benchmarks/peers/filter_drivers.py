@@ -1,4 +1,4 @@
-"""Run a peer's bootstrap filter: NAME. Prints, for each size, nanoseconds a particle-step and the mean estimate."""
+"""Run a peer's bootstrap filter: NAME. Prints, for each size, nanoseconds a particle-step and the estimates."""
 
 import json
 import statistics
@@ -30,7 +30,8 @@ def jax_scan():
         keys = jax.random.split(key, LENGTH + 1)
         return jax.lax.scan(step, MU + FIRST_SD * jax.random.normal(keys[0], (count,)), (Y, keys[1:]))[1].sum()
 
-    return lambda count, seed: float(run(jax.random.key(seed, impl="rbg"), count))
+    compiled = {count: run.lower(jax.random.key(0, impl="rbg"), count).compile() for count in SIZES}
+    return lambda count, seed: float(compiled[count](jax.random.key(seed, impl="rbg")))
 
 
 def with_particles(model):
@@ -68,12 +69,12 @@ def particles_numba():
 
 if __name__ == "__main__":
     run, rows = globals()[sys.argv[1]](), {}
+    run(min(SIZES), 0)
     for count, repeats in SIZES.items():
-        run(count, 0)
         times, estimates = [], []
         for seed in range(repeats):
             began = time.process_time()
             estimates.append(run(count, seed))
             times.append(time.process_time() - began)
-        rows[count] = 1e9 * statistics.median(times) / count / LENGTH, statistics.mean(estimates)
+        rows[count] = 1e9 * statistics.median(times) / count / LENGTH, estimates
     print(json.dumps(rows))

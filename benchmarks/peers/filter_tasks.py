@@ -3,7 +3,7 @@
 import numpy as np
 
 MU, RHO, SIGMA, LENGTH = -1.0, 0.95, 0.25, 500
-SIZES = {100: 60, 1000: 20, 100_000: 3}  # particles, and the filters to time
+SIZES = {100: 40, 100_000: 1}  # particles, and the filters to time
 
 
 def returns():

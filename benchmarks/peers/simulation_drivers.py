@@ -1,15 +1,24 @@
-"""Run a peer on the MA(2) task: NAME SEEDS. Prints, for each seed, its draws, weights, CPU seconds and simulations."""
+"""Run a package on the MA(2) tasks: PACKAGE. Prints the draws, weights, CPU seconds and simulations of each seed."""
 
 import json
 import logging
 import sys
 import time
 from contextlib import redirect_stdout
-from functools import partial
 
 import numba
 import numpy as np
-from simulation_tasks import OBSERVED, PARTICLES, SCHEDULE, TOLERANCE, autocovariances
+from simulation_tasks import (
+    OBSERVED,
+    PARTICLES,
+    SCHEDULE,
+    SERIES,
+    SERIES_START,
+    SERIES_STEP,
+    TOLERANCE,
+    autocovariances,
+    series,
+)
 
 BATCH, BSL_STEPS = 10_000, 2000
 compiled = numba.njit(autocovariances)
@@ -23,7 +32,7 @@ def many(rng, firsts, seconds):
     return out
 
 
-def elfi_model(rng):
+def elfi_model(rng, simulator=many, observed=OBSERVED):
     import elfi
 
     class Across(elfi.Distribution):
@@ -40,11 +49,11 @@ def elfi_model(rng):
         pdf = staticmethod(lambda second: (np.abs(second) < 1) * (1 + second) / 2)
 
     def simulate(first, second, batch_size=1, random_state=None):
-        return many(rng, *(np.full(batch_size, np.ravel(each), float) for each in (first, second)))
+        return simulator(rng, *(np.full(batch_size, np.ravel(each), float) for each in (first, second)))
 
     model = elfi.ElfiModel()
     second = elfi.Prior(Up, model=model, name="second")
-    simulated = elfi.Simulator(simulate, elfi.Prior(Across, second, name="first"), second, observed=OBSERVED[None])
+    simulated = elfi.Simulator(simulate, elfi.Prior(Across, second, name="first"), second, observed=observed[None])
     elfi.Distance("euclidean", elfi.Summary(np.asarray, simulated, name="summaries"), name="distance")
     return elfi, model
 
@@ -65,11 +74,18 @@ def elfi_smc(rng, seed):
     return from_elfi(sampler.sample(PARTICLES, thresholds=SCHEDULE, bar=False))
 
 
-def elfi_bsl(size, rng, seed):
-    elfi, model = elfi_model(rng)
+def elfi_chain(elfi, model, size, seed, start, step):
+    """It starts tuned, and for free."""
     sampler = elfi.BSL(model, size, feature_names=["summaries"], batch_size=size, seed=seed)
-    start = {"params0": np.array([0.45, -0.04]), "sigma_proposals": 0.06 * np.eye(2)}  # tuned, and for free
-    return from_elfi(sampler.sample(BSL_STEPS, param_names=["first", "second"], bar=False, **start))
+    return from_elfi(sampler.sample(BSL_STEPS, step, params0=start, param_names=["first", "second"], bar=False))
+
+
+def elfi_bsl(rng, seed):
+    return elfi_chain(*elfi_model(rng), 50, seed, np.array([0.45, -0.04]), 0.06 * np.eye(2))
+
+
+def elfi_series(rng, seed):
+    return elfi_chain(*elfi_model(rng, series, SERIES), 500, seed, SERIES_START, SERIES_STEP)
 
 
 def pyabc_smc(rng, seed):
@@ -97,19 +113,21 @@ def pyabc_smc(rng, seed):
     return points[["first", "second"]].to_numpy(), weights, history.total_nr_simulations
 
 
-DRIVERS = {"elfi_rejection": elfi_rejection, "elfi_smc": elfi_smc, "pyabc_smc": pyabc_smc}
-DRIVERS |= {f"elfi_bsl{size}": partial(elfi_bsl, size) for size in (50, 500)}
+def timed(driver, seed):
+    began = time.process_time()
+    with redirect_stdout(sys.stderr):
+        points, weights, simulations = driver(np.random.default_rng(seed), seed)
+    seconds = time.process_time() - began
+    return points.tolist(), None if weights is None else np.asarray(weights).tolist(), seconds, int(simulations)
+
+
+#: By package, its drivers and how many seeds each runs.
+DRIVERS = {"elfi": {elfi_rejection: 10, elfi_smc: 5, elfi_bsl: 2, elfi_series: 1}, "pyabc": {pyabc_smc: 1}}
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    __import__(sys.argv[1].partition("_")[0])
+    __import__(package := sys.argv[1])
     many(np.random.default_rng(), np.zeros(1), np.zeros(1))
     compiled(np.random.default_rng(), 0.0, 0.0)
-    rows = []
-    for seed in range(1, int(sys.argv[2]) + 1):
-        began = time.process_time()
-        with redirect_stdout(sys.stderr):
-            points, weights, simulations = DRIVERS[sys.argv[1]](np.random.default_rng(seed), seed)
-        weights = None if weights is None else np.asarray(weights).tolist()
-        rows.append([points.tolist(), weights, time.process_time() - began, int(simulations)])
-    print(json.dumps(rows))
+    drivers = DRIVERS[package].items()
+    print(json.dumps({each.__name__: [timed(each, 1 + seed) for seed in range(seeds)] for each, seeds in drivers}))

@@ -2,35 +2,45 @@
 
 import math
 
+from explorer.datasets.rankings import Ranks
+from explorer.families.mallows.collapsed import TRIED
 from explorer.families.mallows.consensus import is_swap
-from explorer.families.mallows.distances import any_reach, change, landing, measure, move, taken
-from explorer.families.mallows.state import ALPHA, SIZE, WEIGHT, Chain
-from explorer.numerics.jit import Floats, Integers, kernel_part, kernel_pasted, local, local_integers, local_matrix
+from explorer.families.mallows.distances import CAYLEY, any_reach, landing, measure, measure_columns, move, taken
+from explorer.families.mallows.state import ALPHA, SIZE, WEIGHT, Chain, Model
+from explorer.families.mallows.summing import EVERY_BLOCK, sum_blocks
+from explorer.numerics.jit import Floats, kernel_inline, kernel_part, kernel_pasted, local, local_integers, local_matrix
 from explorer.numerics.permutations import best_assignment
-from explorer.numerics.random import integer, log_gamma, uniform
-from explorer.numerics.vector import exp, log_sum, product, total
+from explorer.numerics.random import fill_uniform, integer, log_gamma
+from explorer.numerics.vector import copy, exp, log_product, log_sum, product, total
 
 #: Sums of chances lie between 1 and the number of clusters, so this many can be multiplied before one log is taken.
 BLOCK = 128
 
 
+@kernel_inline
+def _theta(chain: Chain, cluster: int) -> float:
+    """Never quite 0, since `_measure` divides by it."""
+    return max(chain.point[cluster, ALPHA] / chain.orders.shape[1], 1e-100)
+
+
 @kernel_part
-def _weigh(point: Floats, count: int, log_constants: Floats, every_distance: Floats, every_chance: Floats) -> float:
+def _weigh(chain: Chain, log_constants: Floats) -> float:
     """Fill in the chances of each cluster, and give the log-likelihood with the labels summed out."""
-    (clusters, assessors), found = every_chance.shape, 0.0
-    tops, sums = local(BLOCK), local(BLOCK)
+    (clusters, assessors), found = chain.chances.shape, 0.0
+    tops, sums, bases = local(BLOCK), local(BLOCK), local(clusters)
+    for cluster in range(clusters):
+        bases[cluster] = math.log(chain.point[cluster, WEIGHT]) - log_constants[cluster]
     for first in range(0, assessors, BLOCK):
         size = min(BLOCK, assessors - first)
         tops[:], sums[:] = -math.inf, 0.0
         for cluster in range(clusters):
-            base = math.log(point[cluster, WEIGHT]) - log_constants[cluster]
-            theta = point[cluster, ALPHA] / count
-            chances, distances = every_chance[cluster, first:], every_distance[cluster, first:]
+            base, theta = bases[cluster], _theta(chain, cluster)
+            chances, distances = chain.chances[cluster, first:], chain.distances[cluster, first:]
             for i in range(size):
                 chances[i] = base - theta * distances[i]
                 tops[i] = chances[i] if chances[i] > tops[i] else tops[i]
         for cluster in range(clusters):
-            chances = every_chance[cluster, first:]
+            chances = chain.chances[cluster, first:]
             for i in range(size):
                 chances[i] = exp(chances[i] - tops[i])
                 sums[i] += chances[i]
@@ -38,58 +48,76 @@ def _weigh(point: Floats, count: int, log_constants: Floats, every_distance: Flo
         for i in range(size):
             sums[i] = 1 / sums[i]
         for cluster in range(clusters):
-            chances = every_chance[cluster, first:]
+            chances = chain.chances[cluster, first:]
             for i in range(size):
                 chances[i] *= sums[i]
     return found
 
 
 @kernel_part
-def _move_unlabelled(settings: tuple, chain: Chain, work: Integers) -> bool:
+def _measure(model: Model, chain: Chain, cluster: int, order: Ranks, out: Floats) -> None:
+    """Each assessor's distance. With open ranks summed out, it is the one that would give the same likelihood."""
+    if model.distance >= CAYLEY:
+        measure(model.distance, chain.rankings, order, out)
+        return
+    measure_columns(model.distance, chain.columns, order, out)
+    blocks, logs, theta = model.blocks, chain.sums[TRIED], _theta(chain, cluster)
+    sum_blocks(blocks, blocks.counts, order, theta, EVERY_BLOCK, logs)
+    for entry in range(len(blocks.owners)):
+        out[blocks.owners[entry]] -= logs[blocks.owned[entry]] * (1 / theta)
+
+
+@kernel_part
+def _move_unlabelled(model: Model, chain: Chain) -> bool:
     """Move one consensus with the labels summed out. Given its labels, a large cluster's consensus is frozen."""
-    (distance, moves, leap, _), stream, count = settings, chain.stream, chain.orders.shape[1]
-    cluster, start, swap = integer(stream, len(chain.orders)), integer(stream, count), is_swap(stream, moves)
-    end = landing(stream, start, leap or (any_reach(stream, count) if integer(stream, 2) else 1))
+    stream, count, trial = chain.stream, chain.orders.shape[1], chain.spare[0]
+    cluster, start, swap = integer(stream, len(chain.orders)), integer(stream, count), is_swap(stream, model.moves)
+    end = landing(stream, start, model.leap or (any_reach(stream, count) if integer(stream, 2) else 1))
     if not 0 <= end < count:
         return False
     order, chances, distances = chain.orders[cluster], chain.chances[cluster], chain.distances[cluster]
-    added, ratios, theta = chain.trial[0], chain.trial[1], chain.point[cluster, ALPHA] / count
-    for assessor in range(len(added)):
-        now = int(distances[assessor])
-        added[assessor] = change(distance, chain.rankings[assessor], order, start, end, swap, now, work)
-        if abs(theta * added[assessor]) > 20:  # beyond that a chance may be lost to rounding, in either direction
-            return False
-    for assessor in range(len(added)):
-        ratios[assessor] = 1 + chances[assessor] * (exp(-theta * added[assessor]) - 1)
-    log_ratio = 0.0
-    for first in range(0, len(added), 32):
-        log_ratio += math.log(product(ratios[first : first + 32]))
-    if not taken(stream, -log_ratio):
+    there, ratios, theta, too_far = chain.trial[0], chain.trial[1], _theta(chain, cluster), False
+    copy(order, trial)
+    move(trial, start, end, swap)
+    _measure(model, chain, cluster, trial, there)
+    for assessor in range(len(there)):
+        rise = theta * (distances[assessor] - there[assessor])
+        too_far |= abs(rise) > 20  # beyond that a chance may be lost to rounding, in either direction
+        ratios[assessor] = 1 + chances[assessor] * (exp(rise) - 1)
+    if too_far or not taken(stream, -log_product(ratios)):
         return False
-    move(order, start, end, swap)
-    for assessor in range(len(added)):
-        distances[assessor] += added[assessor]
+    copy(trial, order)
+    copy(there, distances)
     return True
 
 
+@kernel_part
+def _draw_labels(chain: Chain) -> None:
+    """A label counts the clusters that a uniform draw passes."""
+    left, labels, reached = chain.trial[0], chain.labels, len(chain.labels)
+    fill_uniform(chain.stream, left)
+    labels[:] = 0
+    for cluster in range(len(chain.orders) - 1):
+        chances, passed = chain.chances[cluster], 0
+        for assessor in range(len(labels)):
+            left[assessor] -= chances[assessor]
+            labels[assessor] += left[assessor] >= 0
+            passed += left[assessor] >= 0
+        chain.point[cluster, SIZE], reached = reached - passed, passed
+    chain.point[-1, SIZE] = reached
+
+
 @kernel_pasted
-def allocate(settings: tuple, chain: Chain, log_constants: Floats, work: Integers) -> float:
+def allocate(model: Model, chain: Chain, log_constants: Floats) -> float:
     """Draw the labels and sizes. It gives the log-likelihood, with the labels summed out."""
-    clusters, stream, chances = len(chain.orders), chain.stream, chain.chances
-    for cluster in range(clusters):
+    for cluster in range(len(chain.orders)):
         if chain.stale[cluster]:
-            measure(settings[0], chain.rankings, chain.orders[cluster], chain.distances[cluster])
-        chain.stale[cluster], chain.point[cluster, SIZE] = 0, 0.0
-    found = _weigh(chain.point, chain.orders.shape[1], log_constants, chain.distances, chances)
-    if _move_unlabelled(settings, chain, work):
-        found = _weigh(chain.point, chain.orders.shape[1], log_constants, chain.distances, chances)
-    for assessor in range(len(chain.labels)):
-        left, label = uniform(stream), 0
-        for cluster in range(clusters - 1):
-            left -= chances[cluster, assessor]
-            label += left >= 0
-        chain.labels[assessor] = label
-        chain.point[label, SIZE] += 1
+            _measure(model, chain, cluster, chain.orders[cluster], chain.distances[cluster])
+        chain.stale[cluster] = 0
+    found = _weigh(chain, log_constants)
+    if _move_unlabelled(model, chain):
+        found = _weigh(chain, log_constants)
+    _draw_labels(chain)
     return found
 
 

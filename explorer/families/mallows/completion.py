@@ -1,6 +1,8 @@
 """Filling in what the assessors left open: ties, missing ranks, and all that their pairs do not settle."""
 
-from explorer.datasets.rankings import Ranks
+import numpy as np
+
+from explorer.datasets.rankings import Rankings, Ranks
 from explorer.families.mallows.distances import (
     CAYLEY,
     SPEARMAN,
@@ -14,12 +16,33 @@ from explorer.families.mallows.distances import (
     taken,
     whole,
 )
-from explorer.families.mallows.state import ALPHA, SIZE, Chain, Gaps
+from explorer.families.mallows.state import ALPHA, SIZE, Chain, Gaps, no_ranks
 from explorer.numerics.jit import Integers, kernel_inline, kernel_part, kernel_pasted
 from explorer.numerics.random import Stream, integer, uniform
 
 #: A bridge has this many steps for each unit of variance that the made-up ranks would add to its log ratio.
 STEPS_PER_VARIANCE, LONGEST_BRIDGE = 0.4, 400
+
+
+def no_gaps(items: int) -> Gaps:
+    return Gaps._make([*[no_ranks(0, items)] * 4, np.zeros(0, np.int64), no_ranks(0)])
+
+
+def gaps_of(rankings: Rankings) -> Gaps:
+    (assessors, items), blocks, pairs = rankings.ranks.shape, rankings.blocks, rankings.pairs
+    none = no_gaps(items)
+    if pairs is not None:
+        owners = np.r_[pairs[:, 0] * items + pairs[:, 1], pairs[:, 0] * items + pairs[:, 2]]
+        partners = np.r_[pairs[:, 2], pairs[:, 1]][np.argsort(owners, kind="stable")].astype(np.int16)
+        starts = np.r_[0, np.cumsum(np.bincount(owners, minlength=assessors * items))]
+        return none._replace(starts=starts, partners=partners)
+    if blocks is None:
+        return none
+    keys, slots = blocks + items * np.arange(assessors)[:, None], np.argsort(blocks, axis=1, kind="stable")
+    counts = np.bincount(keys.ravel(), minlength=keys.size)
+    firsts = (np.cumsum(counts) - counts)[keys] % items
+    own = slots, firsts, np.argsort(slots, axis=1) - firsts, counts[keys]
+    return Gaps._make([*(each.astype(np.int16) for each in own), *none[4:]])
 
 
 @kernel_inline

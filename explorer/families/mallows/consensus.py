@@ -31,6 +31,28 @@ def is_swap(stream: Stream, moves: int) -> bool:
     return (integer(stream, 2) if moves == BOTH else moves) == SWAP
 
 
+@kernel_inline
+def reaches_of(leap: int, tuning: Floats) -> tuple[int, int]:
+    return leap or int(exp(tuning[LEAP])), leap or int(exp(tuning[SWAP]))
+
+
+@kernel_inline
+def propose(stream: Stream, moves: int, leap: int, reaches: tuple, count: int) -> tuple[int, int, bool, bool]:
+    """A start, an end that may be out of range, whether it is a swap, and whether its reach was the tuned one.
+
+    Unless the `leap` is set, one in four has any reach, so that no item is penned in.
+    """
+    swap, start, tuned = is_swap(stream, moves), integer(stream, count), leap > 0 or integer(stream, 4) > 0
+    reach = reaches[SWAP if swap else LEAP] if tuned else any_reach(stream, count)
+    return start, landing(stream, start, reach), swap, tuned
+
+
+@kernel_inline
+def tune_reach(tuning: Floats, swap: bool, moved: bool, gain: float, count: int) -> None:
+    kind = SWAP if swap else LEAP
+    tuning[kind] = min(max(tuning[kind] + gain * (moved - RANK_ACCEPTANCE), 0.1), math.log(count - 0.5))
+
+
 @kernel_part
 def move_consensus(
     stream: Stream,
@@ -44,17 +66,12 @@ def move_consensus(
     gain: float,
     work: Integers,
 ) -> int:
-    """Make the proposals, keeping the `row`'s total up to date, and count those accepted.
-
-    Unless the `leap` is set, three in four have the tuned reach, and the rest any reach, so that no item is penned in.
-    """
+    """Make the proposals, keeping the `row`'s total up to date, and count those accepted."""
     (distance, moves, leap, proposals), (rankings, labels, cluster), count = settings, members, len(order)
-    theta, accepted = row[ALPHA] / count, 0
-    reaches = leap or int(exp(tuning[LEAP])), leap or int(exp(tuning[SWAP]))
+    theta, reaches, accepted = row[ALPHA] / count, reaches_of(leap, tuning), 0
     for _ in range(proposals):
-        swap, start, tuned = is_swap(stream, moves), integer(stream, count), leap > 0 or integer(stream, 4) > 0
-        kind = SWAP if swap else LEAP
-        end, moved = landing(stream, start, reaches[kind] if tuned else any_reach(stream, count)), False
+        start, end, swap, tuned = propose(stream, moves, leap, reaches, count)
+        kind, moved = SWAP if swap else LEAP, False
         if 0 <= end < count:
             if distance < CAYLEY:
                 added = table_change(distance, table, order, (start, end, swap))
@@ -73,8 +90,7 @@ def move_consensus(
                 accepted += 1
                 known[:] = np.nan
         if gain and tuned:
-            nudged = tuning[kind] + gain * (moved - RANK_ACCEPTANCE) / math.sqrt(proposals)
-            tuning[kind] = min(max(nudged, 0.1), math.log(count - 0.5))
+            tune_reach(tuning, swap, moved, gain / math.sqrt(proposals), count)
     return accepted
 
 
@@ -84,6 +100,11 @@ def _scored(constant: Constant, cost: float, size: float, at: float) -> tuple[fl
     grown, (log_z, slope, bend) = constant.unit * exp(min(at, 100.0)), interpolated(constant, at)
     precision = 1 + size * max(bend - slope, 0.0)
     return grown - constant.unit, log_z, at - (cost * grown + size * slope - 1) / precision, precision
+
+
+@kernel_inline
+def walk_from(here: float, tuning: Floats, noise: float, tuned: bool) -> float:
+    return abs(here + exp(tuning[STEP]) * noise * (1 if tuned else LONG_STEP))
 
 
 @kernel_part
@@ -100,7 +121,7 @@ def move_alpha(
     for turn in range(steps):
         tuned, noise = integer(stream, 8) > 0, normal(stream)
         if turn:
-            there = abs(here + exp(tuning[STEP]) * noise * (1 if tuned else LONG_STEP))
+            there = walk_from(here, tuning, noise, tuned)
         else:
             there = mean + noise / math.sqrt(precision)
             if there < 0:

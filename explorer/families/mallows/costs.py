@@ -4,6 +4,8 @@ For the footrule, Spearman and Hamming distances, an entry is the cost of puttin
 is the margin by which the assessors prefer one item to another. Cayley's and Ulam's have no such table.
 """
 
+import numpy as np
+
 from explorer.datasets.rankings import Ranks
 from explorer.families.mallows.distances import FOOTRULE, HAMMING, KENDALL
 from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part
@@ -11,18 +13,18 @@ from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part
 
 @kernel
 def tabulate(distance: int, rankings: Ranks, labels: Ranks, tables: Floats) -> None:
-    """Fill a table (items, items) for each cluster, from the rankings that have its label."""
+    """Fill a table (items, items) for each cluster, from the rankings that have its label. A rank of -1 is open."""
     count = rankings.shape[1]
     tables[:] = 0.0
     for row in range(len(rankings)):
-        ranks, table = rankings[row], tables[labels[row]]
+        ranks, table = rankings[row], tables[np.uint64(labels[row])]
         for item in range(count):
             if distance == KENDALL:
                 own, margins = ranks[item], table[item]
                 for other in range(count):
                     margins[other] += (1.0 if own < ranks[other] else 0.0) - (1.0 if own > ranks[other] else 0.0)
             else:
-                table[item, ranks[item]] += 1
+                table[item, np.uint64(max(ranks[item], 0))] += ranks[item] >= 0
     if distance != KENDALL:
         for cluster in range(len(tables)):
             for item in range(count):

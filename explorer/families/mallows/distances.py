@@ -22,7 +22,7 @@ flag: Any = np.bool_
 
 
 @kernel_inline
-def _term(distance: int, gap: int) -> int:
+def _term(distance: int, gap: Any) -> Any:
     if distance == FOOTRULE:
         return abs(gap)
     return gap * gap if distance == SPEARMAN else min(abs(gap), 1)
@@ -145,6 +145,22 @@ def measure(distance: int, rankings: Ranks, order: Ranks, out: Floats) -> None:
     work = local_integers(2 * len(order))
     for row in range(len(rankings)):
         out[row] = between(distance, rankings[row], order, work)
+
+
+@kernel_part
+def measure_columns(distance: int, columns: Ranks, order: Ranks, out: Floats) -> None:
+    """The same from ranks (items, assessors), in vector steps, but not for Cayley's or Ulam's. -1 adds nothing."""
+    out[:] = 0.0
+    for place in range(len(order)):
+        own = columns[order[place]]
+        if distance == KENDALL:
+            for later in range(place + 1, len(order)):
+                other = columns[order[later]]
+                for row in range(len(out)):
+                    out[row] += own[row] > other[row]
+        else:
+            for row in range(len(out)):
+                out[row] += _term(distance, np.float64(own[row]) - place) if own[row] >= 0 else 0.0
 
 
 def distances_to(distance: int, rankings: Ranks, order: np.ndarray) -> Floats:

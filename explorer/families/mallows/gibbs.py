@@ -38,7 +38,7 @@ class MallowsGibbs(ChainRun):
         self.cost = float(sweep_cost(self.model, problem.clusters))
         self.warmup = int(method.warmup)
         self.most_sweeps = math.inf
-        if starter.changing and not method.sweeps and method.warmup == Gibbs.warmup:
+        if (starter.changing or self.model.summed) and not method.sweeps and method.warmup == Gibbs.warmup:
             affordable = max(FEWEST_SWEEPS, int(LONGEST_COST / (self.cost * method.chains)))
             self.warmup = min(self.warmup, affordable // 4)
             self.most_sweeps, self.most_cost = affordable - self.warmup, LONGEST_COST
@@ -75,8 +75,6 @@ class MallowsGibbs(ChainRun):
         if self.warmup < self.method.warmup:
             result.advice += f" Sweeps are slow for so many assessors, so the warm-up was cut to {self.warmup}."
         findings.annotate(result, self.chains)
-        if self.model.gaps.summed and "memberships" in result.traces:
-            result.traces["memberships"] = result.traces["memberships"][:, np.argsort(self.model.gaps.sorted_rows)]
-        if self.finished and self.problem.clusters == 1 and self.model.gaps.exist and not self.model.gaps.summed:
+        if self.finished and self.problem.clusters == 1 and self.model.gaps.exist:
             findings.judge_level_items(result)
         findings.judge_constant(result)

@@ -14,13 +14,14 @@ from explorer.datasets.ranking_tables import LAYOUTS, UNRANKED, read_rankings
 from explorer.datasets.rankings import Rankings
 from explorer.errors import InputError
 from explorer.families.mallows import constants, findings
+from explorer.families.mallows.completion import gaps_of, no_gaps
 from explorer.families.mallows.distances import CAYLEY, DISTANCES, FOOTRULE, usual_cost
 from explorer.families.mallows.example import simulated_rankings
 from explorer.families.mallows.field import curve_of, field_of
 from explorer.families.mallows.gibbs import MallowsGibbs
 from explorer.families.mallows.simulating import simulation_cost
-from explorer.families.mallows.state import ALPHA, MOVES, RANKS, WEIGHT, Gaps, Model, by_cluster, no_ranks
-from explorer.families.mallows.summing import MOST_SUMMED
+from explorer.families.mallows.state import ALPHA, MOVES, RANKS, WEIGHT, Model, by_cluster
+from explorer.families.mallows.summing import MOST_SUMMED, no_blocks, open_blocks
 from explorer.numerics.jit import Floats
 from explorer.priors.prior import Prior
 from explorer.samplers.constants.problem import ConstantProblem, Field, TablePlan
@@ -157,29 +158,22 @@ class Mallows(ConstantProblem):
     def used_constant(self) -> constants.Constant:
         return self.sampled()[0] if self.is_sampled else constants.exact_constant(self.distance_code, self._count)
 
-    def log_constant(self, thetas: Any) -> Any:
-        """The exact log Z of all the rankings together at each alpha, or None where that is not feasible."""
-        if not constants.is_exact(self.distance_code, self._count):
-            return None
-        exact = constants.exact_constant(self.distance_code, self._count)
-        return self.observations * exact.at(np.ravel(thetas) / self._count)
-
     @property
     def model(self) -> Model:
         rankings, distance = self.rankings, self.distance_code
-        (assessors, items), gaps = rankings.ranks.shape, _gaps(rankings, distance)
-        constant = self.used_constant
+        assessors, items = rankings.ranks.shape
+        summed = rankings.blocks is not None and distance == FOOTRULE and items <= MOST_SUMMED
+        gaps = no_gaps(items) if summed else gaps_of(rankings)
+        blocks = self.remember("blocks", lambda: open_blocks(rankings)) if summed else no_blocks(items)
         proposals = max(4, items // 2, items**2 // 200)
         if distance >= CAYLEY:
             proposals = int(np.clip(PROPOSALS_COST / (assessors * usual_cost(distance, items)), 4, proposals))
-        elif gaps.exist or self.clusters > 1:  # they cost little beside the pass over the assessors
+        elif (gaps.exist or self.clusters > 1) and not summed:  # they cost little beside the pass over the assessors
             proposals = max(proposals, min(assessors * items // (20 * self.clusters), items**2))
-        leap, carries = min(self.leap or 0, items - 1), max(2, items // (2 * self.clusters))
-        if gaps.summed:  # among many assessors, only the swaps that sum out their gaps are ever taken
-            carries = min(carries, 20_000 // assessors)
         prior = float(self.alpha_rate), float(self.concentration)
-        ranks = rankings.ranks[gaps.sorted_rows] if gaps.summed else rankings.ranks
-        return Model(distance, ranks, gaps, constant, *prior, MOVES.index(self.moves), leap, proposals, carries)
+        leap, carries = min(self.leap or 0, items - 1), max(2, items // (2 * self.clusters))
+        moves = MOVES.index(self.moves), leap, proposals, carries
+        return Model(distance, rankings.ranks, gaps, blocks, self.used_constant, *prior, *moves)
 
     def gibbs_run(self, method: Any, seed: int, threads: int) -> Run:
         return MallowsGibbs(self, method, seed, threads)
@@ -293,25 +287,3 @@ class Mallows(ConstantProblem):
     def notes(self) -> list[str]:
         """Bundled data are known to be read rightly."""
         return [] if self.data is None or self.data.credit else list(self.rankings.notes)
-
-
-def _gaps(rankings: Rankings, distance: int) -> Gaps:
-    (assessors, items), blocks, pairs = rankings.ranks.shape, rankings.blocks, rankings.pairs
-    none = Gaps._make([*[no_ranks(0, items)] * 4, np.zeros(0, np.int64), no_ranks(0), np.zeros(0, np.int64)])
-    if pairs is not None:
-        owners = np.r_[pairs[:, 0] * items + pairs[:, 1], pairs[:, 0] * items + pairs[:, 2]]
-        partners = np.r_[pairs[:, 2], pairs[:, 1]][np.argsort(owners, kind="stable")].astype(np.int16)
-        starts = np.r_[0, np.cumsum(np.bincount(owners, minlength=assessors * items))]
-        return none._replace(starts=starts, partners=partners)
-    if blocks is None:
-        return none
-    keys, slots = blocks + items * np.arange(assessors)[:, None], np.argsort(blocks, axis=1, kind="stable")
-    counts = np.bincount(keys.ravel(), minlength=keys.size)
-    firsts = (np.cumsum(counts) - counts)[keys] % items
-    own = slots, firsts, np.argsort(slots, axis=1) - firsts, counts[keys]
-    gaps = Gaps._make([*(each.astype(np.int16) for each in own), *none[4:]])
-    if distance != FOOTRULE or items > MOST_SUMMED:
-        return gaps
-    open_blocks = np.take_along_axis(np.where(gaps.sizes > 1, gaps.blocks, -1), rankings.ranks, axis=1)
-    rows = np.lexsort(open_blocks.T)
-    return Gaps._make([*(each[rows] for each in gaps[:4]), none.starts, none.partners, rows])

@@ -10,6 +10,7 @@ from explorer.datasets.rankings import Ranks
 from explorer.families.mallows.costs import tabulate
 from explorer.families.mallows.distances import CAYLEY, FOOTRULE, HAMMING, KENDALL, ULAM, distances_to, usual_cost
 from explorer.families.mallows.state import ALPHA, RANKS, SIZE, TOTAL, WEIGHT, Chain, Model, no_ranks
+from explorer.families.mallows.summing import summing_cost
 from explorer.families.mallows.sweep import sweep
 from explorer.numerics.history import History
 from explorer.numerics.jit import Floats, Integers, kernel
@@ -70,9 +71,9 @@ def sweep_cost(model: Model, clusters: int) -> float:
     if changing:
         cost += assessors * (items**2 / 3 if model.distance == KENDALL else one) + 3 * clusters * items**2
     if clusters > 1:
-        cost += assessors * clusters * (3 + one / 3)
-    if model.gaps.summed:
-        return cost + assessors * (items * (30 + items / 4) + 10 * model.carries)
+        cost += assessors * (clusters * (1.5 + one / 30) + one * (1 if untabled else 0.2))
+    if model.summed:
+        return cost + summing_cost(model.blocks) * (6 + model.proposals / 2 + (clusters + 1) * (clusters > 1))
     return cost + model.gaps.exist * assessors * (2 * items + model.carries) * (20 + one * untabled + items / 10)
 
 
@@ -85,7 +86,9 @@ class Starter:
 
     def __init__(self, model: Model, clusters: int) -> None:
         self.model, self.clusters, self.changing = model, clusters, model.gaps.exist or clusters > 1
-        self.tables = table_of(model.distance, model.rankings)
+        self.rankings = model.blocks.stated if model.summed else model.rankings
+        self.tables = table_of(model.distance, self.rankings)
+        self.columns = self.rankings.T[: model.items * (clusters > 1 and model.distance < CAYLEY)].copy()
 
     def chain(self, stream: Stream, orders: Ranks, point: Floats | None = None) -> Chain:
         """Without a `point`, the weights are equal, and each alpha is the likeliest if everyone joins the nearest."""
@@ -106,8 +109,9 @@ class Starter:
             point=point.copy(),
             ranks=np.argsort(orders, axis=1).astype(np.int16),
             orders=orders.copy(),
-            rankings=model.rankings.copy() if model.gaps.exist else model.rankings,
+            rankings=self.rankings.copy() if model.gaps.exist else self.rankings,
             labels=distances.argmin(axis=0).astype(np.int16),
+            columns=self.columns.copy() if model.gaps.exist else self.columns,
             tables=np.zeros((clusters, *self.tables.shape[1:])) if self.changing else self.tables,
             known=np.full((2 * (_remembers(model) and not self.changing), items, items), np.nan),
             distances=np.zeros(members),
@@ -116,6 +120,7 @@ class Starter:
             trial=np.zeros((2, assessors * self.changing)),
             before=no_ranks(assessors * model.gaps.exist, items),
             spare=no_ranks(3, items),
+            sums=np.tile(model.blocks.counts, (3, 1)),
             tuning=np.tile([math.log(min(1.5 + items / 20, items - 0.5))] * 2 + [math.log(step)], (clusters, 1)),
             rank_sums=np.zeros((clusters, items)),
             chance_sums=np.zeros(members),

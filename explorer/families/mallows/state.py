@@ -10,6 +10,7 @@ from explorer.numerics.jit import Floats, Integers
 from explorer.numerics.random import Stream
 
 #: A point has a row for each cluster: these, and then each item's rank from 0. TOTAL sums its members' distances.
+#: If their open ranks are summed out, it is a normal draw with that sum's mean and variance.
 ALPHA, WEIGHT, SIZE, TOTAL, RANKS = range(5)
 #: What is tuned for each cluster, as logs: the longest leap, the longest swap, and the step of alpha.
 LEAP, SWAP, STEP = range(3)
@@ -18,7 +19,7 @@ BOTH = 2
 
 
 class Gaps(NamedTuple):
-    """What the data leave open. The arrays of a kind that does not arise have no rows.
+    """What the data leave open, if it is to be filled in. The arrays of a kind that does not arise have no rows.
 
     Attributes
     ----------
@@ -28,8 +29,6 @@ class Gaps(NamedTuple):
         For each assessor and rank: where its block begins in `slots`, its place in that block, and the block's size.
     starts, partners
         The items that an assessor compared with an item lie in `partners`, from ``starts[assessor * items + item]``.
-    sorted_rows
-        If the open ranks are summed out, the model's assessors are sorted by their blocks. These are their data's rows.
     """
 
     slots: Ranks
@@ -38,15 +37,32 @@ class Gaps(NamedTuple):
     sizes: Ranks
     starts: Integers
     partners: Ranks
-    sorted_rows: Integers
-
-    @property
-    def summed(self) -> bool:
-        return bool(len(self.sorted_rows))
 
     @property
     def exist(self) -> bool:
         return bool(len(self.blocks) or len(self.starts))
+
+
+class OpenBlocks(NamedTuple):
+    """What the data leave open, if it is to be summed out. Otherwise every array is empty.
+
+    Attributes
+    ----------
+    stated
+        The rankings, with -1 for each open rank.
+    sizes, ranks, items, counts
+        For each distinct block, the smallest first: its size, two sets as bits, and how many assessors have it.
+    owners, owned
+        An assessor, and one of their blocks.
+    """
+
+    stated: Ranks
+    sizes: Integers
+    ranks: Integers
+    items: Integers
+    counts: Floats
+    owners: Integers
+    owned: Integers
 
 
 class Model(NamedTuple):
@@ -55,6 +71,7 @@ class Model(NamedTuple):
     distance: int
     rankings: Ranks
     gaps: Gaps
+    blocks: OpenBlocks
     constant: Constant
     rate: float
     concentration: float
@@ -67,6 +84,10 @@ class Model(NamedTuple):
     def items(self) -> int:
         return self.rankings.shape[1]
 
+    @property
+    def summed(self) -> bool:
+        return bool(len(self.blocks.sizes))
+
 
 class Chain(NamedTuple):
     """One chain's state. With complete rankings it shares the model's, and with one cluster their table too.
@@ -76,13 +97,15 @@ class Chain(NamedTuple):
     ranks, orders
         Each cluster's consensus, both ways round.
     rankings, labels
-        Each assessor's completed ranking, and cluster.
+        Each assessor's ranking, which is completed unless its open ranks are summed out, and cluster.
+    columns
+        The rankings by item, which a mixture measures for all assessors at once.
     tables
         See `costs`. Without them, `known` may remember each move's change until the consensus moves.
     distances, chances
         From each consensus to each assessor, and the chance of belonging there. `stale` marks rows to measure again.
-    trial, before, spare
-        Working space: two numbers and a ranking for each assessor, and three rankings.
+    trial, before, spare, sums
+        Working space: two numbers and a ranking for each assessor, three rankings, and three numbers for each block.
     rank_sums, chance_sums
         Over this round, with the clusters relabelled as it goes.
     counts
@@ -95,6 +118,7 @@ class Chain(NamedTuple):
     orders: Ranks
     rankings: Ranks
     labels: Ranks
+    columns: Ranks
     tables: Floats
     known: Floats
     distances: Floats
@@ -103,6 +127,7 @@ class Chain(NamedTuple):
     trial: Floats
     before: Ranks
     spare: Ranks
+    sums: Floats
     tuning: Floats
     rank_sums: Floats
     chance_sums: Floats

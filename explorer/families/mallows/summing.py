@@ -1,110 +1,97 @@
-"""Under the footrule, the ranks that ties and gaps leave open can be summed out, and then drawn exactly.
+"""Under the footrule, the ranks that ties and gaps leave open are summed out, and never filled in.
 
 A block's items must be matched to its ranks. Walk along the places, meeting each item where the consensus has it, and
-each rank. Whatever is still unmatched adds 1 to the distance at every step, so only the number of matches matters.
-Sets of places are held as bits. Assessors are sorted by their blocks, so that most reuse the last sum.
+each rank. Whatever is still unmatched adds 1 to the distance at every step. The *gap* between the items and the ranks
+that have been met is forced, so the walk's state is only the number of further pairs that wait for a partner.
+
+Assessors who left the same block open share one sum, and many blocks are walked at once.
 """
 
-import math
+import numpy as np
 
-from explorer.datasets.rankings import Ranks
-from explorer.families.mallows.distances import taken, whole
-from explorer.families.mallows.state import ALPHA, Chain, Gaps
-from explorer.numerics.jit import Integers, kernel_inline, kernel_part, local, local_integers, local_matrix
-from explorer.numerics.random import Stream, integer, uniform
+from explorer.datasets.rankings import Rankings, Ranks
+from explorer.families.mallows.state import OpenBlocks, no_ranks
+from explorer.numerics.jit import Floats, Integers, kernel, kernel_part, local, local_integers, local_matrix
+from explorer.numerics.vector import dot, exp, log
 
-#: Items. They must fit the bits of one word, and their sums the stack.
+#: Items. They must fit the bits of one word.
 MOST_SUMMED = 60
+BATCH = 64
+#: A set of items that every block splits.
+EVERY_BLOCK = np.int64(-1)
 
 
-@kernel_inline
-def _places(blocks: Ranks, block: int, ranks: Ranks, order: Ranks) -> tuple[int, int]:
-    """Where the consensus has a block's items, and which ranks they share."""
-    of_items = of_ranks = 0
-    for place in range(len(order)):
-        of_items |= whole(blocks[ranks[order[place]]] == block) << place
-        of_ranks |= whole(blocks[place] == block) << place
-    return of_items, of_ranks
+def open_blocks(rankings: Rankings) -> OpenBlocks:
+    blocks, (assessors, count) = np.asarray(rankings.blocks), rankings.ranks.shape
+    of_ranks = blocks + count * np.arange(assessors)[:, None]
+    of_items = np.take_along_axis(of_ranks, rankings.ranks, axis=1)
+    sizes, sets = np.bincount(of_ranks.ravel(), minlength=blocks.size), np.zeros((2, blocks.size), np.int64)
+    for bits, keys in zip(sets, (of_ranks, of_items), strict=True):
+        np.add.at(bits, keys.ravel(), np.tile(1 << np.arange(count), assessors))
+    found = np.flatnonzero(sizes > 1)
+    distinct, which, counts = np.unique(
+        np.vstack([sizes[found], sets[:, found]]), axis=1, return_inverse=True, return_counts=True
+    )
+    stated = np.where(sizes[of_items] > 1, np.int16(-1), rankings.ranks)
+    return OpenBlocks(stated, *np.ascontiguousarray(distinct), counts * 1.0, found // count, which.ravel())
 
 
-@kernel_part
-def _log_sum(of_items: int, of_ranks: int, theta: float, room: tuple) -> float:
-    """log Σ exp(-theta × distance) over the matchings. It leaves the `sums` by meetings and matches for `_draw`."""
-    (powers, sums, meetings), items, ranks, forced = room, 0, 0, 0
-    sums[0, 0] = 1.0
-    for place in range(len(powers)):
-        for is_rank in range(2):
-            if (of_ranks if is_rank else of_items) >> place & 1:
-                met, most, others = items + ranks, min(items, ranks), items if is_rank else ranks
-                sums[met, most + 1], sums[met + 1, 0] = 0.0, sums[met, 0]
-                for matches in range(most + 1):
-                    sums[met + 1, matches + 1] = sums[met, matches + 1] + (others - matches) * sums[met, matches]
-                meetings[met], items, ranks = 2 * place + is_rank, items + 1 - is_rank, ranks + is_rank
-        most, forced = min(items, ranks), forced + abs(items - ranks)
-        for matches in range(most):
-            sums[items + ranks, matches] *= powers[most - matches]
-    return math.log(sums[2 * items, items]) - theta * forced
+def no_blocks(items: int) -> OpenBlocks:
+    none = np.zeros(0, np.int64)
+    return OpenBlocks(no_ranks(0, items), none, none, none, np.zeros(0), none, none)
 
 
-@kernel_inline
-def _draw(stream: Stream, size: int, room: tuple, waiting: Integers, order: Ranks, ranks: Ranks) -> None:
-    """Walk back. What was matched on being met waits for an earlier partner, which is any of them by chance."""
-    (_, sums, meetings), matches, items, count = room, size, size, len(order)
-    for met in range(2 * size - 1, -1, -1):
-        place, is_rank = meetings[met] >> 1, meetings[met] & 1
-        items -= 1 - is_rank
-        others, own = (items, met - items) if is_rank else (met - items, items)
-        matched = (others - matches + 1) * sums[met, matches - 1] if matches else 0.0
-        if uniform(stream) * (matched + sums[met, matches]) < matched:
-            waiting[is_rank * count + others - matches], matches = place, matches - 1
-        else:
-            first, last = (1 - is_rank) * count, own - matches
-            chosen = first + integer(stream, last + 1)
-            partner, waiting[chosen] = waiting[chosen], waiting[first + last]
-            ranks[order[partner if is_rank else place]] = place if is_rank else partner
-
-
-@kernel_inline
-def _swap_loss(gaps: Gaps, chain: Chain, cluster: int, start: int, theta: float, room: tuple) -> float:
-    """What the members' log-likelihood loses if the consensus swaps the items at `start` and the next place."""
-    order, loss, last, last_loss = chain.orders[cluster], 0.0, (whole(0), whole(0)), 0.0
-    for assessor in range(len(chain.rankings)):
-        ranks, blocks = chain.rankings[assessor], gaps.blocks[assessor]
-        if chain.labels[assessor] != cluster or blocks[ranks[order[start]]] == blocks[ranks[order[start + 1]]]:
-            continue
-        for side in range(2):
-            rank = ranks[order[start + side]]
-            if gaps.sizes[assessor, rank] == 1:
-                loss += theta * (abs(rank - start - 1 + side) - abs(rank - start - side))
-                continue
-            now = _places(blocks, blocks[rank], ranks, order)
-            if now[0] != last[0] or now[1] != last[1]:
-                swapped = _log_sum(now[0] ^ (3 << start), now[1], theta, room)
-                last, last_loss = now, _log_sum(now[0], now[1], theta, room) - swapped
-            loss += last_loss
-    return loss
+def summing_cost(blocks: OpenBlocks) -> float:
+    """Of all their sums, in rough nanoseconds."""
+    return blocks.stated.shape[1] * float(np.sum(0.6 + blocks.sizes / 25) + 20)
 
 
 @kernel_part
-def swap_and_redraw(gaps: Gaps, chain: Chain, cluster: int, work: Integers) -> None:
-    """Propose swaps of neighbours in a consensus given only what was stated, and then draw the rest afresh."""
-    stream, order, count = chain.stream, chain.orders[cluster], chain.orders.shape[1]
-    theta, last = chain.point[cluster, ALPHA] / count, (whole(0), whole(0))
-    room = local(count), local_matrix(2 * count + 1, count + 2), local_integers(2 * count)
-    for unmatched in range(count):
-        room[0][unmatched] = math.exp(-2 * theta * unmatched)
-    for _ in range(1 + count // 5):
-        start = integer(stream, count - 1)
-        if taken(stream, _swap_loss(gaps, chain, cluster, start, theta, room)):
-            order[start], order[start + 1] = order[start + 1], order[start]
-    for assessor in range(len(chain.rankings)):
-        ranks, block = chain.rankings[assessor], 0
-        while block < count and chain.labels[assessor] == cluster:
-            size = whole(gaps.sizes[assessor, gaps.slots[assessor, block]])
-            if size > 1:
-                now = _places(gaps.blocks[assessor], block, ranks, order)
-                if now[0] != last[0] or now[1] != last[1]:
-                    last = now
-                    _log_sum(now[0], now[1], theta, room)
-                _draw(stream, size, room, work, order, ranks)
-            block += size
+def _walk(blocks: OpenBlocks, chosen: Integers, order: Ranks, theta: float, logs: Floats) -> None:
+    """For each chosen block, the log of Σ exp(-theta × distance) over its matchings. The last is the largest."""
+    count, most_waiting, lanes = len(order), blocks.sizes[chosen[-1]] // 2, (len(chosen) + 7) // 8 * 8
+    items, ranks = local_integers(BATCH), local_integers(BATCH)
+    leads, forced, widens, narrows, gaps = local(BATCH), local(BATCH), local(BATCH), local(BATCH), local(BATCH)
+    sums, fewer, step = local_matrix(most_waiting + 2, BATCH), local(BATCH), exp(-2 * theta)
+    for j in range(lanes):
+        block = chosen[min(j, len(chosen) - 1)]
+        items[j], ranks[j], leads[j], forced[j] = blocks.items[block], blocks.ranks[block], 0.0, 0.0
+    for waiting in range(len(sums)):
+        for j in range(lanes):
+            sums[waiting, j] = waiting == 0
+    for place in range(count):
+        # A meeting widens the gap or narrows it. An item and a rank at one place do first one and then the other.
+        own, here = 1 << order[place], 1 << place
+        for j in range(lanes):
+            item, rank = 1.0 if items[j] & own else 0.0, 1.0 if ranks[j] & here else 0.0
+            before, after = abs(leads[j]), abs(leads[j] + item - rank)
+            widens[j], narrows[j] = 1.0 if after > before else item * rank, 1.0 if after < before else item * rank
+            leads[j], gaps[j], forced[j], fewer[j] = leads[j] + item - rank, after, forced[j] + after, 0.0
+        weight = 1.0
+        for waiting in range(min(place + 1, count - 1 - place, most_waiting) + 1):
+            now, more = sums[waiting], sums[waiting + 1]
+            for j in range(lanes):
+                widened = now[j] + widens[j] * (waiting + 1) * more[j]
+                now[j] = weight * (widened + narrows[j] * (fewer[j] + (waiting + gaps[j]) * widened))
+                fewer[j] = widened
+            weight *= step
+    for j in range(lanes):
+        forced[j] = log(sums[0, j]) - theta * forced[j]
+    for j in range(len(chosen)):
+        logs[chosen[j]] = forced[j]
+
+
+@kernel
+def sum_blocks(blocks: OpenBlocks, counts: Floats, order: Ranks, theta: float, moved: int, logs: Floats) -> float:
+    """Bring `logs` up to date, and give their total over `counts` of each block.
+
+    Only a block that holds some but not all of the `moved` items can have changed.
+    """
+    chosen, found = local_integers(BATCH), 0
+    for block in range(len(logs)):
+        shared, chosen[found] = blocks.items[block] & moved, block
+        found += (counts[block] > 0) & (shared != 0) & (shared != moved)
+        if found == BATCH or (found and block == len(logs) - 1):
+            _walk(blocks, chosen[:found], order, theta, logs)
+            found = 0
+    return dot(counts, logs)

@@ -46,7 +46,7 @@ def test_two_hundred_items_do_not_overflow():
     assert found == pytest.approx([863.2320, 863.2320, 91.0507], abs=1e-4)
     assert constants.log_constant(KENDALL, 3, np.ones(1))[0] == pytest.approx(0.7209, abs=1e-4)
     problem = ex.Mallows(data=[list(range(1, 201))], distance="kendall")
-    assert problem.log_constant([0, 2e-298, 200]) == pytest.approx([863.2320, 863.2320, 91.0507], abs=1e-4)
+    assert problem.used_constant.at(np.array([0, 1e-300, 1])) == pytest.approx([863.2320, 863.2320, 91.0507], abs=1e-4)
 
 
 @pytest.mark.parametrize("name", DISTANCES)

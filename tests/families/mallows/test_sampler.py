@@ -2,16 +2,13 @@
 
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 import explorer as ex
 from explorer.families.mallows.distances import DISTANCES, distances_to
 from explorer.families.mallows.example import true_groups, true_ranks
-from explorer.families.mallows.starting import Starter
-from explorer.families.mallows.state import ALPHA, RANKS, TOTAL, no_ranks
-from explorer.families.mallows.sweep import sweep
-from explorer.numerics.history import History
-from explorer.numerics.random import streams
+from explorer.families.mallows.state import ALPHA, RANKS, TOTAL
+from explorer.families.mallows.summing import BATCH, EVERY_BLOCK, sum_blocks
 from tests.families.mallows import oracle
 from tests.support import SIGMAS, assert_mean, external, run
 
@@ -147,17 +144,41 @@ def test_several_blocks_of_ties_and_scattered_gaps_are_summed_out():
     assert_exact(run(ex.Mallows(data=rows * 3), SHORT), answers * 3, count=6)
 
 
-def test_open_ranks_are_drawn_exactly():
-    """So many assessors hold the consensus still once they are filled in, so one sweep leaves independent draws."""
-    size = 24_000
-    model = ex.Mallows(data=np.tile([np.nan, 2, np.nan, np.nan, np.nan], (size, 1))).model
-    chain = Starter(model, 1).chain(streams(1, "test", 1)[0], np.array([[3, 1, 0, 4, 2]], np.int16))
-    chain.point[0, ALPHA] = 1.5
-    sweep(model, chain, no_ranks(0, 5), 1, 0.0, History(1, 4, RANKS + 5, 0).tape(0))
-    allowed = oracle.everything(5)[oracle.everything(5)[:, 1] == 1]
-    expected = size * softmax([-0.3 * oracle.distance("footrule", each, chain.ranks[0]) for each in allowed])
-    counts = (chain.rankings[:, None] == allowed).all(axis=2).sum(axis=0)
-    assert counts.sum() == size and (np.abs(counts - expected) < SIGMAS * np.sqrt(expected)).all()
+@pytest.mark.parametrize("theta", [0.0, 0.4, 30.0])
+def test_the_sums_over_open_ranks_are_those_over_every_completion(theta):
+    rng, every = np.random.default_rng(1), oracle.everything(7)
+    rows = np.array([rng.permutation(7) + 1.0 for _ in range(150)])
+    rows[rng.random(rows.shape) < rng.random((150, 1))] = np.nan
+    blocks, order = ex.Mallows(data=rows[~np.isnan(rows).all(axis=1)]).model.blocks, rng.permutation(7)
+    sum_blocks(blocks, blocks.counts, order.astype(np.int16), theta, EVERY_BLOCK, logs := np.zeros(len(blocks.sizes)))
+    assert len(logs) > BATCH
+    for items, ranks, found in zip(blocks.items, blocks.ranks, logs, strict=True):
+        own = np.flatnonzero(items >> np.arange(7) & 1)
+        matchings = np.unique(every[(ranks >> every[:, own] & 1).all(axis=1)][:, own], axis=0)
+        assert found == pytest.approx(logsumexp(-theta * np.abs(matchings - order.argsort()[own]).sum(axis=1)))
+
+
+def test_the_total_distance_has_the_mean_and_variance_of_its_completions():
+    """So many assessors hold the consensus and alpha almost still."""
+    rows = np.repeat([[1, 2, _, _, _], [_, 1, 3, _, _], [1, _, 3, 4, _], [2, _, _, _, 5]], 300, axis=0).astype(float)
+    points = run(ex.Mallows(data=rows), SHORT).points.reshape(-1, RANKS + 5)
+    every, means, variances = oracle.everything(5), 0, 0
+    distances = np.abs(every - points[:, None, RANKS:]).sum(axis=2)
+    for row in rows[::300]:
+        own = distances[:, (np.isnan(row) | (every + 1 == row)).all(axis=1)]
+        chances = softmax(-points[:, ALPHA, None] / 5 * own, axis=1)
+        mean = (chances * own).sum(axis=1)
+        means, variances = means + 300 * mean, variances + 300 * ((chances * own**2).sum(axis=1) - mean**2)
+    scores = ((points[:, TOTAL] - means) / np.sqrt(variances)).reshape(4, -1)
+    assert_mean(scores, 0)
+    assert_mean(scores**2, 1)
+
+
+def test_jumps_join_modes_with_open_ranks_summed_out():
+    rows = [[1, 2, 3, _, _]] * 12 + [[_, _, 3, 2, 1]] * 12 + [[1, _, _, _, _]]
+    answers = [lambda r: tuple(r[:3]) == (1, 2, 3)] * 12 + [lambda r: tuple(r[2:]) == (3, 2, 1)] * 12
+    result = run(ex.Mallows(data=rows), SHORT)
+    assert_exact(result, [*answers, lambda r: r[0] == 1])
 
 
 def test_members_keep_their_rows_when_gaps_are_summed_out():

@@ -22,7 +22,7 @@ from explorer.families.network.terms import Term, read_terms
 from explorer.numerics.jit import Floats
 from explorer.priors.prior import Prior
 from explorer.samplers.constants.problem import ConstantProblem, Field, TablePlan
-from explorer.samplers.constants.tables import Census, log_constants
+from explorer.samplers.constants.tables import Census
 
 #: The table of nodes that comes with each bundled network.
 NODE_TABLES = {
@@ -131,9 +131,6 @@ class ERGM(ConstantProblem):
 
     def faithful(self) -> "ERGM":
         return self if self.jumps else self.remember("faithful", lambda: self.replace(jumps=True))
-
-    def log_constant(self, thetas: Floats) -> Floats | None:
-        return log_constants(self.census(), thetas) if self.enumerable else None
 
     def quadrature(self, first: int = 0) -> exact.Quadrature | None:
         if not self.enumerable or self.prior.dimension not in exact.POINTS:

@@ -43,6 +43,9 @@ class Rule(NamedTuple):
     ----------
     centre, lower
         The posterior's mean and the Cholesky factor of its covariance, as far as they are known.
+    typical
+        With hidden state, the S that would put theta at the `centre`. If it is not empty, `lower` is for theta given S,
+        and the fitted law follows S.
     independent
         The share of proposals that come from a t law fitted to those. The rest are a random walk.
     gauge
@@ -57,6 +60,7 @@ class Rule(NamedTuple):
     belief: Floats
     centre: Floats
     lower: Floats
+    typical: Floats
     gauge: Floats
     auxiliary: int
     independent: float = 0.0
@@ -156,24 +160,36 @@ def _shift(start: Floats, lower: Floats, scale: float, z: Floats, out: Floats) -
 
 
 @kernel_part
-def _log_fitted(rule: Rule, theta: Floats) -> float:
+def _fit_centre(rule: Rule, statistic: Floats, centre: Floats) -> None:
+    """One step of Newton's method, since the log-likelihood's gradient is S less its mean."""
+    z = local(len(centre))
+    z[:] = 0.0
+    for i in range(len(rule.typical)):
+        for column in range(i + 1):
+            z[column] += rule.lower[i, column] * (statistic[i] - rule.typical[i])
+    _shift(rule.centre, rule.lower, 1.0, z, centre)
+
+
+@kernel_part
+def _log_fitted(rule: Rule, centre: Floats, theta: Floats) -> float:
     z = local(len(theta))
     for i in range(len(z)):
-        z[i] = theta[i] - rule.centre[i]
+        z[i] = theta[i] - centre[i]
     solve(rule.lower, z)
     return -(FREEDOM + len(z)) / 2 * math.log1p(dot(z, z) / FREEDOM)
 
 
 @kernel_part
 def _metropolis(link: Link, lookup: Lookup, rule: Rule, walker: Walker, theta: Floats) -> bool:
-    stream, z, new = walker.stream, local(len(theta)), local(len(theta))
+    stream, z, new, centre = walker.stream, local(len(theta)), local(len(theta)), local(len(theta))
     fill_normal(stream, z)
     walks, log_ratio = uniform(stream) >= rule.independent, 0.0
     if walks:
         _shift(theta, rule.lower, math.exp(walker.log_scale[0]), z, new)
     else:
-        _shift(rule.centre, rule.lower, math.sqrt(FREEDOM / 2 / math.exp(log_gamma(stream, FREEDOM / 2))), z, new)
-        log_ratio = _log_fitted(rule, theta) - _log_fitted(rule, new)
+        _fit_centre(rule, walker.statistic, centre)
+        _shift(centre, rule.lower, math.sqrt(FREEDOM / 2 / math.exp(log_gamma(stream, FREEDOM / 2))), z, new)
+        log_ratio = _log_fitted(rule, centre, theta) - _log_fitted(rule, centre, new)
     log_ratio += log_belief(rule.belief, new) - log_belief(rule.belief, theta)
     if log_ratio > -np.inf:
         log_ratio += _log_likelihood_ratio(link, lookup, rule, walker, theta, new)

@@ -119,10 +119,6 @@ class ConstantProblem(PriorProblem):
         """Near where chains should start. By default that is where the pseudo-likelihood and the prior peak."""
         return None
 
-    def log_constant(self, thetas: Floats) -> Floats | None:
-        """The exact log Z at each row of (count, dimension), where it is known."""
-        return None
-
     def faithful(self) -> "ConstantProblem":
         """The same problem without any switch that spoils its simulations on purpose. Plots take its table for true."""
         return self

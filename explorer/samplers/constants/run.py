@@ -16,7 +16,7 @@ from explorer.numerics.random import streams
 from explorer.numerics.threads import for_each
 from explorer.samplers.chains import MOST_COST, ChainRun, doubling_rounds
 from explorer.samplers.constants import moves
-from explorer.samplers.constants.belief import HIGH, LOW, belief_of
+from explorer.samplers.constants.belief import HIGH, LOW, belief_of, belief_slope
 from explorer.samplers.constants.forgetting import longest, principal_axes, sweeps_needed
 from explorer.samplers.constants.moves import EVALUATED, SIMULATED, TAKEN, TRAILS, TRIED, UPDATED, Rule, Walker
 from explorer.samplers.constants.replica import Replica, update_hidden
@@ -29,6 +29,8 @@ PATIENCE = 8
 LEAST_COST, MOVE_COST, COST_OF_A_VALUE = 5e7, 150.0, 1.5
 FEWEST_STEPS, TRAILS_KEPT, GAUGE_DRAWS = 64, 128, 200
 MOST_UPDATES, MOST_MOVES, INDEPENDENT = 16, 8, 0.75
+#: Proposals that follow the hidden state need only a rough centre from warm-up, and then mix well.
+FOLLOWING_WARMUP, FOLLOWING_GAIN = 128, 2
 
 
 class ConstantRun(Linked, ChainRun):
@@ -43,7 +45,6 @@ class ConstantRun(Linked, ChainRun):
         self.relink()
         field = self.field
         self.chains = method.chains or field.chains
-        self.warmup = field.warmup if method.warmup is None else method.warmup
         self.simulates = table is None and method.kind != moves.PSEUDO
         self.auxiliary = 1 if field.perfect else getattr(method, "auxiliary", None) or field.sweeps
         #: The auxiliary length that the last check asked for, or 0.
@@ -54,7 +55,9 @@ class ConstantRun(Linked, ChainRun):
             self.belief[0, [LOW, HIGH]] = np.clip(self.belief[0, [LOW, HIGH]], table.grid[0], table.grid[-1])
         self.method, self.threads = method, threads
         self.walkers = [self._new_walker(replica) for replica in self.replicas]
-        self.gauge, self.independent = np.eye(len(self.belief)), 0.0
+        self.gauge, self.typical, self.independent = np.eye(len(self.belief)), np.zeros(0), 0.0
+        usual = min(field.warmup, FOLLOWING_WARMUP) if self._follows else field.warmup
+        self.warmup = usual if method.warmup is None else method.warmup
         self.centre, self.lower = self._start()
         super().__init__(problem, method, seed, threads, doubling_rounds(self.warmup))
         if not self.rounds:
@@ -69,7 +72,7 @@ class ConstantRun(Linked, ChainRun):
         return Walker(
             point=np.zeros(width + self.field.reported),
             statistic=np.array(self.field.statistic, float),
-            log_scale=np.full(1, math.log(1.7 / math.sqrt(width))),
+            log_scale=np.full(1, _first_log_scale(width)),
             tally=np.zeros(16, np.int64),
             stream=replica.stream,
             batch=np.zeros((method.batch, width)),
@@ -95,6 +98,12 @@ class ConstantRun(Linked, ChainRun):
         for walker in self.walkers:
             walker.point[:width] = inside(self.belief, centre + lower @ normals(walker.stream, width) / 2, spread)
         return centre, lower
+
+    @property
+    def _follows(self) -> bool:
+        """Whether moves are dear, and so are drawn from a law that is fitted to theta given the hidden state."""
+        plain = self.method.kind == moves.EXCHANGE and self.method.batch == 1
+        return bool(plain and self.simulates and self.field.update)
 
     @property
     def _kind(self) -> int:
@@ -133,7 +142,8 @@ class ConstantRun(Linked, ChainRun):
         )
 
     def _plan(self) -> None:
-        steps = max(FEWEST_STEPS, min(self.field.shortest, int(self._affordable(MOST_COST) / 2)))
+        shortest = self.field.shortest // (FOLLOWING_GAIN if self._follows else 1)
+        steps = max(FEWEST_STEPS, min(shortest, int(self._affordable(MOST_COST) / 2)))
         while 2 * steps * self._sweep_cost()[1] * self.chains < LEAST_COST:
             steps *= 2
         self.planned = self.warmup + (self.method.sweeps or min(steps, self.field.shortest * 16))
@@ -147,7 +157,8 @@ class ConstantRun(Linked, ChainRun):
     def _sweep(self, chain: int, count: int) -> None:
         walker, width = self.walkers[chain], len(self.belief)
         rule = Rule(
-            *(self._kind, self.belief, self.centre, self.lower, self.gauge, self.auxiliary, self.independent),
+            *(self._kind, self.belief, self.centre, self.lower, self.typical, self.gauge, self.auxiliary),
+            self.independent,
             float(self.method.tolerance_in(width)),
             float(getattr(self.method, "step_size", 0.0)),
             ((0.4 if width == 1 else 0.25) - 0.07 * (self._kind == moves.EXCHANGE)) * self.warming_up,
@@ -206,16 +217,21 @@ class ConstantRun(Linked, ChainRun):
     def _end_warmup(self) -> None:
         if self._checks_length:
             self._check_length()
-        steers = self.method.kind >= moves.TELESCOPING and self.field.update
+        steers = self._follows or (self.method.kind >= moves.TELESCOPING and self.field.update)
         if self.method.kind == moves.ABC or steers:
             walker, link = self.walkers[0], self.replicas[0].link(self.field)
-            rule = Rule(moves.ABC, self.belief, self.centre, self.lower, self.gauge, self.auxiliary)
+            rule = Rule(moves.ABC, self.belief, self.centre, self.lower, self.typical, self.gauge, self.auxiliary)
             draws = np.zeros((GAUGE_DRAWS, len(self.belief)))
             moves.draw_statistics(link, self.lookup, rule, walker, self.centre, 1, draws)
             self.gauge = _robust_axes(draws)
         if steers:  # theta's covariance given the hidden state is the inverse of that of S, or else the prior limits it
             precision = np.linalg.inv(self.gauge.T @ self.gauge) + np.linalg.inv(self.lower @ self.lower.T) / 4
             self.lower = np.linalg.cholesky(np.linalg.inv(precision))
+        if self._follows:
+            pull = [belief_slope(self.belief, self.centre, place) for place in range(len(self.belief))]
+            self.typical, self.independent = draws.mean(axis=0) - pull, INDEPENDENT
+            for walker in self.walkers:
+                walker.log_scale[:] = _first_log_scale(len(self.belief))
 
     def _settled(self) -> bool:
         """A dear run makes do with draws that pass the usual checks with something to spare."""
@@ -294,6 +310,10 @@ class ConstantRun(Linked, ChainRun):
                 return "normal draws from a table"
             return "a table of the constant" if np.any(self.table.error) else ""
         return "" if self.table.exact else "a table of simulated statistics"
+
+
+def _first_log_scale(width: int) -> float:
+    return math.log(1.7 / math.sqrt(width))
 
 
 def _robust_axes(draws: Floats) -> Floats:

@@ -13,6 +13,7 @@ import explorer as ex
 from explorer.families.network import fit, graph
 from explorer.numerics.random import streams
 from explorer.samplers.constants.replica import Replica
+from explorer.samplers.constants.tables import log_constants
 from tests.support import assert_mean
 
 TERMS = ["edges", "kstar(2:3)", "triangle", "isolates", "degree(2)", "gwdegree(0.7)", "gwesp(0.3)", "gwdsp(1)"]
@@ -87,7 +88,7 @@ def test_the_pseudo_likelihood_is_the_product_of_each_ties_chance_given_the_rest
 def test_the_five_node_oracle():
     problem = ex.ERGM(data={"from": [1, 2, 3, 4, 2], "to": [2, 3, 4, 5, 4]}, prior_variance=4)
     assert problem.field().statistic.tolist() == [5, 7]
-    assert problem.log_constant(np.array([[-1, 0.2]])) == pytest.approx(3.747685)
+    assert log_constants(problem.census(), np.array([[-1, 0.2]])) == pytest.approx(3.747685)
     problem = problem.replace(data={"from": [1, 2, 3, 4, 5], "to": [2, 3, 4, 1, 4]})
     assert problem.field().statistic.tolist() == [5, 6]
     assert np.ravel(problem.exact_moments()) == pytest.approx([1.511, -0.655, 1.514, 0.572], abs=2e-3)

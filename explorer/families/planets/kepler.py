@@ -53,8 +53,8 @@ def _rough(mean_anomaly: float, eccentricity: float) -> float:
 
 
 @kernel_inline
-def _finished(mean_anomaly: float, e: float, rough: float, cos: float, sin: float) -> tuple[float, float, float]:
-    """E with its cosine and sine, by reversing the equation's Taylor series about the guess."""
+def _finished(mean_anomaly: float, e: float, rough: float, cos: float, sin: float) -> tuple[float, float]:
+    """The cosine and sine of E, by reversing the equation's Taylor series about the guess."""
     inverse = 1 / (1 - e * cos)
     newton, second, third = (
         (mean_anomaly - rough + e * sin) * inverse,
@@ -64,7 +64,7 @@ def _finished(mean_anomaly: float, e: float, rough: float, cos: float, sin: floa
     fourth = second * (5 * (third - second * second) + 1 / 12)
     step = newton * (1 + newton * (newton * (2 * second * second - third + newton * fourth) - second))
     along, across = 1 - step * step * (0.5 - step * step * (1 / 24)), step * (1 - step * step * (1 / 6))
-    return rough + step, cos * along - sin * across, sin * along + cos * across
+    return cos * along - sin * across, sin * along + cos * across
 
 
 @kernel
@@ -84,24 +84,8 @@ def true_anomalies(times: Floats, frequency: float, phase: float, e: float, cosi
     for i in range(len(times)):
         cosines[i], sines[i] = cos_sin(rough[i] * 1.0)
     for i in range(len(times)):
-        _, cosines[i], sines[i] = _finished(means[i], e, rough[i] * 1.0, cosines[i], sines[i])
+        cosines[i], sines[i] = _finished(means[i], e, rough[i] * 1.0, cosines[i], sines[i])
     flattening = math.sqrt(1 - e * e)
     for i in range(len(times)):
         inverse = 1 / (1 - e * cosines[i])
         cosines[i], sines[i] = (cosines[i] - e) * inverse, flattening * sines[i] * inverse
-
-
-@kernel
-def _solve(mean_anomalies: Floats, e: float, out: Floats) -> None:
-    for i in range(len(out)):
-        whole = TURN * np.floor(mean_anomalies[i] / TURN + 0.5)
-        within = mean_anomalies[i] - whole
-        rough = _rough(within, e) * 1.0
-        cos, sin = cos_sin(rough)
-        out[i] = whole + _finished(within, e, rough, cos, sin)[0]
-
-
-def eccentric_anomalies(mean_anomalies: Floats, eccentricity: float) -> Floats:
-    """The E that solves Kepler's equation for each M of a vector."""
-    _solve(np.ascontiguousarray(mean_anomalies, float), float(eccentricity), out := np.empty(len(mean_anomalies)))
-    return out

@@ -11,7 +11,7 @@ from explorer.core.settings import Categories, Count, Positive
 from explorer.errors import InputError
 from explorer.families.planets import model
 from explorer.families.planets.packing import TRENDS, Scales, packed, scales_of
-from explorer.families.planets.reading import UNITS, Velocities, read_velocities
+from explorer.families.planets.reading import MOST_VELOCITIES, UNITS, Velocities, read_velocities
 from explorer.families.planets.relabelling import ELEMENTS, elements_of, relabelled, steadiness
 from explorer.families.planets.simulating import simulated_velocities, velocities_of
 from explorer.numerics.jit import Floats
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from explorer.families.planets.scouting import Scouted
 
 ORBITS = "orbits to count"
-MOST_PLANETS, MOST_VELOCITIES = 10, 10_000
+MOST_PLANETS = 10
 OF_THE_SKY = "true_periods", "true_amplitudes", "true_eccentricities", "strength", "visits", "baseline"
 OF_THE_SKY += "true_error", "true_jitter", "spectrographs", "sky_seed"  # type: ignore[assignment]
 OF_A_FILE = "columns", "units", "star"
@@ -249,11 +249,6 @@ class Planets(Problem):
             raise InputError("columns names columns of your own data, but no data were given.")
         if not self.counts:
             raise InputError(f"fewest_planets ({self.fewest_planets}) is above most_planets ({self.most_planets}).")
-        if self.observations > MOST_VELOCITIES:
-            raise InputError(
-                f"There are {self.observations:,} velocities, and a fit takes at most {MOST_VELOCITIES:,}. "
-                "Average those of each night."
-            )
         _ = self.scales
 
     def asides(self, result: Any) -> list[tuple[str, Any, str]]:

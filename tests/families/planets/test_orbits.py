@@ -9,7 +9,7 @@ from explorer.core.generative import Generative
 from explorer.core.method import methods_for
 from explorer.families.planets import model
 from explorer.families.planets.findings import add_findings, census, tables
-from explorer.families.planets.kepler import eccentric_anomalies
+from explorer.families.planets.kepler import true_anomalies
 from explorer.families.planets.periodogram import periodogram
 from explorer.families.planets.relabelling import relabelled
 from explorer.families.planets.simulating import velocities_of
@@ -21,8 +21,10 @@ from tests.support import run
 def test_keplers_equation_is_solved_to_twelve_places(eccentricity):
     near = np.geomspace(1e-14, 1, 2000)
     truth = np.r_[np.linspace(-7, 7, 20_001), near, -near, np.pi - near, np.pi, 0].astype(np.longdouble)
-    found = eccentric_anomalies((truth - eccentricity * np.sin(truth)).astype(float), eccentricity)
-    assert np.abs(found - truth).max() < 1e-12
+    means, (cosines, sines) = (truth - eccentricity * np.sin(truth)).astype(float), np.empty((2, len(truth)))
+    true_anomalies(means, 1 / (2 * np.pi), 0.0, float(eccentricity), cosines, sines)
+    found = np.arctan2(np.sqrt(1 - eccentricity**2) * sines, eccentricity + cosines)
+    assert np.abs(np.angle(np.exp(1j * (found - truth)))).max() < 1e-12
 
 
 def test_any_orbit_gives_the_textbook_velocity():

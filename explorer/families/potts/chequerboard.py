@@ -7,9 +7,9 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from explorer.families.potts.layout import MOST_CHANNELS, MOST_LABELS, OUTSIDE, Bytes, Model
+from explorer.families.potts.layout import MOST_CHANNELS, MOST_LABELS, OUTSIDE, Bytes, Model, fill_bits
 from explorer.numerics.jit import kernel_inline, kernel_part, local_singles, local_words
-from explorer.numerics.random import Stream, fill_words, uniform
+from explorer.numerics.random import Stream, uniform
 
 BLOCK = 512
 #: A site's neighbours are counted in one word, three bits to a label.
@@ -128,7 +128,7 @@ def sweep(model: Model, labels: Bytes, beta: float, whitener: Any, centres: Any,
                         weight = (once if like & 1 else _ONE) * (twice if like & 2 else _ONE)
                         out[j] = total[j] = total[j] + (twice * twice if like & 4 else weight)
 
-            fill_words(stream, draws[: (count + 1) // 2])
+            fill_bits(model, stream, draws[: (count + 1) // 2])
             for j in range(count):
                 share, whole = np.float32(np.int32(bits[j] >> 1)) * np.float32(2.0**-31), total[j]
                 turned = below[j] + share * width[j] + turn * whole

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from explorer.families.potts.layout import OUTSIDE, Bytes, Model
+from explorer.families.potts.layout import OUTSIDE, Bytes, Model, fill_bits
 from explorer.numerics.jit import kernel_inline, kernel_part, local_words
-from explorer.numerics.random import Stream, fill_words
+from explorer.numerics.random import Stream
 
 BLOCK = 1024
 _LEFT, _UP = 1, 2
@@ -32,7 +32,7 @@ def sweep(model: Model, labels: Bytes, parents: np.ndarray, beta: float, stream:
     for first in range(stride + 1, end, BLOCK):
         count = min(BLOCK, end - first)
         here, left, up, later = labels[first:], labels[first - 1 :], labels[first - stride :], bits[count:]
-        fill_words(stream, space[:count])
+        fill_bits(model, stream, space[:count])
         for j in range(count):
             inside = here[j] != OUTSIDE
             across = inside & (here[j] == left[j]) & (bits[j] < threshold)
@@ -50,7 +50,7 @@ def sweep(model: Model, labels: Bytes, parents: np.ndarray, beta: float, stream:
     for first in range(stride + 1, end, BLOCK):
         count = min(BLOCK, end - first)
         here, own = labels[first:], parents[first:]
-        fill_words(stream, space[: (count + 1) // 2])
+        fill_bits(model, stream, space[: (count + 1) // 2])
         for j in range(count):
             fresh = np.uint8((np.uint64(bits[j]) * np.uint64(np.uint32(model.labels))) >> np.uint64(32))
             here[j] = fresh if here[j] != OUTSIDE else np.uint8(OUTSIDE)

@@ -10,7 +10,9 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from explorer.numerics.jit import Floats
+from explorer.numerics.bursts import fill_burst
+from explorer.numerics.jit import Floats, kernel_inline
+from explorer.numerics.random import Stream, fill_words
 
 Bytes = NDArray[np.uint8]
 
@@ -21,7 +23,7 @@ BOTH, GIBBS, SWENDSEN_WANG = range(3)
 
 # The data, and every state, begin with this many numbers.
 HEADER = 128
-LABELS, STRIDE, SITES, CHANNELS, MOVE, FROM_DATA, MEAN_PRECISION, NOISE_SHAPE, NOISE_SCALE = range(9)
+LABELS, STRIDE, SITES, CHANNELS, MOVE, FROM_DATA, MEAN_PRECISION, NOISE_SHAPE, NOISE_SCALE, WORD_BY_WORD = range(10)
 STATISTIC, TALLIED, TALLY_EVERY, UPDATES, MEANS = range(5)
 PRECISION = MEANS + MOST_LABELS * MOST_CHANNELS
 PATTERNS = PRECISION + MOST_CHANNELS**2
@@ -51,6 +53,15 @@ def parts(model: Model, state: Bytes) -> tuple[Floats, Bytes, Bytes]:
     """A state's numbers, its labels, and the rest: tallies in a hidden state, and clusters in an auxiliary one."""
     end = 8 * HEADER + len(model.blank)
     return state[: 8 * HEADER].view(np.float64), state[8 * HEADER : end], state[end:]
+
+
+@kernel_inline
+def fill_bits(model: Model, stream: Stream, out: Stream) -> None:
+    """Simulated data go `WORD_BY_WORD`, since stored runs and homework name their lattice by its seed alone."""
+    if model.numbers[WORD_BY_WORD]:
+        fill_words(stream, out)
+    else:
+        fill_burst(stream, out)
 
 
 class Lattice:

@@ -248,6 +248,7 @@ class Potts(ConstantProblem):
         return named | ({"mean": means[..., 0], "sd": sds[..., 0]} if channels == 1 else {"mean": means, "sd": sds})
 
     def log_constant(self, thetas: Floats) -> Floats | None:
+        """The exact log Z at each row of (count, 1), if the lattice is narrow."""
         return exact.log_constants(self.lattice, thetas[:, 0]) if exact.is_narrow(self.lattice) else None
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from explorer.errors import InputError
-from explorer.families.potts.layout import MOST_LABELS, Bytes, Lattice
+from explorer.families.potts.layout import MOST_LABELS, WORD_BY_WORD, Bytes, Lattice
 from explorer.families.potts.simulating import course
 from explorer.numerics.jit import Floats
 from explorer.numerics.random import Stream
@@ -49,7 +49,7 @@ class Scene:
 def drawn(lattice: Lattice, beta: float, stream: Stream) -> Bytes:
     """Labels from the model. The first label is no likelier than any other to take over."""
     sweeps = int(np.clip(SETTLING_SITES / lattice.sites, LEAST_SETTLING, SETTLING))
-    course(lattice.data(), state := lattice.auxiliary(), beta, sweeps, stream, restart=True)
+    course(lattice.data(numbers={WORD_BY_WORD: 1}), state := lattice.auxiliary(), beta, sweeps, stream, restart=True)
     return np.where(lattice.inside, lattice.labels_of(state), 0).astype(np.uint8)
 
 

@@ -19,7 +19,7 @@ from explorer.families.mallows.starting import Starter, likeliest_alpha
 from explorer.families.mallows.state import ALPHA, RANKS, SIZE, TOTAL, WEIGHT, Model
 from explorer.likelihoods.lanes import built_in
 from explorer.numerics.jit import Floats, kernel_pasted, local, local_integers, local_matrix
-from explorer.numerics.random import STATE_WORDS, streams
+from explorer.numerics.random import STATE_WORDS
 from explorer.numerics.vector import log_add
 from explorer.samplers.constants.problem import PSEUDO, SIMULATE, UPDATE, Field
 from explorer.samplers.constants.tables import Curve
@@ -114,7 +114,7 @@ def field_of(problem: Any) -> tuple[Field, float]:
         )
     model = problem.model
     starter, (assessors, items) = Starter(model, 1), model.rankings.shape
-    order = starter.search(streams(0, "search", 1)[0])[0].orders[0]
+    order = starter.search(0)[0].orders[0]
     total, one = distances_to(model.distance, model.rankings, order).sum(), usual_cost(model.distance, items)
     untabled = model.distance >= CAYLEY
     field = Field(

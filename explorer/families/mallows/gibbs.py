@@ -28,7 +28,7 @@ class MallowsGibbs(ChainRun):
         starter, own = Starter(self.model, problem.clusters), streams(seed, "rankings", method.chains)
         self.modes = no_ranks(0, self.model.items)
         if method.search:
-            trials = starter.search(streams(seed, "search", 1)[0])
+            trials = starter.search(seed, threads)
             starts = rivals(trials, EQUAL) * method.chains
             self.chains = [starter.chain(s, at.orders, at.point) for s, at in zip(own, starts, strict=False)]
             if not starter.changing:

@@ -15,14 +15,15 @@ from explorer.families.mallows.sweep import sweep
 from explorer.numerics.history import History
 from explorer.numerics.jit import Floats, Integers, kernel
 from explorer.numerics.permutations import best_assignment
-from explorer.numerics.random import Stream, shuffle
+from explorer.numerics.random import Stream, shuffle, streams
+from explorer.numerics.threads import for_each
 
 #: In rough nanoseconds.
 SEARCH_COST = 3e9
 TRIAL_SWEEPS, FEWEST_TRIAL_SWEEPS, TRIAL_GAIN = 60, 20, 0.3
 #: Modes this far below the best, in log-likelihood, are worth jumping to. Chains start at those within the second.
 RIVAL, EQUAL = 12, 4
-MOST_MODES = 8
+MOST_MODES, TRIALS_AT_ONCE = 8, 4
 NEAREST_ADDITIVE = {KENDALL: FOOTRULE, CAYLEY: HAMMING, ULAM: FOOTRULE}
 
 
@@ -134,28 +135,36 @@ class Starter:
         return orders.astype(np.int16)
 
     def _trial(self, stream: Stream, orders: Ranks, sweeps: int) -> Trial:
-        stop_if_abandoned()
         model, chain = self.model, self.chain(stream, orders)
         history = History(1, sweeps, self.clusters * (RANKS + model.items), 0)
         sweep(model, chain, no_ranks(0, model.items), sweeps, TRIAL_GAIN, history.tape(0))
         last = history.points[0, 2 * sweeps // 3 :, 0]
         return Trial(float(last.mean()), float(last.std()), chain.orders, chain.point)
 
-    def search(self, stream: Stream) -> list[Trial]:
+    def search(self, seed: int, threads: int = 1) -> list[Trial]:
         """Short runs, the best first. A mixture's later ones start from the best so far, with one cluster made anew."""
-        model, clusters, rng = self.model, self.clusters, np.random.default_rng(stream[:4])
+        model, clusters = self.model, self.clusters
         most = min(16 + len(model.rankings) // 8, 48 * clusters) + 8 * (clusters - 1)
         affordable = SEARCH_COST / sweep_cost(model, clusters)
         count = int(np.clip(affordable / TRIAL_SWEEPS, 2 * clusters, most))
         sweeps = 2 * int(np.clip(affordable / count, FEWEST_TRIAL_SWEEPS / 2, TRIAL_SWEEPS / 2))
-        trials = [self._trial(stream, order[None], sweeps) for order in good_orders(model)] if clusters == 1 else []
-        while len(trials) < count:
+        own, good, trials = streams(seed, "search", count), good_orders(model) if clusters == 1 else [], list[Trial]()
+
+        def attempt(place: int) -> None:
+            number = len(trials) + place
+            rng = np.random.default_rng(own[number, :4])
             seeds = model.rankings[rng.integers(len(model.rankings), size=clusters)]
-            orders = np.argsort(seeds, axis=1).astype(np.int16)
+            orders = good[number][None] if number < len(good) else np.argsort(seeds, axis=1).astype(np.int16)
             if clusters > 1 and 3 * len(trials) > count:
                 kept = np.arange(clusters) != rng.integers(clusters)
                 orders[kept] = max(trials, key=lambda trial: trial.height).orders[kept]
-            trials.append(self._trial(stream, orders, sweeps))
+            batch[place] = self._trial(own[number], orders, sweeps)
+
+        while len(trials) < count:
+            stop_if_abandoned()
+            batch: dict[int, Trial] = {}
+            for_each(attempt, min(TRIALS_AT_ONCE, count - len(trials)), threads)
+            trials += [batch[place] for place in range(len(batch))]
         return sorted(trials, key=lambda trial: -trial.height)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special, stats
 
 from explorer.core.lazy import lazy
-from explorer.errors import InputError
+from explorer.errors import InputError, unknown
 from explorer.numerics.gaussian import normals
 from explorer.numerics.jit import Floats
 from explorer.numerics.random import streams
@@ -90,6 +90,12 @@ class Prior:
         return [
             name + f"[{place}]" * bool(law.size) for name, law in self.laws.items() for place in range(law.size or 1)
         ]
+
+    def place_of(self, name: str) -> int:
+        """Among the `names`."""
+        if name not in self.names:
+            raise unknown("parameter", name, self.names)
+        return self.names.index(name)
 
     @lazy
     def discrete(self) -> np.ndarray:

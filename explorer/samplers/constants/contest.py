@@ -14,7 +14,7 @@ from explorer.core.problem import Problem
 from explorer.core.result import Result, Work
 from explorer.core.run import Run
 from explorer.core.settings import Count
-from explorer.errors import InputError, unknown
+from explorer.errors import InputError
 from explorer.samplers.constants.methods import (
     ABC,
     Auxiliary,
@@ -164,10 +164,8 @@ class ConstantContestRun(Run):
 
     def __init__(self, problem: Any, method: Any, seed: int, threads: int) -> None:
         super().__init__(problem, method, seed, threads)
-        field, parameters = problem.field(), problem.prior.names
-        if method.watched is not None and method.watched not in parameters:
-            raise unknown("parameter", method.watched, parameters)
-        self.watched = parameters.index(method.watched or parameters[-1])
+        field = problem.field()
+        self.watched = problem.prior.place_of(method.watched or problem.prior.names[-1])
         self.names = [name for name in dict.fromkeys(method.entrants) if field.pseudo or name != "pseudo-likelihood"]
         if not self.names:
             raise InputError(f"Choose at least one contender that fits {problem.key}, such as exchange.")

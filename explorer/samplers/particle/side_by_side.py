@@ -15,7 +15,6 @@ from explorer.core.method import Method
 from explorer.core.result import Result, Work
 from explorer.core.run import Run
 from explorer.core.settings import Count
-from explorer.errors import unknown
 from explorer.filters.filtering import Resampling
 from explorer.filters.likelihood import BEST_NOISE
 from explorer.likelihoods.estimator import two_figures
@@ -43,10 +42,7 @@ class SideBySide(Resampling, Method):
     watched = param.String(None, doc="The parameter by which methods are judged. By default, the second.")
 
     def place_of_watched(self, problem: Any) -> int:
-        names = list(problem.prior.names)
-        if self.watched is not None and self.watched not in names:
-            raise unknown("parameter", self.watched, names)
-        return names.index(self.watched) if self.watched else min(1, len(names) - 1)
+        return problem.prior.place_of(self.watched) if self.watched else min(1, problem.prior.dimension - 1)
 
 
 class Turn(NamedTuple):

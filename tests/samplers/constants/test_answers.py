@@ -67,8 +67,9 @@ def test_normal_draws_from_a_table_are_close_where_the_statistic_is_central(meth
 
 
 def test_averaging_ratios_raises_the_acceptance():
-    one, ten = (run(Sticky(noise=1.5), ex.Exchange(draws=draws, sweeps=4000)) for draws in (1, 10))
-    assert ten.extras["acceptance"] > one.extras["acceptance"]
+    """Both take the same random walk, which plain exchange does not."""
+    two, ten = (run(Sticky(noise=1.5), ex.Exchange(draws=draws, sweeps=4000)) for draws in (2, 10))
+    assert ten.extras["acceptance"] > two.extras["acceptance"]
 
 
 @pytest.mark.parametrize("method", [ex.Exchange(), ex.ABC()], ids=repr)

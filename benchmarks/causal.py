@@ -1,16 +1,19 @@
 """The doubly robust bootstrap against loops of weighted fits, under the same weights, in CPU time on one thread."""
 
 import tempfile
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, timed
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, least_cpu, timed
 from benchmarks.peers import run_python, run_r
 from explorer.families.causal.estimator import Recipe
 from explorer.families.causal.findings import analysis_of
+from explorer.families.causal.refitting import Regression
 
 
 def survey(rows, events, regions=6):
@@ -24,34 +27,65 @@ def survey(rows, events, regions=6):
     return ex.TreatmentEffect(data=table | {"outcome": 1.0 * (y > 1) if events else y})
 
 
-def race(name, problem, draws, peers_draws):
+#: The problem, our draws, and the peers'.
+TASKS = {
+    "NHEFS": (lambda: ex.TreatmentEffect(data="nhefs"), 2000, 60),
+    "100,000 rows, binary outcome": (lambda: survey(100_000, True), 200, 2),
+}
+
+
+@cache
+def our_run(name):
     """Our time takes in setting up, the diagnostics and three other estimates. The peers' is the loop alone."""
-    result, spent = timed(problem, ex.DoublyRobust(draws=draws))
-    ours, estimator, sample = (
-        1e3 * spent / draws,
-        analysis_of(result.problem, Recipe()).estimator,
-        result.problem.sample,
-    )
-    weights = np.random.default_rng(1).exponential(size=(peers_draws, sample.rows))
+    timed(survey(500, True), steps=10)
+    problem, draws, _ = TASKS[name]
+    result, seconds = timed(problem(), ex.DoublyRobust(draws=draws))
+    return result, 1e3 * seconds / draws
+
+
+def their_draw(name, peer):
+    result, _ = our_run(name)
+    sample = result.problem.sample
+    weights = np.random.default_rng(1).exponential(size=(TASKS[name][2], sample.rows))
     x = np.column_stack([np.ones(sample.rows), *(term.values for term in sample.terms() if term.kind != "implied")])
     arrays = {"x": x, "d": sample.treatment.values * 1.0, "y": sample.outcome.values * 1.0, "weights": weights}
     with tempfile.TemporaryDirectory() as folder:
         np.savez(file := Path(folder) / "arrays.npz", **arrays)
-        peers = {"statsmodels": (run_python("statsmodels", "causal_driver", file), 10)}
-    peers["R's glm.fit"] = run_r("stats", **arrays), 2
-    own = estimator.under(weights)[:, 0]
-    for peer, (found, target) in peers.items():
-        theirs = found and 1e3 * float(np.squeeze(found["seconds"]))
-        yield Race(f"A draw, {name}", ours, peer, theirs, "ms", target)
-        if found:
-            gap = np.abs(own - found["draws"]).max() / result.draws["effect"].std()
-            yield Figure("… largest gap between two draws", 1e6 * gap, "millionths of an sd", most=1000)
+        found = run_r("stats", **arrays) if peer == "R" else run_python("statsmodels", "causal_driver", file, peer)
+    if not found:
+        return None
+    own = analysis_of(result.problem, Recipe()).estimator.under(weights)[:, 0]
+    assert np.abs(own - found["draws"]).max() < 1e-3 * result.draws["effect"].std()
+    return 1e3 * float(np.squeeze(found["seconds"]))
+
+
+def linear_refit(rows=10_000, terms=16, fits=64):
+    rng = np.random.default_rng(1)
+    model = Regression.fitted(rng.standard_normal((terms, rows)), rng.standard_normal(rows), False)
+    weights = rng.exponential(size=(fits, rows))
+    return 1e9 * least_cpu(lambda: model.refitted(weights)) / weights.size
+
+
+PEERS = {"statsmodels": "statsmodels", "NumPy, by Newton's method": "numpy", "R's glm.fit": "R"}
+CONTESTS = [
+    Contest(
+        "Causal effects",
+        f"{name}, a draw",
+        "ms",
+        lambda name=name: our_run(name)[1],
+        {label: partial(their_draw, name, peer) for label, peer in PEERS.items()},
+        "statsmodels",
+    )
+    for name in TASKS
+]
+HOT_KERNELS = [HotKernel("Weighted linear fit, 16 terms", "row", linear_refit, {"multiply-add": 16 * 17 // 2 + 3 * 16})]
 
 
 def measure():
     timed(survey(500, True), steps=10)
-    yield from race("`nhefs`", ex.TreatmentEffect(data="nhefs"), 2000, 100)
-    yield from race("`lalonde-psid`", ex.TreatmentEffect(data="lalonde-psid"), 2000, 100)
-    yield from race("10,000 rows, 16 terms, binary outcome", survey(10_000, True), 2000, 20)
-    yield from race("100,000 rows, 16 terms", survey(100_000, False), 2000, 4)
-    yield from race("100,000 rows, 50 regions, binary outcome", survey(100_000, True, 50), 500, 2)
+    for name, problem, draws in (
+        ("`lalonde-psid`", ex.TreatmentEffect(data="lalonde-psid"), 2000),
+        ("100,000 rows, 16 terms", survey(100_000, False), 2000),
+        ("100,000 rows, 50 regions, binary outcome", survey(100_000, True, 50), 500),
+    ):
+        yield Figure(f"A draw, {name}", 1e3 * timed(problem, ex.DoublyRobust(draws=draws))[1] / draws, "ms")

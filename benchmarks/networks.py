@@ -1,15 +1,27 @@
-"""Network models against ergm and Bergm, in CPU time on one thread."""
+"""Network models against ergm, Bergm and ergmx, in CPU time on one thread."""
+
+import json
+from functools import cache, partial
 
 import numpy as np
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, on_cpu, timed
-from benchmarks.peers import run_r
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, Race, least_cpu, timed
+from benchmarks.peers import run_python, run_r
+from explorer.core.diagnostics import summarise
 from explorer.families.network.graph import PROPOSALS
 from explorer.numerics.random import streams
 from explorer.samplers.constants.replica import Replica
 
-THETA, PEER_PROPOSALS, PEER_STEPS = np.array([-2.4, 0.1]), 5_000_000, 750
+THETA, PEER_PROPOSALS = np.array([-2.4, 0.1]), 5_000_000
+#: The problem, and the peers' proposals for each auxiliary network.
+TASKS = {
+    "Florentine business": (ex.ERGM(), 1000),
+    "Karate club with gwesp": (ex.ERGM(data="karate", terms=["edges", "gwesp(0.2)"]), 3000),
+}
+#: Of each of their four chains.
+BERGM_STEPS, ERGMX_STEPS = 250, 1200
 
 
 def clustered(size):
@@ -19,29 +31,72 @@ def clustered(size):
     return {"source": starts + 1, "target": ends % size + 1}
 
 
-def measure():
+@cache
+def our_run(name):
     timed("ergm", steps=600)  # loads the kernels
+    result, seconds = timed(TASKS[name][0])
+    return result.summary(), seconds
+
+
+def our_draw(name):
+    summary, seconds = our_run(name)
+    return 1e3 * seconds / summary["ess"].min()
+
+
+def peer_task(name, steps):
+    problem, auxiliary = TASKS[name]
+    return {
+        "edges": problem.network.edges.tolist(),
+        "nodes": len(problem.network.names),
+        "weighted": "gwesp" in name,
+        "variance": problem.prior_variance,
+        "auxiliary": auxiliary,
+        "steps": steps,
+    }
+
+
+def their_draw(name, draws, seconds):
+    """From draws (parameters, chains, steps)."""
+    ours, theirs = our_run(name)[0], [summarise(np.ascontiguousarray(each)) for each in draws]
+    assert (abs(ours["mean"] - [each["mean"] for each in theirs]) < 0.75 * ours["sd"]).all()
+    return 1e3 * seconds / min(each["ess"] for each in theirs)
+
+
+def bergm(name):
+    found = run_r("Bergm", **peer_task(name, BERGM_STEPS))
+    return found and their_draw(name, found["draws"].reshape(2, 4, -1), found["seconds"][0])
+
+
+def ergmx(name):
+    found = run_python("ergmx", "ergmx_driver", json.dumps(peer_task(name, ERGMX_STEPS)))
+    return found and their_draw(name, np.moveaxis(found["draws"], 2, 0), found["seconds"])
+
+
+def proposal(sweeps=40, count=1000):
+    """On the Florentine business ties, with our jumps."""
     field = ex.ERGM().field()
-    replica, sweeps = Replica(field, 0, streams(1, "benchmark", 1)[0]), 40
-    _, seconds = on_cpu(lambda: replica.series(field, THETA, sweeps, 5000, 1))
-    ours, theirs = (
-        seconds / (replica.simulated * field.data[PROPOSALS]),
-        run_r("ergm", theta=THETA, proposals=PEER_PROPOSALS),
+    replica = Replica(field, 0, streams(1, "benchmark", 1)[0])
+    seconds = least_cpu(lambda: replica.series(field, THETA, sweeps, count, 1))
+    return 1e9 * seconds / (sweeps * count * field.data[PROPOSALS])
+
+
+CONTESTS = [
+    Contest(
+        "Networks",
+        f"{name}, an effective draw",
+        "ms",
+        partial(our_draw, name),
+        {"Bergm": partial(bergm, name), "ergmx": partial(ergmx, name)},
+        "ergmx",
     )
+    for name in TASKS
+]
+HOT_KERNELS = [HotKernel("Toggling ties, with two-stars", "proposal", proposal, {"uniform": 2, "multiply-add": 20})]
+
+
+def measure():
+    theirs = run_r("ergm", theta=THETA, proposals=PEER_PROPOSALS)
     theirs = theirs and 1e9 * theirs["seconds"][0] / PEER_PROPOSALS
-    yield Race("Florentine business, one proposal, our jumps included", 1e9 * ours, "ergm", theirs, "ns", 10)
-
-    result, seconds = timed("ergm")
-    summary, theirs = result.summary(), run_r("Bergm", steps=PEER_STEPS)
-    means = ", ".join(f"{mean:.3f}" for mean in summary["mean"])
-    peer = "Bergm" + (" (means {:.3f}, {:.3f})".format(*theirs["means"]) if theirs else "")
-    theirs = theirs and 1e3 * theirs["seconds"][0] / theirs["effective"].min()
-    yield Race(
-        f"One effective draw, by default (means {means})", 1e3 * seconds / summary["ess"].min(), peer, theirs, "ms", 10
-    )
-
-    for name, data in (("Karate club", "karate"), ("340 nodes", clustered(340))):
-        result, seconds = timed(
-            ex.ERGM(data=data, terms=["edges", "gwesp(0.2)"]), steps=None if data == "karate" else 900
-        )
-        yield Figure(f"{name}, edges and gwesp: {result.summary()['ess'].min():,.0f} effective draws", seconds, "s")
+    yield Race("Florentine business, one proposal, our jumps included", proposal(), "ergm", theirs, "ns", 10)
+    result, seconds = timed(ex.ERGM(data=clustered(340), terms=["edges", "gwesp(0.2)"]), steps=900)
+    yield Figure(f"340 nodes, edges and gwesp: {result.summary()['ess'].min():,.0f} effective draws", seconds, "s")

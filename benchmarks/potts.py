@@ -1,4 +1,4 @@
-"""Sweeps against bayesImageS, whole analyses of images, and what a table from a smaller lattice would get wrong."""
+"""Sweeps and posteriors against R, whole analyses of images, and the error of a table from a smaller lattice."""
 
 import json
 import os
@@ -6,36 +6,103 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import explorer as ex
-from benchmarks.figures import Figure, Race
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, least_cpu, timed
 from benchmarks.peers import run_r
-from explorer.families.potts import curves
+from explorer.core.diagnostics import summarise
+from explorer.families.potts import curves, hidden
 from explorer.families.potts.layout import MOVE, MOVES, Lattice
 from explorer.families.potts.simulating import course
 from explorer.numerics.jit import cache_folder
 from explorer.numerics.random import streams
+from explorer.samplers.constants.tabulating import table_for
 
-SIDE, LABELS, BETA, SWEEPS = 256, 3, 1.0, 300
+SIDE, LABELS, BETA, SWEEPS = 256, 3, 1.0, 200
+IMAGE_SIDE, PEER_STEPS, PEER_WARMUP = 100, 3000, 200
 MENTEITH = Path(os.environ.get("BAYES_EXPLORER_EXTERNAL_DATA", "")) / "lake_menteith.png"
 
 
-def sweeps():
+@cache
+def our_sweeps(move):
+    """Nanoseconds a site, and the mean of S."""
     lattice, stream = Lattice.square(SIDE, LABELS), streams(1, "benchmark", 1)[0]
-    theirs, per_site = run_r("bayesImageS", task=[SIDE, LABELS, BETA, SWEEPS]), 1e9 / SWEEPS / SIDE**2
-    for name, target in (("gibbs", 20), ("swendsen-wang", 8)):
-        data, state = lattice.data(numbers={MOVE: MOVES.index(name)}), lattice.auxiliary()
-        course(data, state, BETA, 1, stream)
-        began = time.process_time()
-        found = course(data, state, BETA, SWEEPS, stream, restart=True)
-        spent = time.process_time() - began
-        assert theirs is None or abs(theirs[name][-50:].mean() / found[-50:].mean() - 1) < 0.03
-        task = f"{name}, {SIDE}² sites with their statistic"
-        yield Race(task, spent * per_site, "bayesImageS", theirs and theirs[name][0] * per_site, "ns a site", target)
+    data, state = lattice.data(numbers={MOVE: MOVES.index(move)}), lattice.auxiliary()
+    statistics = course(data, state, BETA, SWEEPS, stream, restart=True)
+    seconds = least_cpu(lambda: course(data, state, BETA, SWEEPS, stream))
+    return 1e9 * seconds / SWEEPS / SIDE**2, statistics[-50:].mean()
+
+
+def their_sweeps(package):
+    if found := run_r(package, task=[SIDE, LABELS, BETA, SWEEPS]):
+        assert abs(found["statistics"][-50:].mean() / our_sweeps("swendsen-wang")[1] - 1) < 0.03
+        return 1e9 * found["seconds"][0] / SWEEPS / SIDE**2
+    return None
+
+
+def eight_bits(**settings):
+    return np.clip(60 + 40 * ex.Potts(**settings).scene.values()[0], 0, 255).round()
+
+
+@cache
+def our_segmentation():
+    """The first run loads the kernels and leaves the table on disk."""
+    pixels = eight_bits(size=IMAGE_SIDE, labels=LABELS)
+    timed(ex.Potts(data=pixels, labels=LABELS), steps=1)
+    return timed(ex.Potts(data=pixels, labels=LABELS))
+
+
+def our_draw():
+    result, seconds = our_segmentation()
+    return 1e3 * seconds / result.summary().loc["beta", "ess"]
+
+
+def their_draw():
+    """It is given our table, our means to start from, and the noise that all our labels share."""
+    result, _ = our_segmentation()
+    ours, table = result.summary(), table_for(result.problem, 1)
+    found = run_r(
+        "bayesImageS",
+        task=[IMAGE_SIDE, LABELS, ours.loc["beta", "mean"], PEER_STEPS],
+        pixels=result.problem.scene.values()[0].round(),
+        path=[table.grid, table.mean],
+        means=result.posterior["mean"].mean(axis=(0, 1)),
+        spreads=[ours.loc["sd", "mean"], ours.loc["beta", "sd"]],
+    )
+    if not found:
+        return None
+    theirs = summarise(found["beta"][None, PEER_WARMUP:].copy())
+    assert abs(theirs["mean"] - ours.loc["beta", "mean"]) < theirs["sd"] / 2
+    return 1e3 * found["seconds"][0] / theirs["ess"]
+
+
+def hidden_update(side=300):
+    problem, stream = ex.Potts(size=side, labels=4, temperature=1.1), streams(1, "benchmark", 1)[0]
+    data, state = problem.field().data, problem.field().new_observed(0, stream)
+    return 1e9 * least_cpu(lambda: [hidden.advance(data, state, 1.0, stream) for _ in range(100)]) / 100 / side**2
+
+
+CONTESTS = [
+    Contest(
+        "Potts",
+        "Swendsen-Wang, 256² sites",
+        "ns a site",
+        lambda: our_sweeps("swendsen-wang")[0],
+        {name: partial(their_sweeps, name) for name in ("bayesImageS", "potts")},
+    ),
+    Contest("Potts", "Hidden 100² image, an effective draw", "ms", our_draw, {"bayesImageS": their_draw}),
+]
+# Steps on whole numbers count as single multiply-adds. A label's weight takes 11, and a bond 6 with its random bits.
+HOT_KERNELS = [
+    HotKernel("Hidden Potts update, 4 labels", "pixel", hidden_update, {"single multiply-add": 4 * 11 + 14}),
+    HotKernel("Swendsen-Wang", "site", lambda: our_sweeps("swendsen-wang")[0], {"single multiply-add": 2 * 6 + 12}),
+]
 
 
 def command(*words):
@@ -66,9 +133,8 @@ def menteith(method="path-sampling", most_seconds=5):
 
 def megapixels(tiles=1, **most):
     """A simulated image with a beta of 0.9987, repeated if it is to be larger."""
-    values = ex.Potts(size=1000, labels=4, temperature=1.1).scene.values()[0]
+    pixels = eight_bits(size=1000, labels=4, temperature=1.1).astype(np.uint8)
     with tempfile.TemporaryDirectory() as folder:
-        pixels = np.clip(60 + 40 * values, 0, 255).round().astype(np.uint8)
         Image.fromarray(np.tile(pixels, (tiles, tiles))).save(path := Path(folder) / "large.png")
         words = ["--data", path, "--set", "labels=4", "--segmentation", Path(folder) / "labels.png"]
         yield from analysis(f"{tiles**2} Mpx, 4 labels", words, **most)
@@ -94,7 +160,6 @@ def table_errors(side=400):
 
 def measure():
     ex.run(ex.Potts(size=4), steps=1, progress=False)
-    yield from sweeps()
     yield from menteith()
     yield from menteith("exchange", np.inf)
     yield from megapixels(most_seconds=10, most_megabytes=1000)

@@ -1,14 +1,18 @@
-# The footrule with its exact constant. An iteration is one proposal for each consensus and one for each alpha.
+# The footrule with its exact constant. Little but alpha is stored, which saves it time.
 shape <- take("shape")
-data <- BayesMallows::setup_rank_data(matrix(take("ranks"), shape[1], shape[2]))
+ranks <- matrix(take("ranks"), shape[1], shape[2])
+ranks[is.nan(ranks)] <- NA
+data <- BayesMallows::setup_rank_data(ranks)
 iterations <- take("iterations")
 options <- BayesMallows::set_compute_options(
-  nmc = iterations, alpha_prop_sd = take("step"), rho_thinning = 10, clus_thinning = iterations - 1
+  nmc = iterations, alpha_prop_sd = take("step"), rho_thinning = 100, clus_thinning = iterations - 1
 )
+start <- if (take("clusters") == 1) rank(colMeans(replace(ranks, is.na(ranks), shape[2])), ties.method = "first")
 set.seed(1)
 give("seconds", sum(system.time(
-  fit <- BayesMallows::compute_mallows(data, BayesMallows::set_model_options(n_clusters = take("clusters")), options)
+  fit <- BayesMallows::compute_mallows(
+    data, BayesMallows::set_model_options(n_clusters = take("clusters")), options,
+    initial_values = BayesMallows::set_initial_values(rho_init = start)
+  )
 )[1:2]))
-give("alpha", fit$alpha$value[fit$alpha$cluster == fit$alpha$cluster[1]])
-first <- fit$rho[fit$rho$cluster == fit$rho$cluster[1], ]
-give("ranks", sapply(split(first$value, first$item), identity))
+give("alpha", unlist(split(fit$alpha$value, fit$alpha$cluster)))

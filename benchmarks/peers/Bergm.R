@@ -1,11 +1,13 @@
-# The exchange algorithm on the Florentine business network, with edges and two-stars, in four chains.
+# The exchange algorithm in four chains, with edges and either two-stars or weighted shared partners.
 library(Bergm)
-data(florentine)
+graph <- network.initialize(take("nodes"), directed = FALSE)
+ends <- matrix(take("edges"), ncol = 2) + 1
+graph <- add.edges(graph, ends[, 1], ends[, 2])
+model <- if (take("weighted")) graph ~ edges + gwesp(0.2, fixed = TRUE) else graph ~ edges + kstar(2)
 set.seed(1)
 spent <- system.time(
-  fit <- bergm(flobusiness ~ edges + kstar(2), prior.sigma = diag(30, 2), burn.in = 100, main.iters = take("steps"),
-               aux.iters = 3000, gamma = 1)
+  fit <- bergm(model, prior.sigma = diag(take("variance"), 2), burn.in = 50, main.iters = take("steps"),
+               aux.iters = take("auxiliary"), gamma = 1)
 )
 give("seconds", sum(spent[1:2]))
-give("effective", coda::effectiveSize(fit$Theta))
-give("means", colMeans(fit$Theta))
+give("draws", fit$Theta)

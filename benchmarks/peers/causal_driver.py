@@ -1,4 +1,4 @@
-"""A loop of weighted statsmodels fits, on arrays and from the unweighted answer. It prints the draws and their cost."""
+"""A loop of weighted fits from the unweighted answer. Arguments: a file of arrays, and statsmodels or numpy."""
 
 import json
 import sys
@@ -17,7 +17,24 @@ events, arms, binomial = (
 )
 
 
+def newton_step(design, curvatures, residuals):
+    scaled = design * np.sqrt(curvatures)[:, None]
+    return np.linalg.solve(scaled.T @ scaled, residuals @ design)
+
+
+def linear(design, response, w, method):
+    if method == "numpy":
+        return newton_step(design, w, w * response)
+    return sm.WLS(response, design, weights=w, hasconst=True).fit(method="qr").params
+
+
 def logistic(design, response, w, start, method):
+    while method == "numpy":
+        chances = 1 / (1 + np.exp(-(design @ start)))
+        residuals = w * (response - chances)
+        start = start + (step := newton_step(design, w * chances * (1 - chances), residuals))
+        if residuals @ design @ step < 1e-3:  # in squared standard errors, and the next step's is about its square
+            return start
     options = {"max_start_irls": 0, "skip_hessian": True, "disp": 0} if method == "newton" else {}
     model = sm.GLM(response, design, family=binomial, var_weights=w, hasconst=True)
     return model.fit(start_params=start, method=method, **options).params
@@ -29,7 +46,7 @@ def draw(w, starts, method):
         if events:
             found.append(logistic(design, response, w[rows], start, method))
         else:
-            found.append(sm.WLS(response, design, weights=w[rows], hasconst=True).fit(method="qr").params)
+            found.append(linear(design, response, w[rows], method))
     e, (m0, m1) = expit(x @ found[0]), (expit(x @ each) if events else x @ each for each in found[1:])
     return np.average(m1 - m0 + d * (y - m1) / e - (1 - d) * (y - m0) / (1 - e), weights=w), found
 
@@ -41,4 +58,5 @@ def loop(method):
 
 
 starts = draw(np.ones(len(d)), [None] * 3, "IRLS")[1]
-print(json.dumps(min(map(loop, ("IRLS", "newton")), key=lambda each: each["seconds"])))
+methods = ["numpy"] if sys.argv[2] == "numpy" else ["IRLS", "newton"]
+print(json.dumps(min(map(loop, methods), key=lambda each: each["seconds"])))

@@ -11,6 +11,7 @@ answer = os.fdopen(os.dup(1), "w")
 os.dup2(2, 1)  # its compiled core prints as it goes
 
 import kima  # noqa: E402
+import numpy as np  # noqa: E402
 from kima import distributions  # noqa: E402
 
 MOVES_A_SAVE = 200
@@ -27,6 +28,6 @@ with tempfile.TemporaryDirectory() as folder:
     kima.run(model, steps=saves, num_threads=1, seed=seed, **options)
     seconds = time.process_time() - began
     found = kima.load_results(model)
-    figures = {"seconds": seconds, "moves": saves * MOVES_A_SAVE, "effective": found.ESS, "evidence": found.evidence}
+    figures = {"seconds": seconds, "effective": found.ESS, "amplitude": np.median(found.posteriors.K)}
     json.dump({name: float(value) for name, value in figures.items()}, answer)
     answer.flush()

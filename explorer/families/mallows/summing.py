@@ -10,6 +10,7 @@ Assessors who left the same block open share one sum, and many blocks are walked
 import numpy as np
 
 from explorer.datasets.rankings import Rankings, Ranks
+from explorer.families.mallows.distances import whole
 from explorer.families.mallows.state import OpenBlocks, no_ranks
 from explorer.numerics.jit import Floats, Integers, kernel, kernel_part, local, local_integers, local_matrix
 from explorer.numerics.vector import dot, exp, log
@@ -18,7 +19,7 @@ from explorer.numerics.vector import dot, exp, log
 MOST_SUMMED = 60
 BATCH = 64
 #: A set of items that every block splits.
-EVERY_BLOCK = np.int64(-1)
+EVERY_BLOCK = whole(-1)
 
 
 def open_blocks(rankings: Rankings) -> OpenBlocks:
@@ -33,7 +34,8 @@ def open_blocks(rankings: Rankings) -> OpenBlocks:
         np.vstack([sizes[found], sets[:, found]]), axis=1, return_inverse=True, return_counts=True
     )
     stated = np.where(sizes[of_items] > 1, np.int16(-1), rankings.ranks)
-    return OpenBlocks(stated, *np.ascontiguousarray(distinct), counts * 1.0, found // count, which.ravel())
+    sizes, ranks, items = np.ascontiguousarray(distinct)
+    return OpenBlocks(stated, sizes, ranks, items, counts * 1.0, found // count, which.ravel())
 
 
 def no_blocks(items: int) -> OpenBlocks:

@@ -171,4 +171,8 @@ class Run(ABC):
 
     def chunk(self, seconds: float = CHUNK_SECONDS) -> int:
         """A number of steps that should take about this long."""
-        return max(1, min(int(self._steps_per_second * seconds), 16 * self.steps))
+        return max(self._steps_to_share(), min(int(self._steps_per_second * seconds), 16 * self.steps))
+
+    def _steps_to_share(self) -> int:
+        """If whole steps are what threads share, the fewest that keep them all busy."""
+        return 1

@@ -109,6 +109,9 @@ class FilterRun(Run):
         self.steps += count
         self.finished = self.steps == self.planned
 
+    def _steps_to_share(self) -> int:
+        return min(self.threads, LANES) if self.steps >= self.filtering.length + len(self.paths) else 1
+
     def _repeat(self, count: int) -> int:
         """Each filter's stream follows from its number, whichever thread runs it."""
         first, found = len(self.others), np.empty(count)

@@ -39,6 +39,8 @@ FEWEST_USUAL, MOST_USUAL, USUAL_POINTS, MOST_USUAL_POINTS, WANTED_WORTH = 200, 1
 #: A round is given up for a better one if less than this share of its first points is effective.
 GOOD_SHARE, FITTED_SHARE, NEARLY_THERE, MOST_ROUNDS = 0.5, 0.35, 0.8, 8
 GRAVE_NOISE = 1.0
+#: Fits differ in length, so threads that are handed one each would mostly wait for the slowest.
+FITS_PER_THREAD = 8
 #: Mean held-out losses, over the posterior, below which the classes overlap little, and too little.
 SLIGHT_OVERLAP, NO_OVERLAP = 0.2, 0.05
 
@@ -185,6 +187,9 @@ class RatioRun(PopulationRun):
         soon = self.steps + 1 + (self.fits.left if self.fits else 0)
         self._expect_at_least(soon - bool(self.side))
 
+    def _steps_to_share(self) -> int:
+        return 2 * self.threads if self.threads > 1 and isinstance(self.fits, Drawn) else 1
+
     def _simulated(self, z: Floats) -> Floats:
         self.simulations.fill(z, out := np.empty((len(z), self.simulations.width)))
         return out
@@ -252,7 +257,7 @@ class RatioRun(PopulationRun):
 
     def _classify(self, fits: Round, most: int) -> int:
         """Simulations are made in order, and only then are the fits shared among threads."""
-        places, classes = fits.upcoming(min(most, self.threads)), []
+        places, classes = fits.upcoming(min(most, FITS_PER_THREAD * self.threads)), []
         for place in places:
             if fits.needs_reference(place):
                 fits.reference = self._in_use(self._simulated(fits.reference_z))

@@ -40,19 +40,19 @@ def _influences(values: Floats, betas: Floats) -> Floats:
     """
     chains, sweeps, rungs = values.shape
     log_constants = np.cumsum([0, *(log_mean(rise * values[..., rung]) for rung, rise in enumerate(np.diff(betas)))])
-    heated = np.zeros((values.size, rungs))
-    heated[:, 1:] = values.reshape(-1, 1) * betas[1:]
+    heated = np.zeros((rungs, values.size))  # a row for each guess, since NumPy is slow along a short last axis
+    heated[1:] = betas[1:, None] * values.transpose(2, 0, 1).ravel()
     if not np.isfinite(log_constants[-1]):
         return np.full((chains, sweeps), np.nan)
     for _ in range(MOST_ROUNDS):  # Newton's method, with the prior's constant held at 1
-        guesses = heated - log_constants
-        guesses = np.exp(guesses - guesses.max(axis=1, keepdims=True))
-        guesses /= guesses.sum(axis=1, keepdims=True)
-        scores = guesses.reshape(chains, sweeps, rungs, rungs).sum(axis=2)[..., 1:] - 1
-        information = (np.diag(guesses.sum(axis=0)) - guesses.T @ guesses)[1:, 1:] / (chains * sweeps)
-        pulls = scores @ np.linalg.pinv(information, hermitian=True)
-        step = pulls.mean(axis=(0, 1))
+        guesses = heated - log_constants[:, None]
+        guesses -= guesses.max(axis=0)
+        guesses /= np.exp(guesses, out=guesses).sum(axis=0)
+        scores = guesses.reshape(rungs, rungs, -1).sum(axis=1)[1:] - 1
+        information = (np.diag(guesses.sum(axis=1)) - guesses @ guesses.T)[1:, 1:] / (chains * sweeps)
+        pulls = np.linalg.pinv(information, hermitian=True) @ scores
+        step = pulls.mean(axis=1)
         if np.abs(step).max() < 1e-3:  # the last step, which the mean pull makes, then leaves an error near 1e-6
             break
         log_constants[1:] += step / max(1, np.abs(step).max())
-    return log_constants[-1] + pulls[..., -1]
+    return log_constants[-1] + pulls[-1].reshape(chains, sweeps)

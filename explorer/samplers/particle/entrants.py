@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.core import diagnostics
 from explorer.numerics.jit import Floats
+from explorer.numerics.ranks import ess_and_rhat
 from explorer.numerics.weights import effective_size
 from explorer.samplers.particle.em import MOST_SHOWN, ParticleEM
 from explorer.samplers.particle.gibbs import ParticleGibbs
@@ -87,7 +87,7 @@ class Entrant:
         stays = np.concatenate([np.diff(np.flatnonzero(np.r_[1, np.diff(chain), 1])) for chain in draws])
         # A chain that is stuck near the mean shows little autocorrelation. But each value that it held is at best
         # one independent draw, weighted by its stay.
-        effective = np.fmin(diagnostics.statistics().ess(draws), effective_size(np.log(stays)))
+        effective = np.fmin(ess_and_rhat(draws)[0], effective_size(np.log(stays)))
         return replace(
             self.standing,
             work=self.work,

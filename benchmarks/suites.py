@@ -37,5 +37,7 @@ SUITES = (
     "classroom",
     "extremes",
     "scale",
+    "growth",
+    "cores",
     "saving",
 )

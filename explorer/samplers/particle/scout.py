@@ -35,6 +35,9 @@ class Scout:
             _latest.append(self.run)
         return self.run.finished
 
+    def usable(self, threads: int) -> int:
+        return self._estimates.filtering.usable(threads) if self._estimates else threads
+
     @property
     def work(self) -> int:
         return self._estimates.work.count if self._estimates else 0

@@ -18,6 +18,7 @@ from explorer.core.settings import Count
 from explorer.filters.filtering import Resampling
 from explorer.filters.likelihood import BEST_NOISE
 from explorer.likelihoods.estimator import two_figures
+from explorer.numerics.threads import for_each
 from explorer.samplers.particle.entrants import Entrant, Entry, Standing, marginal
 from explorer.samplers.particle.scout import Scout
 
@@ -71,7 +72,7 @@ class SideBySideRun(Run):
         self.others: list[Entry] = []
         self.turns: list[Turn] = []  # those to come, the next one last
         self.scout = Scout(problem, seed, threads)
-        self.planned = 20 * OTHER_TURNS
+        self.planned, self.threads = 20 * OTHER_TURNS, self.scout.usable(threads)
 
     @abstractmethod
     def _others(self) -> list[Entry]:
@@ -92,15 +93,30 @@ class SideBySideRun(Run):
         if not self.turns and self.scout.advance():
             self.others = [entry for entry in dict.fromkeys(self._others()) if entry not in self.featured]
             self._plan(0, HEAD_START)
-        if self.turns:
-            turn = self.turns[-1]
-            for entry in turn.entries:
-                if entry not in self.entrants:
-                    self.entrants[entry] = self._begin(entry)
-                self.entrants[entry].spend(turn.work, turn.work == self.budget)
-            self.turns.pop()
-            self.finished, self.planned = not self.turns, self.steps + 1 + len(self.turns)
-        self.steps += 1
+        if not self.turns:
+            self.steps += 1
+            return
+        self._take(turns := self.turns[: -most - 1 : -1])
+        del self.turns[-len(turns) :]
+        self.steps += len(turns)
+        self.finished, self.planned = not self.turns, self.steps + len(self.turns)
+
+    def _take(self, turns: list[Turn]) -> None:
+        """Entrants know nothing of one another, so each can take its turns on a thread of its own."""
+        entries = list(dict.fromkeys(entry for turn in turns for entry in turn.entries))
+        for entry in entries:
+            if entry not in self.entrants:
+                self.entrants[entry] = self._begin(entry)
+
+        def spend(place: int) -> None:
+            for turn in turns:
+                if entries[place] in turn.entries:
+                    self.entrants[entries[place]].spend(turn.work, turn.work == self.budget)
+
+        for_each(spend, len(entries), self.threads)
+
+    def _steps_to_share(self) -> int:
+        return self.threads
 
     def _plan(self, spent: float, head_start: float) -> None:
         def turns(entries: tuple[Entry, ...], count: int, first: float) -> list[Turn]:

@@ -5,7 +5,16 @@ from functools import cache
 from typing import Any
 
 from bokeh.core.property.vectorization import Field
-from bokeh.models import ColorMapper, ColumnDataSource, GlyphRenderer, Range1d
+from bokeh.models import (
+    AllIndices,
+    CDSView,
+    ColorMapper,
+    ColumnDataSource,
+    GlyphRenderer,
+    Range1d,
+    Selection,
+    UnionRenderers,
+)
 from bokeh.plotting import figure
 
 from explorer.plots.layers import Layer, holoviews
@@ -18,18 +27,37 @@ def blank_figure(layers: Iterable[Layer]) -> Any:
         tools=[], toolbar_location=None, outline_line_color=None, output_backend="canvas",
         min_border=6, min_border_top=10, min_border_bottom=10, min_border_left=10, min_border_right=20,
     )  # fmt: skip
-    blank.update(center=[], renderers=[_renderer(layer) for layer in layers])
+    shared = _Shared()
+    blank.update(center=[], renderers=[shared.renderer(layer) for layer in layers])
     return blank
 
 
-def _renderer(layer: Layer) -> GlyphRenderer:
-    kind, style = _styled(layer)
-    return GlyphRenderer(
-        glyph=kind(**{name: _own(value) for name, value in style.items()}),
-        data_source=ColumnDataSource(layer.source_data(None)),
-        selection_glyph=None,
-        nonselection_glyph=None,
-    )
+class _Shared:
+    """The models that a figure's layers have in common. Each is dear to make and send, and can be on only one page."""
+
+    def __init__(self) -> None:
+        self._selecting = {"selected": Selection(), "selection_policy": UnionRenderers()}
+        self._every_mark = AllIndices()
+        self._mappers: dict[tuple[str, ...], ColorMapper] = {}
+
+    def renderer(self, layer: Layer) -> GlyphRenderer:
+        kind, style = _styled(layer)
+        return GlyphRenderer(
+            glyph=kind(**{name: self._own(value) for name, value in style.items()}),
+            data_source=ColumnDataSource(layer.source_data(None), **self._selecting),
+            view=CDSView(filter=self._every_mark),
+            selection_glyph=None,
+            nonselection_glyph=None,
+        )
+
+    def _own(self, value: Any) -> Any:
+        if isinstance(value, Field) and isinstance(value.transform, ColorMapper):
+            return Field(value.field, self._own(value.transform))
+        if not isinstance(value, ColorMapper):
+            return value
+        if (colours := tuple(value.palette)) not in self._mappers:
+            self._mappers[colours] = value.clone(palette=list(colours))
+        return self._mappers[colours]
 
 
 @cache
@@ -40,12 +68,3 @@ def _styled(layer: Layer) -> tuple[type, dict[str, Any]]:
     given = glyph.properties_with_values(include_defaults=False)
     style = {name: spec if isinstance(spec, Field) else getattr(glyph, name) for name, spec in given.items()}
     return type(glyph), style | unused | {"tags": []}
-
-
-def _own(value: Any) -> Any:
-    """A model can belong to only one page."""
-    if isinstance(value, Field) and isinstance(value.transform, ColorMapper):
-        return Field(value.field, _own(value.transform))
-    if isinstance(value, ColorMapper):
-        return value.clone(palette=list(value.palette))
-    return value

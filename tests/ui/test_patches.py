@@ -2,12 +2,14 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from bokeh.document import Document
 from tornado.httpclient import AsyncHTTPClient
 from tornado.websocket import websocket_connect
 
+from explorer.ui.serving import hasten
 from tests.support import awaited
 
 CHANGES = {
@@ -45,3 +47,12 @@ def test_a_client_changes_nothing_that_no_control_reports(shared_server, kind):
 
     before, after = awaited(titles())
     assert after == before != "changed"
+
+
+def test_a_served_page_defines_every_material_component_that_the_source_makes():
+    source = "".join(path.read_text("utf-8") for path in Path(hasten.__file__).parents[1].rglob("*.py"))
+    named = set(re.findall(r"pmui\.([A-Z]\w+)", source))
+    only_subclassed = set(re.findall(r"class \w+\(pmui\.(\w+)\)", source)) - set(
+        re.findall(r"[^(]pmui\.(\w+)\(", source)
+    )
+    assert named - only_subclassed - {"MaterialDesign"} == set(hasten.COMPONENTS)

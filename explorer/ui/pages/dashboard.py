@@ -25,7 +25,7 @@ from explorer.ui.panels.sidebar import Sidebar
 from explorer.ui.panels.toolbar import Toolbar
 from explorer.ui.parts import fitting, style
 from explorer.ui.parts.frames import Frames
-from explorer.ui.parts.widgets import button, dialog, empty_dialog, script_box
+from explorer.ui.parts.widgets import button, dialog, empty_dialog, script_box, when_opened
 from explorer.ui.running import sharing
 from explorer.ui.running.job import Snapshot
 from explorer.ui.running.pace import Pace
@@ -73,17 +73,15 @@ class Dashboard:
         self.lecture = empty_dialog("Lecture", "md")
         if self.presenter and not session.stage.frozen:
             self.links.insert(-2, button("Lecture", lambda: self._lecture_dialog.open(), icon="co_present"))
-        dialogs = [
-            *([self.lecture, self.presenter.clicker] if self.presenter else []),
-            self.script,
-            self.lesson,
-            self.study,
-            self.share,
-            *([self.sidebar.data.upload.dialog] if self.sidebar.data else []),
+        upload = [self.sidebar.data.upload.dialog] if self.sidebar.data else []
+        unseen = [
+            self.frames.link,
+            *([self.presenter.clicker] if self.presenter else []),
+            when_opened(self.lecture, self.script, self.lesson, self.study, self.share, *upload),
         ]
         self.main = pn.Column(
             *_fault(session.stage.fault), *([self.presenter.bar] if self.presenter else []),
-            self.toolbar.panel, self.status, self.board.panel, self.frames.link, *dialogs,
+            self.toolbar.panel, self.status, self.board.panel, *unseen,
             sizing_mode="stretch_both", margin=(4, 10, 10, 10), styles={"min-height": "0", "min-width": "0"},
         )  # fmt: skip
         session.watch(self.board.picture, self.frames.wake)

@@ -24,7 +24,7 @@ def page_shell(**contents: Any) -> pmui.Page:
     if document := pn.state.curdoc:
         guard(document)
         # Panel sets this as it serves the HTML. A browser that connects late gets a new document, and the web's styles.
-        document._template_variables.setdefault("dist_url", LOCAL_DIST)
+        document.template_variables.setdefault("dist_url", LOCAL_DIST)
     with _making_page:
         page = pmui.Page(theme_config=style.THEME, sx=style.PAGE, favicon=ICON, busy_indicator=None, **contents)
         _ignore_busy(page)

@@ -259,6 +259,14 @@ def empty_dialog(title: str, width: str) -> pmui.Dialog:
     return dialog(title, pn.Column(sizing_mode="stretch_width", margin=0), width=width)
 
 
+def when_opened(*dialogs: pmui.Dialog) -> pn.Column:
+    """A place that each dialog joins as it first opens. Most never do, and would only make the page dearer to build."""
+    place = pn.Column(sizing_mode="stretch_width", height=0, margin=0)
+    for each in dialogs:
+        each.param.watch(lambda event: None if event.obj in place else place.append(event.obj), "open")
+    return place
+
+
 def tab_menu(names: list[str], on_choice: Callable[[str], None], **options: Any) -> pmui.TabMenu:
     compact = {"minHeight": "34px", "& .MuiTab-root": {"minHeight": "34px", "padding": "4px 14px", "minWidth": 0}}
     menu = pmui.TabMenu(items=names, active=0, sx=compact, sizing_mode="stretch_width", **options)

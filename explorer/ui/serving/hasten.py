@@ -1,14 +1,17 @@
 """Much of what a page costs is Bokeh and Panel working out the same facts about a class again and again.
 
-These wrappers remember the answers, or batch the work. Each calls the library's own code, and none changes a result.
+These wrappers remember the answers, batch the work, or leave out what no page of ours uses. None changes what is seen.
 """
 
+from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any
 
+import panel_material_ui as pmui
 from bokeh.core.has_props import HasProps
 from bokeh.core.property.descriptors import PropertyDescriptor
 from bokeh.core.property.singletons import Undefined
+from bokeh.document import document as bokeh_document
 from bokeh.settings import settings
 from panel.custom import ReactiveESM
 from panel.io import document as panel_document
@@ -23,6 +26,11 @@ from tornado.concurrent import Future, chain_future
 from explorer.ui.pages.patches import REPORTED
 
 UNCHANGING = (type(None), bool, int, float, str, type(Undefined))
+#: Those of Material's components that a served page may hold, besides our subclasses. No other will work in it.
+COMPONENTS = (
+    *("Button", "Dialog", "IconButton", "MenuButton", "MultiChoice", "Page", "RadioButtonGroup", "Select"),
+    *("Switch", "TabMenu", "TextAreaInput", "TextInput"),
+)
 
 
 @cache
@@ -33,9 +41,9 @@ def hasten() -> None:
     HasProps.themed_values = lambda self: vars(self).get("__themed_values__")  # a failed `getattr` is slow here
     _remember_defaults()
     _remember_stability()
-    _remember_synced_parameters()
-    _remember_containers()
+    _remember_facts_of_classes()
     _remember_bundles()
+    _send_only_what_is_used()
     _listen_only_to_reports()
     _skip_unlinked()
     _write_whole_messages()
@@ -69,26 +77,23 @@ def _remember_stability() -> None:
     PropertyDescriptor.has_unstable_default = remembered
 
 
-def _remember_synced_parameters() -> None:
-    synced, known = Syncable._synced_params.fget, {}
+def _by_class(fact: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    known = dict[type, Any]()
 
-    def remembered(component: Any) -> list[str]:
-        if (kind := type(component)) not in known:
-            known[kind] = synced(component)
-        return list(known[kind])
-
-    Syncable._synced_params = property(remembered)
-
-
-def _remember_containers() -> None:
-    is_container, known = parameterized._is_mutable_container, {}
-
-    def remembered(value: Any) -> bool:
-        if (kind := type(value)) not in known:
-            known[kind] = is_container(value)
+    def remembered(instance: Any) -> Any:
+        if (kind := type(instance)) not in known:
+            known[kind] = fact(instance)
         return known[kind]
 
-    parameterized._is_mutable_container = remembered
+    return remembered
+
+
+def _remember_facts_of_classes() -> None:
+    for kind in Syncable, MaterialComponent:
+        kind._synced_params = property(_by_class(kind._synced_params.fget))
+    parameterized._is_mutable_container = _by_class(parameterized._is_mutable_container)
+    overrides: Any = cache(HasProps._overridden_defaults.__func__)
+    HasProps._overridden_defaults = classmethod(overrides)
 
 
 def _remember_bundles() -> None:
@@ -97,6 +102,17 @@ def _remember_bundles() -> None:
         path = vars(kind)[name]
         path.f = cache(path.f)
     resources._is_subpath = cache(resources._is_subpath)
+
+
+def _send_only_what_is_used() -> None:
+    """Two thirds of a page would be definitions of all Material's components, and each widget's list of web imports."""
+    kinds = parameterized.descendents(MaterialComponent)
+    theirs = {kind for kind in kinds if kind.__module__.startswith(pmui.__name__)}
+    unused = {kind._data_model for kind in theirs - {getattr(pmui, name) for name in COMPONENTS}}
+    is_defined = bokeh_document.is_DataModel
+    bokeh_document.is_DataModel = lambda model: model not in unused and is_defined(model)
+    # The bundle imports nothing, but the browser looks here for a name that begins with @mui.
+    MaterialComponent._process_importmap = classmethod(lambda _: {"imports": {"@mui/material/": "./"}})
 
 
 def _listen_only_to_reports() -> None:
@@ -112,7 +128,9 @@ def _listen_only_to_reports() -> None:
 
 
 def _skip_unlinked() -> None:
-    """Once any button has a JavaScript callback, each change of a layout would walk the whole page twice."""
+    """Each change of a layout would walk the whole page six times, for links to kinds of pane that it never has."""
+    hooks = Viewable._preprocessing_hooks
+    hooks[:] = [hook for hook in hooks if not hook.__module__.startswith(("panel.pane.", "panel.param"))]
     if hasattr(Callback, "_links_new_objects"):  # later versions see to it, and add links from other threads
         return
     process = Callback._process_callbacks
@@ -124,7 +142,6 @@ def _skip_unlinked() -> None:
         if any(end in parts or not isinstance(end, Viewable | None) for end in linked):
             process(root, model, changed, old_models)
 
-    hooks = Viewable._preprocessing_hooks
     hooks[:] = [hook for hook in hooks if hook != process]
     hooks.append(where_linked)
     Callback._process_callbacks = staticmethod(where_linked)

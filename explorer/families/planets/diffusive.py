@@ -43,6 +43,8 @@ FITTING_SWEEPS, FITTED_DRAWS = 8, 256
 WORTH_OF_A_PLANET = 11.0
 #: Journeys from the prior to the posterior, for each particle: to end the tuning, and to trust the errors.
 TUNING_JOURNEYS, FEWEST_JOURNEYS = 2, 5
+#: So many leave the weights well tuned, however few the steps.
+AMPLE_JOURNEYS = 25
 #: In units of a problem's `cost`, roughly nanoseconds: the most that a run spends unless told.
 MOST_COST = 4.5e10
 #: However dear the moves. With fewer, the levels might stop short of the posterior.
@@ -231,10 +233,8 @@ class DiffusiveRun(Run, Linked):
     def _tuned(self, values: Floats) -> None:
         self.levels.tune(values[..., 0].ravel(), values[..., 1].ravel().astype(int), 1 / (2 + self.stage_steps / 6))
         self._steer()
-        travelled = self.journeys >= TUNING_JOURNEYS * len(self.particles)
-        if (
-            travelled and self.stage_steps >= max(FEWEST_TUNING_STEPS, len(self.levels))
-        ) or self.moves > 0.5 * self.most_moves:
+        needed = TUNING_JOURNEYS if self.stage_steps >= max(FEWEST_TUNING_STEPS, len(self.levels)) else AMPLE_JOURNEYS
+        if self.journeys >= needed * len(self.particles) or self.moves > 0.5 * self.most_moves:
             self._enter(SAMPLING)
 
     def _sampled(self, values: Floats) -> None:

@@ -61,6 +61,8 @@ MOVES_A_SWEEP = 12
 NOISE_ODDS, NUDGE_ODDS, REFIT_ODDS = 0.09, 0.05, 0.4
 #: In cells: how far a death looks, on average, for the frequency from which its planet might have been born.
 LOOK_BACK = 0.6
+#: Jitter that is small beside the errors is loosely held, so its steps are stretched by up to e to this power.
+JITTER_SLACK = 1.5
 
 
 class Ensemble(NamedTuple):
@@ -234,6 +236,7 @@ def _move_noise(
     if which < 2 * instruments:
         knee, highest = settings[JITTER_KNEE], settings[LOG_JITTER_RANGE]
         step /= math.sqrt(beta * len(part(roots, settings, which - instruments)) + 9 / highest**2)
+        step *= math.exp(JITTER_SLACK * uniform(stream))
         logged = abs(math.log(1 + trial[OFFSETS + which] / knee) + step)
         trial[OFFSETS + which] = knee * (math.exp(logged) - 1)
         return JITTER if logged < highest else NOTHING

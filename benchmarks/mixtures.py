@@ -90,7 +90,7 @@ def in_python(package, driver, samples, **settings):
 @cache
 def our_means(rows):
     """We pay for the search for modes, the warm-up and Chib's evidence."""
-    method = ex.Gibbs(chains=1, sweeps=4 * SWEEPS[rows], keep=4 * SWEEPS[rows] // THINNING)
+    method = ex.Gibbs(chains=1, sweeps=4 * SWEEPS[rows], keep=4 * SWEEPS[rows])
     result, spent = sampled(same_prior(three_groups(rows)), method)
     return result.posterior["mean"][0], spent
 

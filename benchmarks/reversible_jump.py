@@ -14,7 +14,7 @@ SEEDS, TOLERANCE = range(1, 6), 0.02
 #: Richardson and Green's prior on the galaxies, from 3 to 10 components: a separate program's run of 500,000 sweeps.
 GALAXY = dict(enumerate([0.062, 0.135, 0.186, 0.192, 0.158, 0.109, 0.069, 0.040], 3))
 #: Each task's data, its sweeps, and how many of those make a stored draw.
-TASKS = {"galaxy": (galaxy, 200_000, 10), "1,000 points": (partial(three_groups, 1000), 60_000, 10)}
+TASKS = {"galaxy": (galaxy, 120_000, 10), "1,000 points": (partial(three_groups, 1000), 40_000, 10)}
 
 
 @cache

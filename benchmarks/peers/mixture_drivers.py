@@ -1,6 +1,7 @@
 """Mixtures of one column by PyMC with nutpie, and by scikit-learn. Neither is charged for compiling or importing."""
 
 import json
+import os
 import sys
 import time
 import warnings
@@ -10,6 +11,7 @@ import numpy as np
 
 def by_nutpie(samples, warmup, draws):
     """The labels are summed out, and the chain starts at the truth. Warm-up is not charged."""
+    os.environ.pop("NUMBA_CACHE_LOCATOR_CLASSES", None)  # PyTensor needs its own
     import nutpie
     import pymc
 
@@ -26,7 +28,7 @@ def by_nutpie(samples, warmup, draws):
     start = {means: np.array([-3.0, 0, 4])}
     compiled = nutpie.compile_pymc_model(model, backend="numba", initial_points=start, jitter_rvs=set())
     options = {"tune": warmup, "chains": 1, "cores": 1, "seed": 1, "target_accept": 0.7, "progress_bar": False}
-    options["low_rank_modified_mass_matrix"] = True
+    options["adaptation"] = "low_rank"
     nutpie.sample(compiled, draws=10, **options)
     for sample, count in zip(samples, draws, strict=True):
         began = time.process_time()

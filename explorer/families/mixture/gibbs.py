@@ -1,7 +1,8 @@
 """The Gibbs sampler for Gaussian mixtures (Diebolt and Robert 1994).
 
 A sweep allocates every observation to a component, and then redraws the weights, covariances and means given those
-allocations. It also adds a term to Chib's estimate, and now and then tries a jump between modes.
+allocations. It also adds a term to Chib's estimate, and now and then tries a jump between modes. Where warm-up shows
+that it pays, each sweep tries a leap within its mode too.
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from explorer.core.result import Result
-from explorer.families.mixture import chib, jumps, search
+from explorer.families.mixture import chib, jumps, leaps, search
 from explorer.families.mixture.conditionals import update
 from explorer.families.mixture.layout import Model, stats_width
 from explorer.families.mixture.likelihood import ALLOCATE, summarise
@@ -35,6 +36,7 @@ def _sweeps(
     mode_thetas: Floats,
     mode_stats: Floats,
     anchor: Floats,
+    fit: Floats,
     tape: Tape,
     count: int,
 ) -> None:
@@ -42,6 +44,8 @@ def _sweeps(
     point, ordinates = local(theta.size), local_matrix(1, tape.log_sums.shape[1])
     for step in range(count):
         log_likelihood = summarise(theta, model, data, stream, ALLOCATE, stats)
+        if fit.size:
+            log_likelihood = leaps.leap(theta, stats, log_likelihood, model, data, stream, fit)
         if ordinates.size:
             chib.log_ordinates(anchor, theta, stats, model, ordinates)
         copy(theta, point)
@@ -52,7 +56,7 @@ def _sweeps(
 
 
 class MixtureGibbs(ChainRun):
-    """The first round of warm-up ends by listing modes to jump between, and the last by choosing Chib's anchor."""
+    """The first round of warm-up ends by listing modes, and the last by choosing Chib's anchor and any leaps."""
 
     def __init__(self, problem: "Mixture", method: Gibbs, seed: int, threads: int) -> None:
         self.model, self.data = problem.model, problem.sample.standardised
@@ -61,7 +65,7 @@ class MixtureGibbs(ChainRun):
         self.thetas = [self._start(stream, method.search) for stream in self.streams]
         self.modes = self._stacked([])
         self.anchors, self.anchor_height = np.array(self.thetas), np.nan
-        self.rough_evidence = math.inf
+        self.rough_evidence, self.fits = math.inf, [leaps.NO_FIT] * method.chains
         super().__init__(problem, method, seed, threads, [method.warmup // 10, method.warmup])
 
     def _start(self, stream: Stream, searched: bool) -> Floats:
@@ -85,7 +89,7 @@ class MixtureGibbs(ChainRun):
 
     def _sweep(self, chain: int, count: int) -> None:
         own = self.thetas[chain], self.model, self.data, self.streams[chain]
-        _sweeps(*own, *self.modes, self.anchors[chain : chain + 1], self.history.tape(chain), count)
+        _sweeps(*own, *self.modes, self.anchors[chain : chain + 1], self.fits[chain], self.history.tape(chain), count)
 
     def _adapt(self) -> None:
         if self.trials:
@@ -94,6 +98,11 @@ class MixtureGibbs(ChainRun):
                 jumps.with_ways_out(jumps.rival_modes(self.trials, *setting), self.thetas, *setting)
             )
             self.trials = []
+        if not self.warming_up and self.method.search:
+            self.fits = [
+                leaps.worthwhile_fit(self.model.thetas(points), values, self.model, self.data, self.shared_stream)
+                for points, values in zip(*self.history.draws(), strict=True)
+            ]
         if not self.warming_up and self.model.components <= chib.MOST_COMPONENTS:
             self.anchors, self.anchor_height, _ = self._choose_anchors()
 
@@ -107,7 +116,7 @@ class MixtureGibbs(ChainRun):
 
     def _sweep_cost(self) -> tuple[int, float]:
         permanent = 2**self.model.components * self.model.components * (self.model.components <= chib.MOST_COMPONENTS)
-        return 1, self.problem.cost + permanent
+        return 1, self.problem.cost * (1 + any(fit.size for fit in self.fits)) + permanent
 
     def _evidence(self, quick: bool) -> dict[str, RunningEstimate]:
         if np.isnan(self.anchor_height):

@@ -140,9 +140,14 @@ class EnsembleRun(Run):
         before, self.curves = self.curves, self.cohorts[0].predict(self.problem.examples.along(self.problem.line(LINE)))
         if before is not None:
             self.motion = findings.rms(self.curves - before) / (findings.rms(self.curves.std(axis=0, ddof=1)) or 1)
-        unsettled = self.motion > SETTLED and self.steps < min(MOST_ROUNDS * self.round, MOST_USUAL_STEPS)
-        if unsettled and self.steps == self.planned and not self.method.updates:
+        unsettled = self.motion > SETTLED or self._left_to_learn() > findings.LEFT_TO_LEARN
+        may_go_on = not self.method.updates and self.steps < min(MOST_ROUNDS * self.round, MOST_USUAL_STEPS)
+        if unsettled and may_go_on and self.steps == self.planned:
             self.planned += self.round
+
+    def _left_to_learn(self) -> float:
+        """Of the mode that infinite networks have learnt least."""
+        return np.abs(1 - self.responses * (self.problem.spectrum(self.method.kind).values + self.rule.decay)).max()
 
     def _kernel_inputs(self) -> Floats:
         return np.vstack([self.probes, self.problem.examples.along(self.problem.line(KERNEL_LINE))])
@@ -175,6 +180,5 @@ class EnsembleRun(Run):
         if len(examples.held_y) and most_draws is None:
             laws = problem.limit(kind, examples.held_x, self.responses), problem.limit("prior", examples.held_x)
             result.extras["held_out"] = findings.scores(problem, ensemble.predict(examples.held_x), *laws)
-        left = np.abs(1 - self.responses * (spectrum.values + self.rule.decay)).max()
-        findings.judge(result, left, self.motion if self.motion > SETTLED else 0, state)
+        findings.judge(result, self._left_to_learn(), self.motion if self.motion > SETTLED else 0, state)
         return result

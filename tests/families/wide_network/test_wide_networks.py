@@ -138,6 +138,11 @@ def test_narrow_networks_that_become_unstable_recover_and_fit():
     assert result.traces["errors"][-1, 1] < 2 * np.var(result.problem.examples.y)
 
 
+def test_a_default_run_goes_on_until_infinite_networks_have_converged():
+    result = run(ex.WideNetwork(data="faithful"), ex.NetworkEnsemble(networks=4), threads=1)
+    assert result.verdict.trusted, result.doubts
+
+
 def test_threads_do_not_change_a_run():
     one, two = (run("wide-network", SHORT, threads=threads) for threads in (1, 2))
     assert np.array_equal(one.points, two.points) and np.array_equal(one.traces["errors"], two.traces["errors"])

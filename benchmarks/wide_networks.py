@@ -16,10 +16,10 @@ from explorer.numerics.network import weights_of
 #: The width, the points, the inputs, the networks and the steps.
 SIZES = {
     "16 wide, 10 points": (16, 10, 1, 32, 1000),
-    "128 wide, 10 points": (128, 10, 1, 32, 300),
-    "512 wide, 10 points": (512, 10, 1, 4, 150),
-    "128 wide, 100 points": (128, 100, 1, 16, 200),
-    "128 wide, 100 points of 5 inputs": (128, 100, 5, 16, 200),
+    "128 wide, 10 points": (128, 10, 1, 16, 300),
+    "512 wide, 10 points": (512, 10, 1, 4, 100),
+    "128 wide, 100 points": (128, 100, 1, 8, 200),
+    "128 wide, 100 points of 5 inputs": (128, 100, 5, 8, 200),
 }
 
 

@@ -13,7 +13,7 @@ from explorer.numerics import gaussian
 from explorer.numerics.clusters import cluster
 from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, kernel_part, local
 from explorer.numerics.random import Stream, categorical, log_gamma, normal, uniform
-from explorer.numerics.vector import dot, log_sum
+from explorer.numerics.vector import dot, log, log_sum
 from explorer.numerics.weights import resample
 
 PRIOR_SHARE = 0.02
@@ -137,13 +137,17 @@ def random_step(proposals: Proposals, mixture: int, origin: Floats, scale: float
 @kernel_part
 def log_density(proposals: Proposals, mixture: int, z: Floats) -> float:
     first, dof = proposals.starts[mixture], degrees_of_freedom(len(z))
-    terms, offset = local(proposals.starts[mixture + 1] - first + 1), local(len(z))
-    for place in range(len(terms) - 1):
-        component, distance = first + place, 0.0
+    log_constants = proposals.log_constants[first : proposals.starts[mixture + 1]]
+    terms, offset = local(len(log_constants) + 1), local(len(z))
+    for place in range(len(log_constants)):
+        mean, whitener, distance = proposals.means[first + place], proposals.whiteners[first + place], 0.0
         for i in range(len(z)):
-            offset[i] = z[i] - proposals.means[component, i]
-            distance += dot(proposals.whiteners[component, i, : i + 1], offset) ** 2
-        terms[place] = proposals.log_constants[component] - (dof + len(z)) / 2 * math.log(1 + distance / dof)
+            offset[i] = z[i] - mean[i]
+        for i in range(len(z)):
+            distance += dot(whitener[i, : i + 1], offset) ** 2
+        terms[place] = 1 + distance / dof
+    for place in range(len(log_constants)):  # apart, so that it vectorises
+        terms[place] = log_constants[place] - (dof + len(z)) / 2 * log(terms[place])
     terms[-1] = math.log(proposals.prior_shares[mixture]) + gaussian.log_density(z)
     return log_sum(terms)
 

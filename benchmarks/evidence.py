@@ -1,24 +1,34 @@
-"""The evidence through `ex.Model`, against BlackJAX, dynesty and nautilus, as CPU seconds × mean squared error."""
+"""The evidence through `ex.Model`, against BlackJAX, dynesty and nautilus, as CPU seconds × the variance of log Z."""
 
-import statistics
 import subprocess
 import sys
 import time
+from functools import cache, partial
 
 import numpy as np
 from scipy import stats
 
 import explorer as ex
-from benchmarks.figures import Figure, Race
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, Race, least_cpu, timed
 from benchmarks.peers import evidence_tasks as tasks
 from benchmarks.peers import run_python
+from explorer.samplers.moves import NO_FLOOR, Tuning, walk
+from explorer.samplers.proposals import fitted
 
-SEEDS = 40
-PEER_SEEDS = {"blackjax_nested": 40, "blackjax_smc": 40, "dynesty": 6, "nautilus": 3}
+#: For each peer: its driver, and its seeds on each task. BlackJAX claims no error, so it needs many.
+PEERS = {
+    "BlackJAX's nested": ("blackjax_nested", {"gaussian": 25, "eggbox": 50}),
+    "BlackJAX's SMC": ("blackjax_smc", {"gaussian": 25, "eggbox": 100}),
+    "dynesty": ("dynesty", {"gaussian": 1, "eggbox": 1}),
+    "nautilus": ("nautilus", {"gaussian": 1}),  # it does not finish the eggbox
+}
 PRIORS = {"gaussian": stats.norm(0, tasks.PRIOR_SD), "eggbox": stats.uniform(0, tasks.BOX)}
-EXACT = {"gaussian": ex.Gaussian().exact().log_evidence, "eggbox": ex.Eggbox().exact().log_evidence}
-BEST_PEER = {"gaussian": "nautilus", "eggbox": "blackjax_nested"}
-UNIT = "µs"
+PROBLEMS = {"gaussian": ex.Gaussian, "eggbox": ex.Eggbox}
+TITLES = {"gaussian": "Gaussian in 10 dimensions, a user's model", "eggbox": "Eggbox, a user's model"}
+UNIT = "µs × variance"
+#: Columns of the rows that drivers print.
+VALUE, VARIANCE, CALLS, SECONDS = range(4)
 
 FIRST_RESULTS = """
 import time
@@ -40,52 +50,74 @@ for prior, function in zip(priors, (first, second)):
 """
 
 
+@cache
 def model(task, **options):
     return ex.Model({"x": ex.Vector(PRIORS[task], tasks.DIMENSIONS[task])}, getattr(tasks, task), **options)
 
 
-def ours(problem, method, seeds=SEEDS):
-    """[log Z, CPU seconds, calls] for each seed, on one thread, with the result's draws made too."""
-    ex.run(problem, method, seed=0, progress=False)
-    rows = []
-    for seed in range(1, seeds + 1):
-        began = time.process_time()
-        result = ex.run(problem, method, seed=seed, threads=1, progress=False)
-        rows.append([result.log_evidence.value, time.process_time() - began, result.work.count])
-    return rows
+def our_rows(problem, method, seeds=3):
+    runs = [timed(problem, method, seed=seed) for seed in range(1 + seeds)][1:]  # the first compiles
+    return [[run.log_evidence.value, run.log_evidence.se**2, run.work.count, seconds] for run, seconds in runs]
 
 
-def cost(task, rows, column=1, scale=1e6):
-    if rows is None:
-        return None
-    rows = np.array(rows)
-    return scale * rows[:, column].mean() * np.mean((rows[:, 0] - EXACT[task]) ** 2)
+@cache
+def their_rows(peer, task):
+    driver, seeds = PEERS[peer]
+    return run_python(driver.partition("_")[0], "evidence_drivers", driver, task, seeds[task])
 
 
-def races(task):
-    peers = {
-        name: run_python(name.partition("_")[0], "evidence_drivers", name, task, seeds)
-        for name, seeds in PEER_SEEDS.items()
-        if name != "nautilus" or task == "gaussian"  # it does not finish the eggbox
-    }
-    problem = model(task)
-    own = {method: cost(task, ours(problem, method)) for method in ("nested", "smc", "importance")}
-    for method, peer, target in (
-        ("nested", "blackjax_nested", 4),
-        ("nested", "dynesty", 50),
-        ("smc", "blackjax_smc", 2),
-        ("importance", BEST_PEER[task], 10),
-    ):
-        yield Race(f"{task}: `{method}`", own[method], peer, cost(task, peers[peer]), UNIT, target)
+def cost(task, rows, spent=SECONDS):
+    """A claimed variance is far steadier than a few squared errors, so it counts if they bear it out."""
+    rows = np.array(rows, float)
+    squares = (rows[:, VALUE] - PROBLEMS[task]().exact().log_evidence) ** 2
+    if (squares > 4**2 * rows[:, VARIANCE]).any():
+        raise AssertionError(f"A log evidence of {task} is over four standard errors from the exact one.")
+    return rows[:, spent].mean() * np.where(np.isnan(rows[:, VARIANCE]), squares, rows[:, VARIANCE]).mean()
 
-    # A slow likelihood runs as Python, and then only the count of calls matters.
-    slow = ours(model(task, compile=False), "nested", 12)
-    yield Figure(f"{task}: calls by `nested` on a Python likelihood", statistics.mean(row[2] for row in slow), "")
+
+def ours(task, method):
+    return 1e6 * cost(task, our_rows(model(task), method))
+
+
+def theirs(peer, task):
+    return (rows := their_rows(peer, task)) and 1e6 * cost(task, rows)
+
+
+def contest(family, method, task, rival):
+    peers = {peer: partial(theirs, peer, task) for peer in (rival, "dynesty")}
+    return Contest(family, TITLES[task], UNIT, partial(ours, task, method), peers, usual="dynesty")
+
+
+#: Each method on the task where its lead is the smaller. `measure` has the others, whose peers take longer.
+CONTESTS = [
+    contest("Nested sampling", "nested", "eggbox", "BlackJAX's nested"),
+    contest("SMC", "smc", "eggbox", "BlackJAX's SMC"),
+    contest("Importance sampling", "importance", "gaussian", "nautilus"),
+]
+
+
+def nanoseconds_a_jump(moves=200):
+    """Among a population, from one fitted component, which is the usual move of SMC and nested sampling."""
+    target = model("gaussian").target(1, 1)
+    z = timed(model("gaussian"), ex.Metropolis())[0].traces["z"]
+    states, jumps = np.column_stack([target.log_likelihood(z[:128]), z[:128]]), Tuning.first(jump_share=1.0)
+    move = partial(walk, target, fitted(z), jumps, 1.0, NO_FLOOR, states, moves, np.empty((1, *states.shape)))
+    return 1e9 * least_cpu(move) / (moves * len(states))
+
+
+#: The likelihood takes 200 multiply-adds. Drawing a point and finding its density take a triangle of 55 each.
+JUMP = {"multiply-add": 200 + 2 * 55, "normal": 11, "uniform": 2, "log": 3, "exp": 1}
+HOT_KERNELS = [HotKernel("Metropolis-Hastings jump, 10 dimensions", "move", nanoseconds_a_jump, JUMP)]
+
+
+def by_calls(task):
+    """A slow likelihood runs as Python, and then only the count of calls matters."""
+    slow = our_rows(model(task, compile=False), "nested")
+    yield Figure(f"{task}: calls by `nested` on a Python likelihood", np.mean([row[CALLS] for row in slow]), "")
     for peer, target in (("dynesty", 1), ("nautilus", None)):
-        if peer in peers:
-            yield Race(
-                "… calls × squared error", cost(task, slow, 2, 1), peer, cost(task, peers[peer], 2, 1), "", target
-            )
+        if task in PEERS[peer][1]:
+            found = (rows := their_rows(peer, task)) and cost(task, rows, CALLS)
+            yield Race("… calls × variance", cost(task, slow, CALLS), peer, found, "", target)
 
 
 def first_results():
@@ -108,7 +140,13 @@ def scaling():
 
 
 def measure():
-    for task in tasks.DIMENSIONS:
-        yield from races(task)
+    for method, task, peer in (
+        ("nested", "gaussian", "BlackJAX's nested"),
+        ("smc", "gaussian", "BlackJAX's SMC"),
+        ("importance", "eggbox", "BlackJAX's nested"),
+    ):
+        yield Race(f"{task}: `{method}`", ours(task, method), peer, theirs(peer, task), UNIT, 2)
+    for task in TITLES:
+        yield from by_calls(task)
     yield from first_results()
     yield from scaling()

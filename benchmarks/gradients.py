@@ -9,7 +9,7 @@ from scipy import stats
 import explorer as ex
 from benchmarks import chains
 from benchmarks.contests import Contest, HotKernel
-from benchmarks.figures import Figure, least_cpu, on_cpu, timed
+from benchmarks.figures import Figure, Race, least_cpu, on_cpu, timed
 from benchmarks.peers import run_python
 from benchmarks.peers.nuts_tasks import TASKS, WARMUP, logistic_data
 from explorer.likelihoods.terrain import Terrains
@@ -60,7 +60,7 @@ def theirs(peer, size):
 
 def contest(size, make, words=""):
     task = TASKS[size]
-    title, peers = f"Logistic, {task.rows:,} × {task.predictors}{words}", {p: partial(theirs, p, size) for p in PEERS}
+    title, peers = f"Logistic, {task.rows:,} × {task.predictors}{words}", {"nutpie": partial(theirs, "nutpie", size)}
     return Contest("NUTS", title, chains.UNIT, partial(ours, make, task), peers, usual="nutpie")
 
 
@@ -102,6 +102,10 @@ def measure():
     timed(built_in(SMALL), "nuts")
     for which in ("The first model that multiplies matrices", "A later one"):
         yield Figure(f"{which}: to 1,000 effective draws, with compiling", on_cpu(first_thousand)[1], "s", most=2)
+    for size, task in TASKS.items():  # BlackJAX is well behind nutpie, so the contests leave it out
+        yield Race(
+            f"`nuts`, {task.rows:,} rows", ours(built_in, task), "BlackJAX", theirs("BlackJAX", size), chains.UNIT
+        )
     for name, kernel in (
         ("`nuts` with plain leapfrogs", partial(ex.NUTS, integrator="leapfrog")),
         ("`hmc`", ex.HMC),

@@ -1,100 +1,142 @@
 """Kernels on the logistic regression of pima, and the checker.
 
-The baseline is what a researcher would otherwise write: the same sampler as a NumPy loop. It is given the posterior's
-covariance and a start at its mean for nothing, while our times include the pilot and the warm-up.
+Each peer is given the posterior's covariance and a start within it for nothing. Our times include finding those.
 """
 
-import math
+import tempfile
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy import special, stats
 
 import explorer as ex
-from benchmarks.figures import Figure, Race, on_cpu, timed
+from benchmarks import chains
+from benchmarks.contests import Contest, HotKernel
+from benchmarks.figures import Figure, least_cpu, on_cpu, timed
+from benchmarks.peers import run_python, run_r
 
-UNIT = "ms for 1,000 effective draws"
-SWEEPS = 20_000
+PIMA = ex.LogisticRegression()
+SIZE, ROWS = PIMA.signed_columns().shape
+SWEEPS, ZIG_ZAG_SWEEPS = 20_000, 1250
 ALARM_LEVEL, ALARM_CHECKS = 0.05, 200
 
 
-def cost(draws, seconds):
-    """Draws are (chains, draws, parameters), and the slowest parameter counts."""
-    return 1e6 * seconds / min(array_stats.ess(each, method="mean") for each in np.moveaxis(draws, 2, 0))
+def users():
+    def log_likelihood(theta, data):
+        return -np.sum(np.logaddexp(0, -theta @ data))
+
+    prior = {"beta": ex.Vector(stats.norm(0, PIMA.prior_width), SIZE)}
+    return ex.Model(prior, log_likelihood, data=PIMA.signed_columns())
 
 
-def ours(problem, method):
-    timed(problem, method.replace(sweeps=10))
-    result, seconds = timed(problem, method.replace(keep=SWEEPS), seed=2)
-    return cost(result.points, seconds)
+@cache
+def reference():
+    return timed(PIMA, ex.HMC(), seed=0)[0].points
 
 
-class Plain:
-    """The posterior in whitened coordinates, in NumPy."""
+def ours(kind, make=lambda: PIMA, sweeps=SWEEPS):
+    return chains.ours(make(), kind(sweeps=sweeps, keep=sweeps), reference(), runs=2)
 
-    def __init__(self, problem):
-        draws = timed(problem, ex.NUTS())[0].points.reshape(-1, problem.prior.dimension)
-        self.centre, self.root, self.size = draws.mean(axis=0), np.linalg.cholesky(np.cov(draws.T)), draws.shape[1]
-        self.signed, self.precision = problem.signed_columns(), problem.prior_width**-2
-        self.bound = self.root.T @ (self.signed @ self.signed.T / 4 + self.precision * np.eye(self.size)) @ self.root
-        self.rng = np.random.default_rng(1)
 
-    def height(self, x):
-        theta = self.centre + self.root @ x
-        return -np.logaddexp(0, -theta @ self.signed).sum() - self.precision * theta @ theta / 2
+@cache
+def given():
+    draws = reference().reshape(-1, SIZE)
+    shape = {"centre": draws.mean(axis=0), "root": np.linalg.cholesky(np.cov(draws.T))}
+    return {"signed": PIMA.signed_columns(), "precision": PIMA.prior_width**-2} | shape
 
-    def slope(self, x):
-        theta = self.centre + self.root @ x
-        return (self.signed @ special.expit(-theta @ self.signed) - self.precision * theta) @ self.root
 
-    def cost(self, sampler, count):
-        x, seconds = on_cpu(lambda: np.array(list(sampler(count))))
-        return cost((x @ self.root.T)[None], seconds)
+@cache
+def in_python(package):
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder) / "given.npz", **given())
+        found = run_python(package, "walk_drivers", package, path)
+    return found and chains.cost(found["seconds"], [np.array(found["draws"])], reference())
 
-    def walk(self, count):
-        x, here = np.zeros(self.size), self.height(np.zeros(self.size))
-        steps = self.rng.normal(0, 2.38 / math.sqrt(self.size), (count, self.size))
-        for step, slack in zip(steps, self.rng.exponential(size=count), strict=True):
-            if (there := self.height(x + step)) + slack > here:
-                x, here = x + step, there
-            yield x
 
-    def zig_zag(self, count):
-        x, v = np.zeros(self.size), np.ones(self.size)
-        slope = self.slope(x)
-        for _ in range(count):
-            left = 2.0
-            while left > 0:
-                rates, growths = -v * slope, np.sqrt(self.bound.diagonal() * (v @ self.bound @ v))
-                reached = np.sqrt(np.maximum(rates, 0) ** 2 + 2 * growths * self.rng.exponential(size=self.size))
-                times = (reached - rates) / growths
-                time = min(times[which := times.argmin()], left)
-                x, left = x + time * v, left - time
-                slope = self.slope(x)
-                if left > 0 and self.rng.random() * reached[which] < -v[which] * slope[which]:
-                    v[which] *= -1
-            yield x
+@cache
+def in_r(package):
+    found = run_r(package, **given())
+    return found and chains.cost(found["seconds"][0], [found["draws"].reshape(1, -1, SIZE)], reference())
+
+
+def numpy_zig_zag(count, signed, precision, centre, root):
+    """Our process and bound, as a researcher would write them."""
+
+    def slope_at(x):
+        theta = centre + root @ x
+        return (signed @ special.expit(-theta @ signed) - precision * theta) @ root
+
+    bound = root.T @ (signed @ signed.T / 4 + precision * np.eye(SIZE)) @ root
+    x, v, rng = np.zeros(SIZE), np.ones(SIZE), np.random.default_rng(1)
+    slope = slope_at(x)
+    for _ in range(count):
+        left = 2.0
+        while left > 0:
+            rates, growths = -v * slope, np.sqrt(bound.diagonal() * (v @ bound @ v))
+            reached = np.sqrt(np.maximum(rates, 0) ** 2 + 2 * growths * rng.exponential(size=SIZE))
+            times = (reached - rates) / growths
+            time = min(times[which := times.argmin()], left)
+            x, left = x + time * v, left - time
+            slope = slope_at(x)
+            if left > 0 and rng.random() * reached[which] < -v[which] * slope[which]:
+                v[which] *= -1
+        yield centre + root @ x
+
+
+def zig_zag_in_numpy():
+    draws, seconds = on_cpu(partial(list, numpy_zig_zag(2 * ZIG_ZAG_SWEEPS, **given())))
+    return chains.cost(seconds, [np.array([draws])], reference())
+
+
+WALKS = {
+    "BlackJAX's random walk": partial(in_python, "blackjax"),
+    "R's mcmc": partial(in_r, "mcmc"),
+    "emcee": partial(in_python, "emcee"),
+}
+CONTESTS = [
+    Contest("Metropolis", "`pima`, a user's model", chains.UNIT, partial(ours, ex.Metropolis, users), WALKS, "emcee"),
+    Contest(
+        "Random walk", "`pima`, a user's model", chains.UNIT, partial(ours, ex.GaussianWalk, users), WALKS, "emcee"
+    ),
+    *(
+        Contest(family, "`pima`", chains.UNIT, partial(ours, kind), WALKS, "emcee")
+        for family, kind in (
+            ("Random walk", ex.GaussianWalk),
+            ("Delayed rejection", ex.DelayedRejection),
+            ("Multiple-try", ex.MultipleTry),
+            ("Lifted walk", ex.Lifted),
+        )
+    ),
+    Contest(
+        "Zig-zag",
+        "`pima`",
+        chains.UNIT,
+        partial(ours, ex.ZigZag, sweeps=ZIG_ZAG_SWEEPS),
+        {"RZigZag": partial(in_r, "RZigZag"), "a NumPy loop": zig_zag_in_numpy},
+    ),
+]
+
+
+def nanoseconds_a_step():
+    run = ex.start(PIMA, ex.GaussianWalk(sweeps=10**9), seed=1, threads=1)
+    run.advance(2000)
+    return 1e9 * least_cpu(lambda: run.main.stepper.advance(0, 1, SWEEPS)) / SWEEPS
+
+
+STEP = {"multiply-add": SIZE * (ROWS + SIZE / 2), "exp": ROWS, "normal": SIZE}
+HOT_KERNELS = [HotKernel("Random walk on `pima`", "step", nanoseconds_a_step, STEP)]
 
 
 def measure():
-    problem = ex.LogisticRegression()
-    plain = Plain(problem)
-    walk = plain.cost(plain.walk, 3 * SWEEPS)
-    yield Race("random-walk", ours(problem, ex.GaussianWalk()), "a NumPy loop", walk, UNIT)
-    for method in (ex.DelayedRejection(), ex.MultipleTry(), ex.Lifted()):
-        yield Race(method.key, ours(problem, method), "the random walk in NumPy", walk, UNIT)
-    for kind in (ex.Bouncy, ex.ZigZag):
-        yield Race(
-            f"{kind.key}, discrete", ours(problem, kind(time="discrete")), "the random walk in NumPy", walk, UNIT
-        )
-    yield Race("bouncy, continuous", ours(problem, ex.Bouncy()), "the random walk in NumPy", walk, UNIT)
-    yield Race("zig-zag, continuous", ours(problem, ex.ZigZag()), "a NumPy loop", plain.cost(plain.zig_zag, 1500), UNIT)
+    for kind, time in ((ex.Bouncy, "continuous"), (ex.Bouncy, "discrete"), (ex.ZigZag, "discrete")):
+        yield Figure(f"`{kind.key}`, {time}", ours(partial(kind, time=time), sweeps=5000), chains.UNIT)
 
     timed(ex.Gaussian(), ex.Involution(lambda theta, u: (theta - u, -u), stats.norm(), sweeps=10))
-    shape = stats.multivariate_normal(cov=2.38**2 / plain.size * plain.root @ plain.root.T)
+    shape = stats.multivariate_normal(cov=2.38**2 / SIZE * given()["root"] @ given()["root"].T)
     own = ex.Involution(lambda theta, u: (theta + u, -u), shape)
-    yield Figure("A new ex.Involution, to its first draws", timed(problem, own.replace(sweeps=10))[1], "s")
-    yield Race("The random walk as an ex.Involution", ours(problem, own), "a NumPy loop", walk, UNIT)
+    yield Figure("A new ex.Involution, to its first draws", timed(PIMA, own.replace(sweeps=10))[1], "s")
+    yield Figure("The random walk as an ex.Involution", ours(own.replace), chains.UNIT)
 
     ex.check_kernel("lifted", seed=0, chains=100)
     yield Figure("check_kernel of lifted, 100,000 chains", on_cpu(lambda: ex.check_kernel("lifted", seed=1))[1], "s")

@@ -13,13 +13,12 @@ from pathlib import Path
 
 import explorer as ex
 from benchmarks.figures import Figure, Race
-from benchmarks.peers import HERE, ONE_THREAD
+from benchmarks.peers import HERE, ONE_THREAD, python_with
 
 
 def job(side, *arguments):
     """Its seconds, log Bayes factor, standard error and calls, or None without the peer."""
-    python = os.environ.get("PEER_PYTHON", sys.executable) if side == "dynesty" else sys.executable
-    if side == "dynesty" and subprocess.run([python, "-c", "import dynesty"], capture_output=True).returncode:
+    if not (python := python_with("dynesty") if side == "dynesty" else sys.executable):
         return None
     began, words = time.perf_counter(), [python, HERE / "outbreak_job.py", side, *map(str, arguments)]
     printed = subprocess.run(words, env=ONE_THREAD, check=True, stdout=subprocess.PIPE).stdout

@@ -1,4 +1,7 @@
-"""Run in the peers' own Python: ``evidence_drivers.py PEER TASK SEEDS`` prints [log Z, CPU seconds, calls] a seed."""
+"""Run in the peers' own Python: ``evidence_drivers.py PEER TASK SEEDS`` prints a row for each seed.
+
+A row is log Z, the variance that the peer claims for it or else None, the calls and the CPU seconds.
+"""
 
 import json
 import os
@@ -35,7 +38,7 @@ def dynesty(task):
         rng = np.random.default_rng(seed)
         sampler = NestedSampler(function, from_cube(task), tasks.DIMENSIONS[task], LIVE, rstate=rng, **options)
         sampler.run_nested(dlogz=0.1, print_progress=False)
-        return sampler.results.logz[-1], sampler.ncall
+        return sampler.results.logz[-1], sampler.results.logzerr[-1] ** 2, sampler.ncall
 
     return run
 
@@ -49,7 +52,7 @@ def nautilus(task):
         options = {"n_live": LIVE, "n_networks": 0, "n_batch": 1000, "vectorized": True, "pass_dict": False}
         sampler = Sampler(from_cube(task), lambda x: np.array([*map(function, x)]), n_dim=10, seed=seed, **options)
         sampler.run(f_live=0.1, n_eff=200_000, discard_exploration=True)
-        return sampler.log_z, sampler.n_like
+        return sampler.log_z, 1 / sampler.n_eff - 1 / sampler.shell_n.sum(), sampler.n_like
 
     return run
 
@@ -76,9 +79,8 @@ def jitted(whole_run):
     """One compiled loop that keeps only the evidence, and is compiled before it is timed."""
     import jax
 
-    function = jax.jit(whole_run)
-    function(jax.random.key(0)).block_until_ready()
-    return lambda seed: (float(function(jax.random.key(seed))), 0)
+    function = jax.jit(whole_run).lower(jax.random.key(0)).compile()
+    return lambda seed: (float(function(jax.random.key(seed))), None, 0)
 
 
 def blackjax_nested(task):
@@ -137,6 +139,6 @@ if __name__ == "__main__":
     run_once, rows = globals()[sys.argv[1]](sys.argv[2]), []
     for number in range(int(sys.argv[3])):
         began = time.process_time()
-        value, calls = run_once(number + 1)
-        rows.append([float(value), time.process_time() - began, int(calls)])
+        value, variance, calls = run_once(number + 1)
+        rows.append([float(value), variance, int(calls), time.process_time() - began])
     print(json.dumps(rows))

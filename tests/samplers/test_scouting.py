@@ -130,7 +130,7 @@ def test_a_mode_with_a_tiny_basin_gets_its_laplace_approximation():
     found = scouts(model(2, 0.02))
     mixture = found.mixture()
     below = mixture.means[:, 0].argmin()
-    assert not found.plain() and len(mixture.weights) == 2
+    assert not (found.concave or found.lone_summit()) and len(mixture.weights) == 2
     assert PRIOR_SD * mixture.roots[below] == pytest.approx(0.02 * np.eye(2), abs=1e-4)
     assert mixture.weights[below] == pytest.approx(0.9 * mass_below(2, 0.02) + 0.05, abs=0.01)
 
@@ -138,14 +138,20 @@ def test_a_mode_with_a_tiny_basin_gets_its_laplace_approximation():
 def test_scouts_reach_the_top_of_a_narrow_ridge():
     problem = ex.Gaussian(dimension=10, correlation=0.99, sample_size=10**4)
     found = scouts(problem, 256)
-    assert found.plain() and found.mixture() is None
+    assert found.concave and found.lone_summit() and found.mixture() is None
     top = problem.target(1, 1).prior.from_normal(found.ends[found.heights.argmax()])
     assert top == pytest.approx(problem.observed, abs=0.01)
 
 
-@pytest.mark.parametrize(("problem", "piloted"), [(ex.LogisticRegression(), False), (ex.Mixture(), True)], ids=repr)
-def test_a_dear_likelihood_is_spared_the_pilot_only_if_it_is_concave(problem, piloted):
-    run = ex.start(problem, "nuts", seed=1, threads=1)
+def separated():
+    """Under so vague a prior, its posterior is a cone with nearly hard walls."""
+    x = np.random.default_rng(1).standard_normal((5, 600))
+    return ex.LogisticRegression(data=dict(zip("abcde", x, strict=True)) | {"y": x[0] > 0}, prior_width=1e5)
+
+
+@pytest.mark.parametrize(("make", "piloted"), [(ex.LogisticRegression, False), (ex.Mixture, True), (separated, True)])
+def test_a_dear_likelihood_is_spared_the_pilot_only_if_it_is_concave_and_rounded(make, piloted):
+    run = ex.start(make(), "nuts", seed=1, threads=1)
     first = run.pilot
     while run.pilot is first and not run.main:
         run.advance(1)

@@ -27,8 +27,9 @@ class Scouts(Summits):
         if not self.concave:
             self.send(z[np.argsort(clearances)[: min(SCOUTS, np.sum(~(clearances > -VALLEY)))]])
 
-    def plain(self) -> bool:
-        return self.concave and len(self.apart()) == 1
+    def lone_summit(self, log_evidence: float = -np.inf) -> Proposals | None:
+        """Laplace's approximation, if there is one rounded summit. A funnel's neck holds too little of the evidence."""
+        return self.mixture(1, log_evidence) if len(self.apart()) == 1 else None
 
     def drawn_from(self, laplace: Proposals, count: int) -> Floats:
         """Starts for chains. The summit itself replaces any that lie far below it."""

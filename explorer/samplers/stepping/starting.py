@@ -21,7 +21,8 @@ from explorer.samplers.stepping.scouting import Scouts
 MOST_PILOTED = 30
 #: Above this cost of a call, a pilot would take several times as long as the chains, if their gradient is exact.
 DEAR = 1000.0
-PRIOR_DRAWS = 256
+#: Where no pilot can follow them, and where one can but the scouts need no evidence of concavity.
+PRIOR_DRAWS, CONCAVE_DRAWS = 256, 512
 #: A pilot has lost a summit if its fit's log density there is this far below the scouts', and 1 for each dimension.
 LOST = 3.0
 #: A log-likelihood below this is on its way to overflowing. Such a draw is halved, at most so many times.
@@ -37,7 +38,8 @@ def begin(problem: Any, method: Any, seed: int, threads: int) -> Run:
     # The draws of a user's own kernel are checked against a pilot's.
     concave = is_concave(target) and not any(each.unproven for each in method.leaves())
     if method.pilot == 0 or (method.pilot is None and (sloped or concave) and dear):
-        draws = usual_particles(target.dimension) if few and method.pilot is None and not concave else PRIOR_DRAWS
+        enough = CONCAVE_DRAWS if concave else usual_particles(target.dimension)
+        draws = enough if few and method.pilot is None else PRIOR_DRAWS
         return Started(method, PriorDraws(problem, SMC(particles=draws), target))
     pilot = pilot_of(method.pilot or usual_particles(target.dimension))
     return Started(method, SMCRun(problem, pilot, target) if sloped else pilot.begin_on(problem, target))
@@ -100,12 +102,12 @@ class Started(Piloted):
         if method.pilot == 0 or (found and not method.sloped):
             return KernelRun(method, pilot, found)
         scouts = Scouts(pilot.target, pilot.search.states[:, 1:])
+        laplace = None if found else scouts.lone_summit(log_mean(pilot.states[:, 0]))
         # More draws than usual were made only if a pilot could follow them.
-        if not found and pilot.method.particles > PRIOR_DRAWS and not scouts.plain():
+        if not found and pilot.method.particles > PRIOR_DRAWS and not (laplace and scouts.concave):
             self._begin_again(SMCRun(self.problem, pilot_of(usual_particles(pilot.target.dimension)), pilot.target))
             return None
-        # A summit with far less mass than the prior's draws have found, such as a funnel's neck, is no place to start.
-        if not found and len(scouts.apart()) == 1 and (laplace := scouts.mixture(1, log_mean(pilot.states[:, 0]))):
+        if laplace:
             return KernelRun(method, pilot, laplace, scouts.drawn_from(laplace, method.chains))
         summits = scouts.mixture()
         if not summits or (found and not _lost(found, summits)):

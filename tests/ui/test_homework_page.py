@@ -9,8 +9,8 @@ import explorer as ex
 from explorer.core.registry import LABS
 from explorer.ui.content import students
 from explorer.ui.content.worksheet import LONGEST_TEXT, Worksheet
-from explorer.ui.running import sharing
 from explorer.ui.running.effort import Effort
+from explorer.ui.running.links import as_texts
 from tests.browsing import PATIENCE
 from tests.ui.visits import next_result, watched
 
@@ -31,7 +31,7 @@ def test_a_seed_keeps_the_other_settings_reaches_the_experiments_and_can_be_give
     result = next_result(session)
     assert result.problem.data["velocity"].tolist() == own and result.problem.components == 2
     assert session.stage.address == {"student": "Ada"}
-    assert sharing.as_texts(session.lab, session.problem, session.method, 1) == {"components": "2", "seed": "1"}
+    assert as_texts(session.lab, session.problem, session.method, 1) == {"components": "2", "seed": "1"}
     session.try_settings({"temperature": 2})
     assert session.job.problem.data["velocity"].tolist() == own
     students.switch(session, students.drawn_for(session, ""))

@@ -19,7 +19,7 @@ from explorer.ui.pages.dashboard import Dashboard
 from explorer.ui.pages.lecture_pages import LabsByName, LectureFile, lecture_routes
 from explorer.ui.pages.routes import own_labs
 from explorer.ui.panels import pins
-from explorer.ui.running import sharing
+from explorer.ui.running.chosen import table_of
 from explorer.ui.running.scene import Pin, Scene
 from tests.support import wait_for
 from tests.ui.uploading import send_file
@@ -178,7 +178,7 @@ def test_an_upload_enters_neither_a_link_nor_a_scene(tmp_path):
     page = page_at("label-switching?sweeps=100&run-pace=Full+speed")
     page.attempt(lambda: page.session.use(page.session.problem.replace(data=file, columns=["private"])))
     finished(page).toolbar.pin.clicks += 1
-    assert page.board.pinned and sharing.table_of(page.board.pinned.problem).name == "mine.csv"
+    assert page.board.pinned and table_of(page.board.pinned.problem).name == "mine.csv"
     assert page.frames.link.query == "sweeps=100&seed=1&run-pace=Full+speed"
     dialog = page._lecture_dialog
     dialog.add.clicks += 1

@@ -16,7 +16,8 @@ from explorer.ui.pages.dashboard import Dashboard
 from explorer.ui.pages.model_file import ModelFile
 from explorer.ui.parts.widgets import stops
 from explorer.ui.running import limits
-from explorer.ui.running.sharing import SEED, from_browser, from_query
+from explorer.ui.running.chosen import SEED
+from explorer.ui.running.links import from_browser, from_query
 from tests.support import wait_for
 from tests.ui.visits import SLOW_MODEL, next_result, watched
 

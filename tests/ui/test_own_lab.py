@@ -12,7 +12,7 @@ from explorer.core.plotting import plot_class
 from explorer.ui.pages.model_file import ModelFile
 from explorer.ui.pages.routes import gallery_routes, own_labs
 from explorer.ui.panels.lesson import lesson_html
-from explorer.ui.running import sharing
+from explorer.ui.running.links import as_texts, from_query
 from tests.support import assert_agrees, run
 
 EXAMPLE = Path(__file__).parents[2] / "assets/models/bus_stop.py"
@@ -72,7 +72,7 @@ def test_the_examples_claims(lab):
 
 
 def test_the_exact_answer_is_drawn_and_a_link_and_a_script_repeat_the_run(lab):
-    settings = sharing.from_query(lab, sharing.as_texts(lab, *lab.setup({"days": 20, "rate.a": 3}), 1))
+    settings = from_query(lab, as_texts(lab, *lab.setup({"days": 20, "rate.a": 3}), 1))
     seed = settings.pop("seed")
     result = run(*lab.setup(settings), seed=seed)
     assert_agrees(result.log_evidence, by_quadrature(result.problem)[2])

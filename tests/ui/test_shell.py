@@ -17,7 +17,8 @@ from explorer.core.result import Work
 from explorer.ui.content.readouts import readouts
 from explorer.ui.pages.shell import error_page
 from explorer.ui.parts.widgets import stops
-from explorer.ui.running import compiling, sharing
+from explorer.ui.running import compiling
+from explorer.ui.running.links import as_texts, from_query
 from tests.browsing import FIGURES, serving, unrehearsed
 from tests.support import run
 from tests.ui.labs import Moment, Plain, varied_lab
@@ -43,7 +44,7 @@ def test_problems_and_methods_remember_their_settings(lab):
 @pytest.mark.parametrize("shown", [[], ["B", "c"]])
 def test_a_url_holds_the_problem_dotted_names_and_lists(lab, shown):
     chosen = lab.setup({"problem": "plain", "rate.scale": 0.5, "shown": shown})
-    read = sharing.from_query(lab, sharing.as_texts(lab, *chosen, 1))
+    read = from_query(lab, as_texts(lab, *chosen, 1))
     assert read == {"problem": "plain", "method": "gibbs", "rate.scale": 0.5, "shown": shown, "seed": 1}
 
 

@@ -11,7 +11,7 @@ from explorer.core.registry import LIKELIHOODS, METHODS, PROBLEMS
 from explorer.core.running import usual_method
 from explorer.errors import InputError
 from explorer.ui.running import limits
-from explorer.ui.running.sharing import from_browser
+from explorer.ui.running.links import from_browser
 from tests.ui.extremes import drive
 
 pytestmark = pytest.mark.usefixtures("classroom")

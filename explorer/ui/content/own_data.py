@@ -11,7 +11,7 @@ from explorer.core.problem import Problem
 from explorer.core.settings import Categories, Data, Grid
 from explorer.datasets import Table
 from explorer.errors import InputError
-from explorer.ui.running.sharing import column_settings, table_of
+from explorer.ui.running.chosen import column_settings, table_of
 
 
 def has_own_data(problem: Problem) -> bool:

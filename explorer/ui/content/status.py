@@ -5,8 +5,8 @@ from collections.abc import Callable
 from explorer.core.progress import duration, expected_finish
 from explorer.core.result import Result
 from explorer.ui.running import limits
+from explorer.ui.running.chosen import title_of
 from explorer.ui.running.session import Session
-from explorer.ui.running.sharing import title_of
 
 COMPILING = "Compiling the engine. This happens once, and takes some twenty seconds. The controls already work."
 PENDING = "The plots still show the earlier settings. Press Apply for a new run, and this one will be in History."

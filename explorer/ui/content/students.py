@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 
 from explorer.core.lab import Lab
 from explorer.errors import InputError
+from explorer.ui.running.chosen import changes_from, column_settings, title_of
 from explorer.ui.running.session import Session
-from explorer.ui.running.sharing import changes_from, column_settings, title_of
 from explorer.ui.running.stage import Stage
 
 if TYPE_CHECKING:

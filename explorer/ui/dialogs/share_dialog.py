@@ -17,10 +17,10 @@ from explorer.ui.parts.widgets import button
 from explorer.ui.replay.document import SECONDS, scene_html
 from explorer.ui.replay.exporting import staging
 from explorer.ui.replay.recording import sliders
+from explorer.ui.running.chosen import Chosen
 from explorer.ui.running.effort import Effort
 from explorer.ui.running.scene import Scene
 from explorer.ui.running.session import Session
-from explorer.ui.running.sharing import Chosen
 
 REPLAY = (
     "This scene, to replay anywhere",

@@ -13,8 +13,8 @@ from explorer.ui.content.plans import TIME, WORK, Planner
 from explorer.ui.parts import style
 from explorer.ui.parts.help import MARK, explained, helped
 from explorer.ui.parts.widgets import FIELD, SNUG, Box, Listener, TickBoxes
+from explorer.ui.running.chosen import title_of
 from explorer.ui.running.session import Session
-from explorer.ui.running.sharing import title_of
 
 NONE = "none"
 BUDGET = "Give every run the same seconds, or the same work, which does not depend on the machine."

@@ -16,7 +16,8 @@ from explorer.datasets.lines import decode
 from explorer.datasets.phrases import printable
 from explorer.errors import InputError, unknown
 from explorer.ui.panels.board import SUMMARY
-from explorer.ui.running import sharing
+from explorer.ui.running.chosen import Chosen, same_data
+from explorer.ui.running.links import chosen_by
 from explorer.ui.running.pace import Pace
 from explorer.ui.running.scene import Pin, Scene
 
@@ -145,18 +146,18 @@ def _check_scene(scene: Scene, lab: Lab) -> None:
     Pace.named(scene.pace or lab.pace)
     if scene.pin:
         with naming("pin"):
-            if not sharing.same_data(problem, _strictly(lab, scene.pin.settings)[0]):
+            if not same_data(problem, _strictly(lab, scene.pin.settings)[0]):
                 raise InputError("It must have the scene's problem and data, so repeat the settings that choose them.")
 
 
-def _strictly(lab: Lab, settings: Mapping[str, str]) -> sharing.Chosen:
+def _strictly(lab: Lab, settings: Mapping[str, str]) -> Chosen:
     """A link may have other entries, but in a file they are mistakes."""
     problem, method = lab.opening(settings.get("problem"), settings.get("method"))
     known = ["problem", "method", "seed", *problem.declared(), *method.declared()]
     for name in settings:
         if name not in known:
             raise unknown("setting", name[:40], known)
-    return sharing.chosen_by(lab, settings)
+    return chosen_by(lab, settings)
 
 
 def _table(scene: Scene) -> dict[str, Any]:

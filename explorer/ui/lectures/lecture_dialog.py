@@ -17,8 +17,8 @@ from explorer.ui.lectures.scene_list import SceneList
 from explorer.ui.parts import style
 from explorer.ui.parts.file_button import FileButton, Upload
 from explorer.ui.parts.widgets import Box, Listener, button
-from explorer.ui.running import sharing
 from explorer.ui.running.effort import taking_turns
+from explorer.ui.running.links import private_settings
 from explorer.ui.running.scene import Scene
 
 if TYPE_CHECKING:
@@ -120,7 +120,7 @@ class LectureDialog(Listener):
 
     def _add(self) -> None:
         session, kept = self._page.session, self._presenter.kept
-        if session.stage.address or sharing.private_settings(session.lab, session.problem, session.method):
+        if session.stage.address or private_settings(session.lab, session.problem, session.method):
             raise InputError(
                 "A scene holds only settings, so it cannot have uploaded data, a student's own, or one of a file's "
                 "several models. Put them in a lab of your own, and serve that beside the lecture."

@@ -26,8 +26,8 @@ from explorer.ui.panels.toolbar import Toolbar
 from explorer.ui.parts import fitting, style
 from explorer.ui.parts.frames import Frames
 from explorer.ui.parts.widgets import button, dialog, empty_dialog, script_box, when_opened
-from explorer.ui.running import sharing
 from explorer.ui.running.job import Snapshot
+from explorer.ui.running.links import as_texts, from_query
 from explorer.ui.running.pace import Pace
 from explorer.ui.running.scene import HIDE_EXACT, Scene
 from explorer.ui.running.session import Session
@@ -49,7 +49,7 @@ class Dashboard:
         try:
             if not session.stage.frozen:
                 students.admit(session, (query or {}).get(students.ENTRY, ""))
-            session.open_with(sharing.from_query(session.lab, query) if query and not session.stage.frozen else {})
+            session.open_with(from_query(session.lab, query) if query and not session.stage.frozen else {})
         except InputError as error:
             self._refusal = f"The link's settings were ignored. {error}"
         lab = session.lab
@@ -105,7 +105,7 @@ class Dashboard:
     def show_scene(self, scene: Scene) -> None:
         """Start a scene of this lab afresh."""
         session = self.session
-        settings = {"seed": session.stage.seed} | sharing.from_query(session.lab, scene.settings)
+        settings = {"seed": session.stage.seed} | from_query(session.lab, scene.settings)
         session.pace = Pace.named(scene.pace) if scene.pace else session.usual_pace
         session.try_settings(settings, session.pace)
         self.board.hide_exact(scene.hide_exact)
@@ -160,7 +160,7 @@ class Dashboard:
         session, board, lab = self.session, self.board, self.session.lab
         return Scene(
             lab.name,
-            sharing.as_texts(lab, session.problem, session.method, session.seed),
+            as_texts(lab, session.problem, session.method, session.seed),
             self.pins.described(),
             board.featured,
             board.enlarged is not None,

@@ -19,7 +19,7 @@ from explorer.ui.pages.shell import page_shell
 from explorer.ui.panels.opener import Opener
 from explorer.ui.parts import style
 from explorer.ui.parts.frames import Frames
-from explorer.ui.running.sharing import title_of
+from explorer.ui.running.chosen import title_of
 
 HERE = Path(__file__)
 INITIALS = ("abc", "hmc", "mcmc")

@@ -22,7 +22,7 @@ from explorer.ui.panels.upload import UploadDialog
 from explorer.ui.parts import style
 from explorer.ui.parts.help import MARK
 from explorer.ui.parts.widgets import FEW_CHIPS, SMALL_AND_WIDE, Attempt, Errand, Listener, button, help_of
-from explorer.ui.running.sharing import table_of
+from explorer.ui.running.chosen import table_of
 
 OWN, SIMULATED, THE_MODELS = "your data", "simulated", "the model's own"
 

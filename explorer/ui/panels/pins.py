@@ -7,9 +7,11 @@ from explorer.core.result import Result
 from explorer.errors import InputError
 from explorer.ui.panels.board import Board
 from explorer.ui.parts.frames import Frames
-from explorer.ui.running import limits, sharing
+from explorer.ui.running import limits
+from explorer.ui.running.chosen import Chosen, same_data
 from explorer.ui.running.compiling import is_compiling
 from explorer.ui.running.effort import is_whole, taking_turns
+from explorer.ui.running.links import as_texts, chosen_by, private_settings
 from explorer.ui.running.scene import Pin
 from explorer.ui.running.session import Session
 from explorer.ui.running.turns import Share
@@ -17,7 +19,7 @@ from explorer.ui.running.turns import Share
 MOST_SECONDS = 10.0
 
 
-def repeated(chosen: sharing.Chosen, steps: int | None, share: Share, unwanted: Callable[[], bool]) -> Result | None:
+def repeated(chosen: Chosen, steps: int | None, share: Share, unwanted: Callable[[], bool]) -> Result | None:
     """None if it is no longer wanted."""
     while not unwanted() and is_compiling(chosen.problem, chosen.method):
         time.sleep(0.2)
@@ -32,13 +34,13 @@ class Pins:
     def __init__(self, session: Session, board: Board, frames: Frames) -> None:
         self._session, self._board, self._frames = session, board, frames
         #: The pin that is being run again.
-        self._awaited: tuple[sharing.Chosen, int | None] | None = None
+        self._awaited: tuple[Chosen, int | None] | None = None
         self.remark = ""
 
     @property
-    def _pinned(self) -> tuple[sharing.Chosen, int | None] | None:
+    def _pinned(self) -> tuple[Chosen, int | None] | None:
         result = self._board.pinned
-        return (sharing.Chosen(result.problem, result.method, result.seed), result.steps) if result else self._awaited
+        return (Chosen(result.problem, result.method, result.seed), result.steps) if result else self._awaited
 
     def __bool__(self) -> bool:
         return self._pinned is not None
@@ -49,7 +51,7 @@ class Pins:
 
     def drop_if_foreign(self) -> None:
         """A ghost in other units would mean nothing."""
-        if self._pinned and not sharing.same_data(self._pinned[0].problem, self._session.job.problem):
+        if self._pinned and not same_data(self._pinned[0].problem, self._session.job.problem):
             self.keep(None)
 
     def described(self) -> Pin | None:
@@ -57,8 +59,8 @@ class Pins:
         if not self._pinned:
             return None
         (chosen, steps), lab = self._pinned, self._session.lab
-        private = sharing.private_settings(lab, chosen.problem, chosen.method)
-        return None if private else Pin(sharing.as_texts(lab, *chosen), steps)
+        private = private_settings(lab, chosen.problem, chosen.method)
+        return None if private else Pin(as_texts(lab, *chosen), steps)
 
     def repeat(self, pin: Pin | None) -> None:
         if pin and pin == self.described():
@@ -68,7 +70,7 @@ class Pins:
             return
         if self._session.slow or self._session.stage.frozen:
             raise InputError("The pin of a slow or stored model is not run again.")
-        chosen = sharing.chosen_by(self._session.lab, pin.settings)
+        chosen = chosen_by(self._session.lab, pin.settings)
         self._session.check_stored(chosen.problem, chosen.method)
         self._awaited = awaited = chosen, pin.steps
         self.remark = "Running the pinned settings again…"

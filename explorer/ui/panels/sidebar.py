@@ -18,8 +18,8 @@ from explorer.ui.parts import fitting, style
 from explorer.ui.parts.frames import Frames
 from explorer.ui.parts.help import Helper
 from explorer.ui.parts.widgets import SMALL_AND_WIDE, Attempt, Chooser, Control, button, tab_menu
+from explorer.ui.running.chosen import SEED, title_of
 from explorer.ui.running.session import Session
-from explorer.ui.running.sharing import SEED, title_of
 from explorer.ui.running.stage import Stage
 
 DATA_SETTINGS = ("data", "columns", "mask")

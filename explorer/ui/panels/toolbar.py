@@ -13,10 +13,10 @@ from explorer.ui.content.readouts import readouts
 from explorer.ui.parts import fitting, style
 from explorer.ui.parts.help import MARK, helped
 from explorer.ui.parts.widgets import Attempt, button
+from explorer.ui.running.chosen import changes_from
 from explorer.ui.running.job import Job, Snapshot
 from explorer.ui.running.pace import Pace
 from explorer.ui.running.session import Session
-from explorer.ui.running.sharing import changes_from
 from explorer.ui.running.worker import READOUT_SECONDS
 
 READOUTS_HEIGHT = ":host { height: calc(38px * var(--type-scale, 1)); }"

@@ -15,7 +15,8 @@ from explorer.core.settings import Count, Positive, Settings, to_text
 from explorer.errors import InputError
 from explorer.ui.parts import style
 from explorer.ui.parts.help import MARK, helped
-from explorer.ui.running.sharing import from_browser, title_of
+from explorer.ui.running.chosen import title_of
+from explorer.ui.running.links import from_browser
 
 # Twenty round numbers to each power of ten, evenly spaced in their logarithms.
 DECADE = (1, 1.1, 1.25, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 2.8, 3.2, 3.6, 4, 4.5, 5, 5.6, 6.3, 7, 8, 9)

@@ -20,8 +20,8 @@ from explorer.ui.content.hiding import frame_of
 from explorer.ui.replay.holding import held, on_axes_of
 from explorer.ui.replay.recording import Staging, Still, Take, label_of, record
 from explorer.ui.replay.reel import Pool, Reel
+from explorer.ui.running.chosen import changes_from, title_of
 from explorer.ui.running.effort import Effort
-from explorer.ui.running.sharing import changes_from, title_of
 
 POSITIONS, SECONDS = 13, 60.0
 #: Of the pictures before they are compressed. Replays are left out to stay within it, the farthest first.

@@ -16,10 +16,11 @@ from explorer.ui.content import students
 from explorer.ui.panels.board import SUMMARY, SUPPORTS
 from explorer.ui.replay.document import POSITIONS, SECONDS, scene_html
 from explorer.ui.replay.recording import Staging, chosen_slider
+from explorer.ui.running.chosen import Chosen
 from explorer.ui.running.effort import Effort
+from explorer.ui.running.links import from_query
 from explorer.ui.running.pace import Pace
 from explorer.ui.running.scene import Pin, Scene
-from explorer.ui.running.sharing import Chosen, from_query
 
 
 def export(

@@ -12,8 +12,8 @@ from explorer.core.run import Run
 from explorer.core.running import start
 from explorer.core.stopping import OVERDUE, CutShort, holding, stop_if_overdue
 from explorer.numerics.jit import clock
+from explorer.ui.running.chosen import Chosen
 from explorer.ui.running.job import Job
-from explorer.ui.running.sharing import Chosen
 from explorer.ui.running.turns import Seat, Share
 
 CHUNK_SECONDS = 0.02

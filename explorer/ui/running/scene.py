@@ -28,7 +28,7 @@ class Scene:
     lab
         The lab's name.
     settings
-        The seed and whatever differs from the lab's opening state, as text. `sharing.from_query` reads them.
+        The seed and whatever differs from the lab's opening state, as text. `links.from_query` reads them.
     plot, enlarged
         The name of the plot on show, unless that is the lead, and whether it has the page to itself.
     pace

@@ -13,10 +13,10 @@ from explorer.core.running import without_preferred
 from explorer.core.settings import checked_integer, share_out
 from explorer.errors import InputError
 from explorer.ui.running import limits
+from explorer.ui.running.chosen import Chosen, table_of
 from explorer.ui.running.holdings import SESSIONS
 from explorer.ui.running.job import Job, Snapshot
 from explorer.ui.running.pace import Pace
-from explorer.ui.running.sharing import Chosen, table_of
 from explorer.ui.running.stage import Stage
 from explorer.ui.running.studies import Entry, Studies
 from explorer.ui.running.turns import Share

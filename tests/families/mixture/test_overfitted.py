@@ -16,8 +16,8 @@ import explorer as ex
 from explorer.cli.main import main
 from explorer.core.running import resolve
 from explorer.families.mixture.counting.overfitted.ladder import evened_ladder, first_ladder
+from explorer.ui.running.chosen import changes_from
 from explorer.ui.running.session import Session
-from explorer.ui.running.sharing import changes_from
 from explorer.ui.running.stage import Stage
 from tests.support import SIGMAS, assert_mean, run
 

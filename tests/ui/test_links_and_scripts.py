@@ -12,7 +12,7 @@ from explorer.labs.label_switching import LAB
 from explorer.ui.content.own_data import with_data
 from explorer.ui.panels.data_panel import DataPanel
 from explorer.ui.parts.widgets import Control
-from explorer.ui.running import sharing
+from explorer.ui.running.links import as_texts, from_query
 from explorer.ui.running.scene import Scene
 from explorer.ui.running.session import Session
 from explorer.ui.running.stage import Stage
@@ -30,7 +30,7 @@ CHANGES = {
 @given(st.fixed_dictionaries({"method": st.just("tempering")}, optional=CHANGES), st.integers(0, 2**63 - 1))
 def test_a_url_holds_the_settings_and_seed(changes, seed):
     chosen = LAB.setup(changes)
-    read = sharing.from_query(LAB, dict(parse_qsl(Scene("", sharing.as_texts(LAB, *chosen, seed)).to_query())))
+    read = from_query(LAB, dict(parse_qsl(Scene("", as_texts(LAB, *chosen, seed)).to_query())))
     assert read.pop("seed") == seed
     assert repr(LAB.setup(read)) == repr(chosen)
 
@@ -38,8 +38,8 @@ def test_a_url_holds_the_settings_and_seed(changes, seed):
 def test_a_url_never_names_a_file_or_holds_a_users_data(tmp_path):
     (file := tmp_path / "secret.csv").write_text("private\n1\n2\n4\n")
     with pytest.raises(ex.InputError, match="no bundled data set"):
-        sharing.from_query(LAB, {"data": str(file)})
-    assert sharing.as_texts(LAB, *LAB.setup({"data": file, "columns": ["private"]}), 1) == {"seed": "1"}
+        from_query(LAB, {"data": str(file)})
+    assert as_texts(LAB, *LAB.setup({"data": file, "columns": ["private"]}), 1) == {"seed": "1"}
 
 
 ROWS = "".join(f"{value},{value**2 % 7}\n" for value in np.linspace(0, 3, 25))
@@ -79,20 +79,20 @@ def test_no_box_or_address_can_name_a_file(tmp_path):
         control._read()
     for query in ({"nodes": str(secret)}, {"data": "20"}):
         with pytest.raises(ex.InputError, match="bundled"):
-            sharing.from_query(LABS["noisy-hmc"], query)
+            from_query(LABS["noisy-hmc"], query)
 
 
 def test_a_count_of_nodes_travels_in_a_link_but_not_to_other_data():
     lab = LABS["noisy-hmc"]
     problem, method = lab.setup({"data": "six-friends", "nodes": 9})
-    assert sharing.from_query(lab, sharing.as_texts(lab, problem, method, 1))["nodes"] == "9"
+    assert from_query(lab, as_texts(lab, problem, method, 1))["nodes"] == "9"
     assert with_data(problem, "karate").size == 34
 
 
 def test_a_cell_of_a_users_table_stays_out_of_the_link():
     lab, rows = LABS["profile-regression"], "".join(f"{i % 3},{('ill', 'well')[i % 2]}\n" for i in range(20))
     problem = ex.ProfileRegression(data=parse_table(f"dose,state\n{rows}".encode(), "a.csv"), event="ill")
-    assert "ill" not in str(sharing.as_texts(lab, problem, lab.methods[0], 1))
+    assert "ill" not in str(as_texts(lab, problem, lab.methods[0], 1))
     assert with_data(problem, "pima").event is None
 
 

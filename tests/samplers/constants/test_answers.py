@@ -133,3 +133,8 @@ def test_contenders_that_simulate_spend_the_same_and_a_table_is_charged_once():
     assert result.work.count == pytest.approx(sum(each.work for each in shown.values()) - shown["abc-table"].table)
     for each in shown.values():
         assert abs(each.mean - 1.0567) < 4 * 0.4257 / np.sqrt(min(each.effective, 2000))
+
+
+def test_exchange_stays_exact_when_its_proposals_follow_the_hidden_state():
+    problem = Sticky(noise=3.0, law="normal")
+    assert_posterior(run(problem, ex.Exchange(sweeps=20_000)), *problem.moments())

@@ -73,17 +73,17 @@ def scene():
 
 
 @cache
-def ours(particles):
+def ours(particles, repeats):
     """Estimates, and the milliseconds that each took."""
-    (problem, at), repeats = scene(), REPEATS[particles]
+    problem, at = scene()
     target = AssociationTarget(problem, particles, 1, 1)
     z = np.tile(problem.normals(np.array([at[name] for name in problem.free])), (repeats, 1))
     return target.log_likelihood(z), 1e3 * least_cpu(lambda: target.log_likelihood(z), 3) / repeats
 
 
 @cache
-def baseline(particles):
-    rng, repeats, own = np.random.default_rng(1), REPEATS[particles], ours(particles)[0]
+def baseline(particles, repeats):
+    rng, own = np.random.default_rng(1), ours(particles, repeats)[0]
     found, spent = on_cpu(lambda: [numpy_log_likelihood(*scene(), particles, rng) for _ in range(repeats)])
     error = np.sqrt((np.var(found) + own.var()) / repeats)
     assert abs(np.mean(found) - own.mean()) < 5 * error, "the two must estimate the same thing"
@@ -95,8 +95,8 @@ CONTESTS = [
         "Tracking",
         f"A filter of 150 sightings, {particles:,} particles",
         "ms",
-        lambda particles=particles: ours(particles)[1],
-        {"vectorised NumPy": lambda particles=particles: baseline(particles)[1]},
+        lambda particles=particles: ours(particles, REPEATS[particles])[1],
+        {"vectorised NumPy": lambda particles=particles: baseline(particles, REPEATS[particles])[1]},
     )
     for particles in REPEATS
 ]
@@ -104,16 +104,15 @@ HOT_KERNELS = [
     HotKernel(
         "Data association, 1,000 particles",
         "particle, sighting and target",
-        lambda: 1e6 * ours(1000)[1] / (1000 * scene()[0].sightings * scene()[0].targets),
+        lambda: 1e6 * ours(1000, REPEATS[1000])[1] / (1000 * scene()[0].sightings * scene()[0].targets),
         {"multiply-add": 6},  # each track's score is shared, so it is only weighed, combed and thinned
     )
 ]
 
 
 def measure():
-    for particles in REPEATS:
-        variances = np.var(ours(particles)[0]), np.var(baseline(particles)[0])
-        yield Race(f"The log-likelihood's variance, {particles:,} particles", variances[0], "NumPy", variances[1], "")
+    own, theirs = (np.var(side(100, repeats=200)[0]) for side in (ours, baseline))
+    yield Race("The log-likelihood's variance, with 100 particles", own, "NumPy", theirs, "")
     problem, method = LAB.opening()
     timed(problem, method, steps=2)
     result, seconds = timed(problem, method)

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import explorer as ex
 from benchmarks.contests import Contest, HotKernel
-from benchmarks.figures import Figure, least_cpu, timed
+from benchmarks.figures import Figure, Race, least_cpu, timed
 from benchmarks.peers import run_python, run_r
 from explorer.families.causal.estimator import Recipe
 from explorer.families.causal.findings import analysis_of
@@ -66,7 +66,7 @@ def linear_refit(rows=10_000, terms=16, fits=64):
     return 1e9 * least_cpu(lambda: model.refitted(weights)) / weights.size
 
 
-PEERS = {"statsmodels": "statsmodels", "NumPy, by Newton's method": "numpy", "R's glm.fit": "R"}
+PEERS = {"statsmodels": "statsmodels", "NumPy, by Newton's method": "numpy"}
 CONTESTS = [
     Contest(
         "Causal effects",
@@ -82,7 +82,8 @@ HOT_KERNELS = [HotKernel("Weighted linear fit, 16 terms", "row", linear_refit, {
 
 
 def measure():
-    timed(survey(500, True), steps=10)
+    for name in TASKS:
+        yield Race(f"A draw, {name}", our_run(name)[1], "R's glm.fit", their_draw(name, "R"), "ms", 2)
     for name, problem, draws in (
         ("`lalonde-psid`", ex.TreatmentEffect(data="lalonde-psid"), 2000),
         ("100,000 rows, 16 terms", survey(100_000, False), 2000),

@@ -86,7 +86,7 @@ CONTESTS = [
         f"{name}, an effective draw",
         "ms",
         partial(our_draw, name),
-        {"Bergm": partial(bergm, name), "ergmx": partial(ergmx, name)},
+        {"ergmx": partial(ergmx, name)},
         "ergmx",
     )
     for name in TASKS
@@ -95,6 +95,8 @@ HOT_KERNELS = [HotKernel("Toggling ties, with two-stars", "proposal", proposal, 
 
 
 def measure():
+    for name in TASKS:
+        yield Race(f"{name}, an effective draw", our_draw(name), "Bergm", bergm(name), "ms", 2)
     theirs = run_r("ergm", theta=THETA, proposals=PEER_PROPOSALS)
     theirs = theirs and 1e9 * theirs["seconds"][0] / PEER_PROPOSALS
     yield Race("Florentine business, one proposal, our jumps included", proposal(), "ergm", theirs, "ns", 10)

@@ -1,6 +1,8 @@
 """Tempering on a problem that is no mixture: y ~ N(θ, 1) with θ ~ N(0, 10²), where every rung is known exactly."""
 
 import math
+import subprocess
+import sys
 
 import numba
 import numpy as np
@@ -84,3 +86,13 @@ def test_an_adapted_ladder_rises_from_prior_to_posterior(rejection, rungs):
     ladder = adapted_ladder(power_ladder(len(rejection) + 1, 5), np.array(rejection), rungs)
     assert (ladder[0], ladder[-1]) == (0, 1)
     assert (np.diff(ladder) > 0).all()
+
+
+def test_two_threads_can_be_the_first_to_ask_for_the_kernel():
+    script = """
+from explorer.numerics.threads import for_each
+from explorer.samplers.swaps import compiled_sweeps
+for_each(lambda _: compiled_sweeps(), 2, threads=2)
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert not ended.returncode, ended.stderr

@@ -35,7 +35,7 @@ def open_blocks(rankings: Rankings) -> OpenBlocks:
     )
     stated = np.where(sizes[of_items] > 1, np.int16(-1), rankings.ranks)
     sizes, ranks, items = np.ascontiguousarray(distinct)
-    return OpenBlocks(stated, sizes, ranks, items, counts * 1.0, found // count, which.ravel())
+    return OpenBlocks(stated, sizes, ranks, items, counts.astype(float), found // count, which.ravel())
 
 
 def no_blocks(items: int) -> OpenBlocks:

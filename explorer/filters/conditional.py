@@ -123,6 +123,9 @@ def _on_whole_path(data: Floats, task: int, theta: Floats, stream: Stream) -> fl
 @kernel_part
 def hold_shocks(data: Floats, theta: Floats, stream: Stream) -> None:
     """Find the random numbers that would have made the path at these parameters."""
+    own = parts(data)
+    copy(theta, own.theta)
+    _start(own, own.keys, own.path[0])  # it may still be the first state of a proposal that was refused
     _on_whole_path(data, any_integer(SHOCKS), theta, stream)
 
 

@@ -5,9 +5,12 @@ import pytest
 
 import explorer as ex
 from explorer.core.diagnostics import summarise
+from explorer.filters.conditional import hold_shocks, path_in, replay
 from explorer.filters.likelihood import RENEWED
 from explorer.likelihoods.lanes import evaluate
+from explorer.numerics.jit import kernel
 from explorer.numerics.weights import normalised
+from explorer.samplers.particle.paths import take_density
 from tests.filters.cases import (
     assert_matches_quadrature,
     assert_moments,
@@ -111,6 +114,22 @@ def test_interweaving_keeps_the_posterior_of_a_volatility():
         shares = np.sum(weights * below, axis=0)
         variance = np.sum((weights * (below - shares)) ** 2, axis=0) + 0.25 / summarise(draws)["ess"]
         assert np.all(np.abs(shares - [0.25, 0.5, 0.75]) < SIGMAS * np.sqrt(variance))
+
+
+def test_the_shocks_are_those_of_the_path_that_is_kept():
+    """Taking a proposal's density moves the path's first state, even if the proposal is then refused."""
+    running = ex.start(ex.StochasticVolatility(), ex.ParticleGibbs(), seed=1)
+    lane, state = running.paths.lanes[0], running.states[0]
+    path, theta = path_in(lane.data)[0].copy(), running.target.points(state[None, 1:])[0]
+
+    @kernel
+    def refuse_and_replay(lane, refused, theta):
+        take_density(lane, refused)
+        hold_shocks(lane.data, theta, lane.stream)
+        replay(lane.data, theta, lane.stream)
+
+    refuse_and_replay(lane, state + 1, theta)
+    np.testing.assert_allclose(path_in(lane.data)[0], path, atol=1e-9)
 
 
 def test_the_paths_on_show_go_with_the_last_parameters():

@@ -65,6 +65,12 @@ def test_on_a_gaussian_harmonic_steps_are_all_taken_and_stop_growing(kernel, mos
     assert_mean(np.mean((result.posterior["x"] - problem.observed) ** 2, axis=2) * 10**8, 1)
 
 
+@pytest.mark.parametrize("leapfrogs", [4, 5, 20])
+def test_tuned_paths_of_a_fixed_length_do_not_come_full_circle(leapfrogs):
+    result = solve(ex.Gaussian(dimension=10), ex.HMC(leapfrogs=leapfrogs, jitter=0, sweeps=500))
+    assert result.summary()["ess"].min() > 1000
+
+
 @pytest.mark.parametrize("dimension", [60, 120])
 def test_from_the_prior_nuts_learns_a_narrow_and_correlated_shape(dimension):
     problem = ex.Gaussian(dimension=dimension, correlation=0.999, sample_size=10**8)

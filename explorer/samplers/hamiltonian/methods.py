@@ -1,7 +1,7 @@
 """MALA, HMC and NUTS as methods."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import param
 
@@ -51,14 +51,16 @@ class MALA(GradientKernel):
 class PathKernel(GradientKernel):
     """A kernel that follows Hamilton's equations for several leapfrogs."""
 
-    #: On a Gaussian every harmonic step is accepted, so tuning stops at the angle that suits the kernel best.
-    best_angle: ClassVar[float]
-
     integrator = param.Selector(
         default="auto",
         objects=["auto", "leapfrog", "harmonic"],
         doc="Harmonic leapfrogs are exact on a Gaussian of the learnt shape. With auto, tuned steps are harmonic.",
     )
+
+    @property
+    def best_angle(self) -> float:
+        """On a Gaussian every harmonic step is accepted, so tuning stops at the angle that suits the kernel best."""
+        raise NotImplementedError
 
     def path(self, target: Any, step: Any, options: tuple, aim: float, kept: int = 0) -> Part:
         harmonic = self.integrator == "harmonic" or (self.integrator == "auto" and not self.step_size)
@@ -72,7 +74,6 @@ class HMC(PathKernel):
     key = "hmc"
     label = "HMC"
     cites = "duane1987"
-    best_angle = math.pi / 2  # one step then gives an independent draw
 
     leapfrogs = Count(
         None,
@@ -87,6 +88,12 @@ class HMC(PathKernel):
         0.0, bounds=(0, 0.999), doc="How much of its momentum a path hands on. Above 0, the chain is not reversible."
     )
     broken = broken_setting("auxiliary", "correction", "flip")
+
+    @property
+    def best_angle(self) -> float:
+        """An odd number of quarter orbits gives an independent draw. An even number gives the start, or its mirror."""
+        steps = self.leapfrogs or 1
+        return math.pi / 2 * (steps if steps % 2 else steps - 1) / steps
 
     def part(self, target: Any) -> Part:
         options, kept = (self.leapfrogs or 0, self.jitter, self.persistence), target.dimension * (self.persistence > 0)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from explorer.numerics.alignment import aligned
 from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, kernel_part
 from explorer.numerics.products import Finish, in_rows, multiply, multiply_by_transpose, with_views
 from explorer.numerics.vector import exp
@@ -17,7 +18,6 @@ from explorer.numerics.vector import exp
 ACTIVATIONS = ("relu", "leaky relu", "tanh", "erf")
 _TANH, _ERF = 2, 3
 LEAK = 0.2
-CACHE_LINE = 64  # bytes
 _LEAKS = (0.0, LEAK, 1.0, 1.0)
 
 
@@ -55,12 +55,6 @@ def network(sizes: Sequence[int], activation: str = "relu", gain: float | None =
 
 def weight_count(net: Network) -> int:
     return int(net.starts[-1])
-
-
-def aligned(size: int, dtype: Any) -> np.ndarray:
-    """Zeros that begin on a line of the cache, so that vectors seldom straddle two."""
-    padded = np.zeros(size + CACHE_LINE, dtype)
-    return padded[-padded.ctypes.data % CACHE_LINE // padded.itemsize :][:size]
 
 
 def batch(net: Network, examples: int, dtype: Any = np.float64) -> Batch:

@@ -188,6 +188,19 @@ def test_the_logistic_likelihood_across_blocks_and_at_extremes(rows):
     assert problem.target(1, 1).log_likelihood(z) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("apart", "width", "noted"), [(1e-6, 1e6, True), (1e-6, 10, False), (1, 1e6, False)])
+def test_a_note_says_when_rounding_the_predictors_matters(apart, width, noted):
+    rng = np.random.default_rng(1)
+    a, b = rng.standard_normal((2, 2000))
+    frame = pd.DataFrame({"a": a, "c": a + apart * b, "y": rng.random(len(a)) < special.expit(b)})
+    problem = ex.LogisticRegression(data=frame, prior_width=width)
+    x, spreads = stats.zscore(frame[["a", "c"]].to_numpy(), ddof=1), frame[["a", "c"]].std().to_numpy()
+    slopes = np.array([-1, 1]) * spreads * min(1 / apart, width)  # the true ones, if the prior allows
+    exact = special.log_expit(np.where(frame.y, 1, -1) * (x @ slopes)).sum()
+    found = problem.target(1, 1).log_likelihood(np.r_[0, slopes][None] / width)[0]
+    assert (abs(found - exact) > 1e-3) == noted == any("collinear" in note for note in problem.notes())
+
+
 def test_units_do_not_change_a_logistic_evidence():
     frame = outcomes()
     usual = solve(ex.LogisticRegression(data=frame), "importance").log_evidence

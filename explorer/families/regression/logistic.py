@@ -13,6 +13,7 @@ from explorer.errors import InputError
 from explorer.families.regression.design import Regression
 from explorer.likelihoods.lanes import built_in
 from explorer.likelihoods.target import Likelihood, by_formula
+from explorer.numerics.alignment import aligned
 from explorer.numerics.jit import Floats, kernel_inline, kernel_part, kernel_reduction, local, local_singles
 from explorer.numerics.random import Stream
 from explorer.numerics.vector import exp, product, total
@@ -21,8 +22,10 @@ from explorer.priors.prior import Prior
 Singles = NDArray[np.float32]
 
 BLOCK = 512  # a product of this many numbers up to 2 cannot overflow
-#: Bytes in a cache line, and the rows that a vectorised loop takes at once. Any left over would go one by one.
-LINE, ROWS_AT_ONCE = 64, 32
+#: The rows that a vectorised loop takes at once. Any left over would go one by one.
+ROWS_AT_ONCE = 32
+#: The relative error of a single, and the most by which that may move the log-likelihood unremarked.
+ROUNDING, NEGLIGIBLE = 2.0**-24, 0.05
 
 
 class LogisticRegression(Regression):
@@ -76,6 +79,18 @@ class LogisticRegression(Regression):
         columns = np.vstack([np.ones(len(design.y)), design.centred / design.spreads[:, None]])
         return (columns * (2 * design.y - 1)).astype(np.float32).astype(float)
 
+    def notes(self) -> list[str]:
+        """Rounding errors add up as a random walk, times coefficients that only collinear predictors make huge."""
+        harmless = NEGLIGIBLE / (ROUNDING * math.sqrt(self.observations))
+        if self.prior_width <= harmless:
+            return super().notes()
+        least_spread = np.linalg.svd(self.signed_columns(), compute_uv=False)[-1] / math.sqrt(self.observations)
+        rounded = (
+            "Some predictors are all but collinear, and under so wide a prior their rounding to seven digits can move "
+            f"the evidence. Leave one out, or lower prior_width below {harmless:,.0f}."
+        )
+        return super().notes() + [rounded] * bool(least_spread * harmless < 1)
+
     def likelihood(self) -> Likelihood:
         signed = self.signed_columns()
         return Likelihood(
@@ -89,9 +104,7 @@ class LogisticRegression(Regression):
 def _packed(signed: Floats) -> Floats:
     """The columns as singles, each padded with zeros and starting a cache line. A last double undoes the padding."""
     padding = -signed.shape[1] % ROWS_AT_ONCE
-    size = len(signed) * (signed.shape[1] + padding) // 2 + 1
-    room = np.zeros(size + LINE // 8)
-    data = room[-room.ctypes.data % LINE // 8 :][:size]
+    data = aligned(len(signed) * (signed.shape[1] + padding) // 2 + 1)
     data[:-1].view(np.float32).reshape(len(signed), -1)[:, : signed.shape[1]], data[-1] = signed, padding * math.log(2)
     return data
 

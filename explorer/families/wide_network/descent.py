@@ -10,11 +10,11 @@ import numpy as np
 from explorer.families.wide_network.examples import Examples
 from explorer.families.wide_network.kinks import Sweeps, sweep_back, sweep_forward, sweeps_and_rest
 from explorer.families.wide_network.limit import Architecture
+from explorer.numerics.alignment import aligned
 from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline
 from explorer.numerics.network import (
     Batch,
     Network,
-    aligned,
     backward,
     batch,
     evaluated,

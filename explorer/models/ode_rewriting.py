@@ -31,7 +31,7 @@ class _Captured:
     place: int
 
 
-class _Code:
+class Code:
     """A function's statements, before any is typed."""
 
     def __init__(self, function: Any) -> None:
@@ -48,7 +48,7 @@ class _Code:
         found = [each for _, each in self.assignments() if each.target.name == variable.name]
         if len(found) != 1 or (only_use and self.mentions(variable) != 2):
             return None
-        value = found[0].value.value if _is(found[0], "cast") else found[0].value
+        value = found[0].value.value if is_operation(found[0], "cast") else found[0].value
         return self.source(value, only_use) if isinstance(value, ir.Var) else found[0]
 
     def mentions(self, variable: Any) -> int:
@@ -56,7 +56,7 @@ class _Code:
 
     def constant(self, variable: Any) -> Any:
         """What a global, or an attribute of a module, refers to."""
-        if _is(source := self.source(variable), "getattr"):
+        if is_operation(source := self.source(variable), "getattr"):
             owner = self.constant(source.value.value)
             return getattr(owner, source.value.attr, None) if isinstance(owner, ModuleType) else None
         return source.value.value if source and isinstance(source.value, ir.Global | ir.FreeVar) else None
@@ -64,9 +64,9 @@ class _Code:
     def written_out(self, variable: Any) -> tuple[Any, Any] | None:
         """For ``[a, b]`` or ``np.array([a, b])`` with no other use, the assignments of the whole and of the list."""
         whole = listed = self.source(variable, only_use=True)
-        if _is(whole, "call") and self.constant((call := whole.value).func) is np.array:
+        if is_operation(whole, "call") and self.constant((call := whole.value).func) is np.array:
             listed = self.source(call.args[0], only_use=True) if len(call.args) == 1 and not call.kws else None
-        return (whole, listed) if _is(listed, "build_list") and listed.value.items else None
+        return (whole, listed) if is_operation(listed, "build_list") and listed.value.items else None
 
     def add(self, block: Any, before: Any, value: Any) -> Any:
         variable = block.scope.make_temp(before.loc)
@@ -75,7 +75,7 @@ class _Code:
         return variable
 
 
-def _is(assignment: Any, operation: str) -> bool:
+def is_operation(assignment: Any, operation: str) -> bool:
     return assignment is not None and isinstance(assignment.value, ir.Expr) and assignment.value.op == operation
 
 
@@ -85,9 +85,9 @@ def _make_tuple(whole: Any, listed: Any) -> None:
         whole.value = listed.target
 
 
-def _rewrite_calls(code: _Code) -> None:
+def _rewrite_calls(code: Code) -> None:
     for block, statement in code.assignments():
-        if _is(statement, "call") and any(code.constant(statement.value.func) is solver for solver in SOLVERS):
+        if is_operation(statement, "call") and any(code.constant(statement.value.func) is solver for solver in SOLVERS):
             call, lift = statement.value, partial(_lifted, code, block, statement)
             for argument in (*call.args, *dict(call.kws).values()):
                 if found := code.written_out(argument):
@@ -96,9 +96,9 @@ def _rewrite_calls(code: _Code) -> None:
             call.kws = [(key, lift(each) if key == "rhs" else each) for key, each in call.kws]
 
 
-def _lifted(code: _Code, block: Any, call: Any, rhs: Any) -> Any:
+def _lifted(code: Code, block: Any, call: Any, rhs: Any) -> Any:
     """The variables are read at the call, since Python would see any change made after the `def`."""
-    if not _is(made := code.source(rhs), "make_function") or made.value.defaults is not None:
+    if not is_operation(made := code.source(rhs), "make_function") or made.value.defaults is not None:
         return rhs
     nested, parent = made.value.code, code.function.func_id.func
     inherited = dict(zip(parent.__code__.co_freevars, parent.__closure__ or (), strict=True))
@@ -111,14 +111,14 @@ def _lifted(code: _Code, block: Any, call: Any, rhs: Any) -> Any:
     return code.add(block, call, ir.Expr.build_tuple([head, *map(block.scope.get_exact, own)], call.loc))
 
 
-def _drop_unused_functions(code: _Code) -> None:
+def _drop_unused_functions(code: Code) -> None:
     """numba would try to compile one even so."""
     for _, statement in code.assignments():
-        if _is(statement, "make_function") and code.mentions(statement.target) == 1:
+        if is_operation(statement, "make_function") and code.mentions(statement.target) == 1:
             statement.value = ir.Const(None, statement.loc)
 
 
-def _rewrite_derivative(code: _Code) -> None:
+def _rewrite_derivative(code: Code) -> None:
     returned = [code.written_out(each.value) for _, each in code.statements() if isinstance(each, ir.Return)]
     lists = [found for found in returned if found]
     if len(lists) == len(returned) and len({len(listed.value.items) for _, listed in lists}) == 1:
@@ -134,7 +134,7 @@ def _rewrite_derivative(code: _Code) -> None:
             statement.value = ir.Expr.static_getitem(packed, statement.value.value.place, None, statement.loc)
 
 
-def _compiler(name: str, *rewrites: Callable[[_Code], None]) -> type:
+def rewriting_compiler(name: str, *rewrites: Callable[[Code], None]) -> Any:
     """numba's usual pipeline, with `rewrites` at its start."""
 
     @register_pass(mutates_CFG=False, analysis_only=False)
@@ -146,7 +146,7 @@ def _compiler(name: str, *rewrites: Callable[[_Code], None]) -> type:
 
         def run_pass(self, state: Any) -> bool:
             for rewrite in rewrites:
-                rewrite(_Code(state.func_ir))
+                rewrite(Code(state.func_ir))
             state.func_ir._definitions = build_definitions(state.func_ir.blocks)
             return True
 
@@ -160,8 +160,9 @@ def _compiler(name: str, *rewrites: Callable[[_Code], None]) -> type:
     return Compiler
 
 
-CallerCompiler = _compiler("caller", _rewrite_calls, _drop_unused_functions)
-_DerivativeCompiler = _compiler("derivative", _rewrite_derivative)
+CALLER_REWRITES = _rewrite_calls, _drop_unused_functions
+CallerCompiler = rewriting_compiler("caller", *CALLER_REWRITES)
+_DerivativeCompiler = rewriting_compiler("derivative", _rewrite_derivative)
 
 
 def as_derivative(dispatcher: Any) -> Any:

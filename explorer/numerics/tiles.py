@@ -25,11 +25,13 @@ _VECTOR = ir.VectorType(_FLOAT, LANES)
 _ZERO = _VECTOR(None)
 
 
-class _Code:
-    """LLVM's builder, with the few operations on vectors that tiles need."""
+class VectorCode:
+    """LLVM's builder, with the few operations on vectors that products need."""
 
-    def __init__(self, builder: Any) -> None:
-        self.builder = builder
+    def __init__(self, builder: Any, bits: int = 32) -> None:
+        self.builder, self.lanes = builder, LANES * 32 // bits
+        self.vector = ir.VectorType(_FLOAT if bits == 32 else ir.DoubleType(), self.lanes)
+        self.suffix = f"v{self.lanes}f{bits}"
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.builder, name)
@@ -43,7 +45,7 @@ class _Code:
 
     def address(self, matrix: Any, row: Any, column: Any) -> Any:
         offset = self.add(*map(self.mul, (row, column), self.parts(matrix.strides)))
-        return self.bitcast(self.gep(self.bitcast(matrix.data, cgutils.voidptr_t), [offset]), _FLOAT.as_pointer())
+        return self.bitcast(self.gep(self.bitcast(matrix.data, cgutils.voidptr_t), [offset]), matrix.data.type)
 
     def rows_from(self, matrix: Any, first: Any, count: int) -> list:
         """Those past the end repeat the last."""
@@ -51,32 +53,32 @@ class _Code:
         return [self.llvm("smin.i64", _INDEX, self.add(first, _INDEX(i)), last) for i in range(count)]
 
     def spread(self, value: Any) -> Any:
-        one = self.insert_element(ir.VectorType(value.type, LANES)(None), value, _INDEX(0))
-        return self.shuffle_vector(one, one, ir.VectorType(_SHORT, LANES)(None))
+        one = self.insert_element(ir.VectorType(value.type, self.lanes)(None), value, _INDEX(0))
+        return self.shuffle_vector(one, one, ir.VectorType(_SHORT, self.lanes)(None))
 
     def mask(self, matrix: Any, column: Any) -> Any:
         """The lanes from this column on that lie within the matrix."""
-        left = self.trunc(self.sub(self.parts(matrix.shape)[1], column), _SHORT)
-        return self.icmp_signed("<", ir.VectorType(_SHORT, LANES)(list(range(LANES))), self.spread(left))
+        left = self.trunc(self.sub(self.parts(matrix.shape)[-1], column), _SHORT)
+        return self.icmp_signed("<", ir.VectorType(_SHORT, self.lanes)(list(range(self.lanes))), self.spread(left))
 
     def read(self, start: Any, vector: int = 0, mask: Any = None) -> Any:
-        pointer = self.gep(self.bitcast(start, _VECTOR.as_pointer()), [_INDEX(vector)])
+        pointer = self.gep(self.bitcast(start, self.vector.as_pointer()), [_INDEX(vector)])
         if mask is None:
             return self.load(pointer, align=4)
-        return self.llvm(f"masked.load.v{LANES}f32.p0", _VECTOR, pointer, _SHORT(4), mask, _ZERO)
+        return self.llvm(f"masked.load.{self.suffix}.p0", self.vector, pointer, _SHORT(4), mask, self.vector(None))
 
     def write(self, value: Any, start: Any, vector: int = 0, mask: Any = None) -> None:
-        pointer = self.gep(self.bitcast(start, _VECTOR.as_pointer()), [_INDEX(vector)])
+        pointer = self.gep(self.bitcast(start, self.vector.as_pointer()), [_INDEX(vector)])
         if mask is None:
             self.store(value, pointer, align=4)
         else:
-            self.llvm(f"masked.store.v{LANES}f32.p0", ir.VoidType(), value, pointer, _SHORT(4), mask)
+            self.llvm(f"masked.store.{self.suffix}.p0", ir.VoidType(), value, pointer, _SHORT(4), mask)
 
     def new_sum(self) -> Any:
-        return cgutils.alloca_once_value(self.builder, _ZERO)
+        return cgutils.alloca_once_value(self.builder, self.vector(None))
 
     def add_product(self, total: Any, a: Any, b: Any) -> None:
-        self.store(self.llvm(f"fmuladd.v{LANES}f32", _VECTOR, a, b, self.load(total)), total)
+        self.store(self.llvm(f"fmuladd.{self.suffix}", self.vector, a, b, self.load(total)), total)
 
 
 def _instructions(write: Callable[..., Any], returns: Any, *kinds: Any) -> tuple:
@@ -89,7 +91,7 @@ def _instructions(write: Callable[..., Any], returns: Any, *kinds: Any) -> tuple
             return context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
 
         if AVAILABLE and kinds[0].dtype == types.float32:
-            return write(_Code(builder), *map(opened, signature.args, values))
+            return write(VectorCode(builder), *map(opened, signature.args, values))
         return context.get_constant_null(returns)
 
     return returns(*(types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds)), generate

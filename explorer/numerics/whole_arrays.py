@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import types
+from numba import carray, types
 
 from explorer.numerics import vector
 from explorer.numerics.jit import kernel_inline
@@ -18,11 +18,9 @@ EXP, LOG, LOG1P = range(3)
 
 @kernel_inline
 def _log1p(x: float) -> float:
-    """Near 0 the series for log takes x itself, so that none of its digits are lost."""
-    ratio, series = x / (2 + x), 0.0
-    for coefficient in vector._ARTANH:
-        series = series * (ratio * ratio) + coefficient
-    return ratio * series if (x > -0.29) & (x < 0.41) else vector.log(1 + x)
+    """The second term restores the digits of x that are lost in adding 1."""
+    rounded = 1 + x
+    return vector.log(rounded) + (x - (rounded - 1)) / rounded
 
 
 @kernel_inline
@@ -51,14 +49,21 @@ def _log1ps(values: Any, out: Any, count: int, _: float) -> None:
 
 
 def _log_sums(values: Any, out: Any, count: int, number: float) -> None:
+    """The exps and logs have a loop each, since one long chain of operations would leave the processor waiting."""
     inside = 0
     for i in range(count):
         gap = abs(values[i] - number)
-        out[i] = max(values[i], number) + _log1p(vector.exp(-gap))
+        out[i] = vector.exp(-gap)
         inside += gap < 708
+    for i in range(count):
+        out[i] = max(values[i], number) + _log1p(out[i])
     for i in range(count * (inside < count)):
         if not abs(values[i] - number) < 708:
             out[i] = np.logaddexp(values[i], number)
 
 
-LOOPS: dict[Any, Callable] = {np.exp: _exps, np.log: _logs, np.log1p: _log1ps, np.logaddexp: _log_sums}
+def _total(values: Any, out: Any, count: int, _: float) -> None:
+    out[0] = vector.total(carray(values, count))
+
+
+LOOPS: dict[Any, Callable] = {np.exp: _exps, np.log: _logs, np.log1p: _log1ps, np.logaddexp: _log_sums, np.sum: _total}

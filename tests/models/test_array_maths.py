@@ -84,3 +84,24 @@ def test_calls_in_loops_branches_and_place():
         return out
 
     assert njit(mixed, pipeline_class=ArrayCompiler)(x := np.linspace(-1, 1, 9)) == pytest.approx(mixed(x), rel=1e-13)
+
+
+def test_sums():
+    def totals(x):
+        return np.sum(x), (2 * x).sum(), x[:0].sum()
+
+    compiled = njit(totals, pipeline_class=ArrayCompiler)
+    assert compiled(np.arange(1001.0).reshape(7, -1)) == (500_500, 1_001_000, 0)
+    assert np.isnan(compiled(np.array([[math.inf, -math.inf]]))[0])
+
+
+@pytest.mark.long
+def test_sums_along_an_axis_and_of_a_name_that_is_reused():
+    def totals(x):
+        total = x.sum
+        for _ in range(2):
+            x = x + x.sum()
+        return total() + x.sum(0) + np.sum(x, axis=1) + np.sum(x, 0) + (x > 0).sum()
+
+    x = np.arange(4.0).reshape(2, 2)
+    np.testing.assert_array_equal(njit(totals, pipeline_class=ArrayCompiler)(x), totals(x))

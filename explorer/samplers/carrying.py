@@ -13,7 +13,7 @@ from explorer.numerics.history import History, Tape, record
 from explorer.numerics.jit import Floats, Integers, kernel, local, local_integers
 from explorer.numerics.vector import copy
 from explorer.samplers.metropolis import POSTERIOR, MetropolisRun
-from explorer.samplers.moves import JUMPS_TAKEN, NO_FLOOR, STEPS_TAKEN, Tuning, move
+from explorer.samplers.moves import JUMPS_TAKEN, NO_FLOOR, STEPS_TAKEN, Tuning, forget, move
 from explorer.samplers.proposals import Proposals
 from explorer.samplers.smc import SMCRun
 
@@ -74,12 +74,13 @@ def _sweeps(
     count: int,
 ) -> None:
     dimension, members, point = states.shape[1] - 1, local_integers(1), local(tape.points.shape[1] - 1)
-    members[0] = 0
+    members[0], density = 0, local(1)
+    forget(density)
     for i in range(len(point)):
         point[i] = 0.0
     for step in range(count):
         taken = counts[0, STEPS_TAKEN] + counts[0, JUMPS_TAKEN]
-        move(lane, proposals, tuning, beta, NO_FLOOR, states, members, counts)
+        move(lane, proposals, tuning, beta, NO_FLOOR, states, members, density, counts)
         moved = counts[0, STEPS_TAKEN] + counts[0, JUMPS_TAKEN] - taken
         if not after:
             _settle(lane, after, states, point[dimension:])

@@ -11,17 +11,29 @@ import numpy as np
 
 from explorer.likelihoods.lanes import Lane, evaluate
 from explorer.likelihoods.target import Target
-from explorer.numerics import gaussian
-from explorer.numerics.acceptance import accept
-from explorer.numerics.jit import Floats, Integers, kernel, kernel_part, local, local_integers, local_matrix
-from explorer.numerics.random import uniform
+from explorer.numerics.acceptance import accept, acceptance_probability
+from explorer.numerics.jit import (
+    Floats,
+    Integers,
+    kernel,
+    kernel_inline,
+    kernel_part,
+    kernel_pasted,
+    kernel_reduction,
+    local,
+    local_integers,
+    local_matrix,
+)
+from explorer.numerics.random import Stream, uniform
 from explorer.numerics.vector import copy
-from explorer.samplers.proposals import Proposals, draw, log_density, random_step
+from explorer.samplers.proposals import Proposals, draw, fill_log_densities, log_density, random_step
 
 STEPS, STEPS_TAKEN, JUMPS, JUMPS_TAKEN = range(4)
 NO_FLOOR = math.nan
 BEST_ACCEPTANCE = 0.28
 ROWS_AT_ONCE = 64
+#: With fewer jumps in a batch, it is quicker to find their densities one by one than to find every member's.
+JUMPS_WORTH_PACKING = 3
 
 
 class Tuning(NamedTuple):
@@ -46,6 +58,32 @@ class Tuning(NamedTuple):
         return Tuning(step_sizes, np.clip(jumping / (jumping + travel / 2), 0.1, 0.85))
 
 
+@kernel_inline
+def forget(densities: Floats) -> None:
+    for place in range(len(densities)):
+        densities[place] = np.nan
+
+
+@kernel_reduction
+def _log_prior_ratio(new: Floats, z: Floats) -> float:
+    result = 0.0
+    for i in range(len(z)):
+        result += (z[i] - new[i]) * (z[i] + new[i])
+    return result / 2
+
+
+@kernel_pasted
+def _propose(proposals: Proposals, tuning: Tuning, mixture: int, z: Floats, stream: Stream, new: Floats) -> int:
+    """Give the kind of move."""
+    if uniform(stream) < tuning.jump_shares[mixture]:
+        draw(proposals, mixture, stream, new)
+        return JUMPS
+    # Lengths vary, because a target's scale often does.
+    length = tuning.step_sizes[mixture] * 2.38 / math.sqrt(len(z)) * math.exp(0.6 - 3.5 * uniform(stream) ** 3)
+    random_step(proposals, mixture, z, length, stream, new)
+    return STEPS
+
+
 @kernel_part
 def move(
     lane: Lane,
@@ -55,40 +93,60 @@ def move(
     floor: float,
     states: Floats,
     members: Integers,
+    densities: Floats,
     counts: Integers,
 ) -> None:
-    """Move the states `members` once, in one batch of likelihood calls. They share one β and mixture, or none."""
-    dimension, stream = states.shape[1] - 1, lane.stream
-    proposed, values = local_matrix(len(members), dimension), local(len(members))
-    log_ratios, places, kinds = local(len(members)), local_integers(len(members)), local_integers(len(members))
+    """Move the states `members` once, in one batch of likelihood calls. They share one β and mixture, or none.
+
+    `densities` carries each member's log density under its mixture from move to move. `forget` them at the start, and
+    whenever anything else moves a member.
+    """
+    size, stream = len(members), lane.stream
+    proposed, new_densities, values = local_matrix(size, states.shape[1] - 1), local(size), local(size)
+    log_ratios, chances, places, kinds = local(size), local(size), local_integers(size), local_integers(size)
+    # The two routes round differently, so the choice must not depend on where a chunk of moves begins.
+    in_packs = len(betas) == 1 and size * tuning.jump_shares[0] >= JUMPS_WORTH_PACKING
+    if in_packs and np.isnan(densities[0]):
+        for place in range(size):
+            copy(states[members[place], 1:], proposed[place])
+        fill_log_densities(proposals, proposed, densities)
+
+    for place in range(size):
+        mixture = min(place, len(betas) - 1)
+        kinds[place] = _propose(proposals, tuning, mixture, states[members[place], 1:], stream, proposed[place])
+        counts[mixture, kinds[place]] += 1
+        chances[place], new_densities[place] = uniform(stream) if betas[mixture] == 0 else 0.0, np.nan
+    if in_packs:
+        fill_log_densities(proposals, proposed, new_densities)
+
     waiting = 0
-    for place in range(len(members)):
-        mixture, z, new = min(place, len(betas) - 1), states[members[place], 1:], proposed[waiting]
-        if uniform(stream) < tuning.jump_shares[mixture]:
-            draw(proposals, mixture, stream, new)
-            kind, log_ratio = JUMPS, log_density(proposals, mixture, z) - log_density(proposals, mixture, new)
-        else:  # lengths vary, because a target's scale often does
-            length = (
-                tuning.step_sizes[mixture] * 2.38 / math.sqrt(dimension) * math.exp(0.6 - 3.5 * uniform(stream) ** 3)
-            )
-            random_step(proposals, mixture, z, length, stream, new)
-            kind, log_ratio = STEPS, 0.0
-        counts[mixture, kind] += 1
-        log_ratio += gaussian.log_density(new) - gaussian.log_density(z)
+    for place in range(size):
+        mixture, z, new = min(place, len(betas) - 1), states[members[place], 1:], proposed[place]
+        log_ratio = _log_prior_ratio(new, z)
+        if kinds[place] == JUMPS:
+            if np.isnan(densities[place]):
+                densities[place] = log_density(proposals, mixture, z)
+            if not in_packs:
+                new_densities[place] = log_density(proposals, mixture, new)
+            log_ratio += densities[place] - new_densities[place]
         if betas[mixture] == 0:  # the prior alone can reject, which saves a call
-            if not accept(stream, log_ratio):
+            if not chances[place] < acceptance_probability(log_ratio):
                 continue
             log_ratio = 0.0
-        log_ratios[waiting], places[waiting], kinds[waiting] = log_ratio, place, kind
+        if waiting < place:
+            copy(new, proposed[waiting])
+        log_ratios[waiting], places[waiting] = log_ratio, place
         waiting += 1
+
     evaluate(lane, proposed[:waiting], values[:waiting])
     for row in range(waiting):
-        mixture, state = min(places[row], len(betas) - 1), states[members[places[row]]]
+        place = places[row]
+        mixture, state = min(place, len(betas) - 1), states[members[place]]
         heated = betas[mixture] * (values[row] - state[0]) if betas[mixture] else 0.0
         if not values[row] <= floor and accept(stream, log_ratios[row] + heated):
-            state[0] = values[row]
+            state[0], densities[place] = values[row], new_densities[place]
             copy(proposed[row], state[1:])
-            counts[mixture, kinds[row] + 1] += 1
+            counts[mixture, kinds[place] + 1] += 1
 
 
 @kernel
@@ -105,13 +163,15 @@ def _walk(
     trail: Floats,
     counts: Integers,
 ) -> None:
-    members = local_integers(last - first)
+    members, densities = local_integers(last - first), local(last - first)
+    forget(densities)
     for place in range(len(members)):
         members[place] = first + place
     for stop in range(len(trail)):
         for _ in range(moves):
             for start in range(0, len(members), ROWS_AT_ONCE):
-                move(lane, proposals, tuning, beta, floor, states, members[start : start + ROWS_AT_ONCE], counts)
+                batch = slice(start, start + ROWS_AT_ONCE)
+                move(lane, proposals, tuning, beta, floor, states, members[batch], densities[batch], counts)
         copy(states[first:last], trail[stop, first:last])
 
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from explorer.numerics import gaussian
 from explorer.numerics.clusters import cluster
-from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, kernel_part, local
-from explorer.numerics.random import Stream, categorical, log_gamma, normal, uniform
-from explorer.numerics.vector import dot, log, log_sum
+from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, kernel_part, local, local_matrix
+from explorer.numerics.packs import WIDTH, pack, repeated, unpack
+from explorer.numerics.random import Stream, categorical, fill_normal, log_gamma, uniform
+from explorer.numerics.vector import dot, exp, log, log_sum
 from explorer.numerics.weights import resample
 
 PRIOR_SHARE = 0.02
@@ -42,7 +43,7 @@ class Proposals(NamedTuple):
 
     def log_density(self, z: Floats) -> Floats:
         out = np.empty(z.shape[:-1])
-        _log_densities(self, np.ascontiguousarray(z).reshape(-1, z.shape[-1]), out.reshape(-1))
+        fill_log_densities(self, np.ascontiguousarray(z).reshape(-1, z.shape[-1]), out.reshape(-1))
         return out
 
 
@@ -103,12 +104,11 @@ def degrees_of_freedom(dimension: int) -> float:
     return 6.0 + 2 * dimension
 
 
-@kernel_inline
-def _displace(proposals: Proposals, component: int, origin: Floats, scale: float, stream: Stream, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = scale * normal(stream)
+@kernel_part
+def _displace(root: Floats, origin: Floats, scale: float, stream: Stream, out: Floats) -> None:
+    fill_normal(stream, out)
     for i in range(len(out) - 1, -1, -1):
-        out[i] = origin[i] + dot(proposals.roots[component, i, : i + 1], out)
+        out[i] = origin[i] + scale * dot(root[i, : i + 1], out)
 
 
 @kernel_inline
@@ -117,26 +117,32 @@ def _component(proposals: Proposals, mixture: int, stream: Stream) -> int:
     return first + categorical(stream, proposals.weights[first : proposals.starts[mixture + 1]])
 
 
-@kernel_part
+@kernel_inline
 def draw(proposals: Proposals, mixture: int, stream: Stream, out: Floats) -> None:
     if uniform(stream) < proposals.prior_shares[mixture]:
-        for i in range(len(out)):
-            out[i] = normal(stream)
+        fill_normal(stream, out)
     else:
         component, half = _component(proposals, mixture, stream), degrees_of_freedom(len(out)) / 2
         scale = math.sqrt(half) * math.exp(-log_gamma(stream, half) / 2)
-        _displace(proposals, component, proposals.means[component], scale, stream, out)
+        _displace(proposals.roots[component], proposals.means[component], scale, stream, out)
 
 
-@kernel_part
+@kernel_inline
 def random_step(proposals: Proposals, mixture: int, origin: Floats, scale: float, stream: Stream, out: Floats) -> None:
     """A symmetric step, shaped like a component that is chosen without regard to the origin."""
-    _displace(proposals, _component(proposals, mixture, stream), origin, scale, stream, out)
+    _displace(proposals.roots[_component(proposals, mixture, stream)], origin, scale, stream, out)
+
+
+@kernel_inline
+def _log_t(distance: float, dimension: int) -> float:
+    """Less its constant, at this squared distance from the mean."""
+    dof = degrees_of_freedom(dimension)
+    return -(dof + dimension) / 2 * log(1 + distance * (1 / dof))
 
 
 @kernel_part
 def log_density(proposals: Proposals, mixture: int, z: Floats) -> float:
-    first, dof = proposals.starts[mixture], degrees_of_freedom(len(z))
+    first = proposals.starts[mixture]
     log_constants = proposals.log_constants[first : proposals.starts[mixture + 1]]
     terms, offset = local(len(log_constants) + 1), local(len(z))
     for place in range(len(log_constants)):
@@ -145,9 +151,9 @@ def log_density(proposals: Proposals, mixture: int, z: Floats) -> float:
             offset[i] = z[i] - mean[i]
         for i in range(len(z)):
             distance += dot(whitener[i, : i + 1], offset) ** 2
-        terms[place] = 1 + distance / dof
+        terms[place] = distance
     for place in range(len(log_constants)):  # apart, so that it vectorises
-        terms[place] = log_constants[place] - (dof + len(z)) / 2 * log(terms[place])
+        terms[place] = log_constants[place] + _log_t(terms[place], len(z))
     terms[-1] = math.log(proposals.prior_shares[mixture]) + gaussian.log_density(z)
     return log_sum(terms)
 
@@ -159,6 +165,42 @@ def _draw_rows(proposals: Proposals, stream: Stream, z: Floats) -> None:
 
 
 @kernel
-def _log_densities(proposals: Proposals, z: Floats, out: Floats) -> None:
-    for row in range(len(z)):
-        out[row] = log_density(proposals, 0, z[row])
+def fill_log_densities(proposals: Proposals, z: Floats, out: Floats) -> None:
+    """`log_density` of the first mixture at each row, for a pack of rows at a time."""
+    dimension, components = z.shape[1], proposals.starts[1]
+    columns, offsets = local_matrix(dimension, WIDTH), local_matrix(dimension, WIDTH)
+    terms, highest, sums = local_matrix(components + 1, WIDTH), local(WIDTH), local(WIDTH)
+    prior_constant = math.log(proposals.prior_shares[0]) - dimension * gaussian.HALF_LOG_2PI
+    for first in range(0, len(z), WIDTH):
+        rows, results = z[first : first + WIDTH], out[first : first + WIDTH]
+        prior = repeated(prior_constant)
+        for i in range(dimension):
+            unpack(repeated(0.0), columns[i])
+            for k in range(len(rows)):
+                columns[i, k] = rows[k, i]
+        for i in range(dimension):  # apart, because a vector is slow to load straight after its parts are stored
+            prior += repeated(-0.5) * pack(columns[i]) * pack(columns[i])
+        unpack(prior, terms[components])
+        unpack(prior, highest)
+
+        for component in range(components):
+            mean, whitener, distances = proposals.means[component], proposals.whiteners[component], repeated(0.0)
+            for i in range(dimension):
+                unpack(pack(columns[i]) - repeated(mean[i]), offsets[i])
+                whitened = repeated(0.0)
+                for j in range(i + 1):
+                    whitened += repeated(whitener[i, j]) * pack(offsets[j])
+                distances += whitened * whitened
+            unpack(distances, terms[component])
+        for component in range(components):
+            log_constant = proposals.log_constants[component]
+            for k in range(WIDTH):
+                terms[component, k] = log_constant + _log_t(terms[component, k], dimension)
+                highest[k] = max(highest[k], terms[component, k])
+
+        unpack(repeated(0.0), sums)
+        for component in range(components + 1):
+            for k in range(WIDTH):
+                sums[k] += exp(terms[component, k] - highest[k])
+        for k in range(len(results)):
+            results[k] = highest[k] + log(sums[k])

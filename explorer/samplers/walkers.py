@@ -5,8 +5,8 @@ import numpy as np
 from explorer.likelihoods.lanes import Lane
 from explorer.numerics.gaussian import uniforms
 from explorer.numerics.history import History, Tape
-from explorer.numerics.jit import Floats, Integers, kernel
-from explorer.samplers.moves import NO_FLOOR, Tuning, move
+from explorer.numerics.jit import Floats, Integers, kernel, local
+from explorer.samplers.moves import NO_FLOOR, Tuning, forget, move
 from explorer.samplers.proposals import Proposals, blended, fitted, prior_only, stacked
 from explorer.samplers.smc import SMCRun
 from explorer.samplers.swaps import Replicas, exchange
@@ -79,7 +79,10 @@ def _sweeps(
     tape: Tape,
     count: int,
 ) -> None:
+    densities = local(len(betas))
     for step in range(count):
+        if step == 0 or len(betas) > 1:  # states change rungs
+            forget(densities)
         for _ in range(moves):
-            move(lane, proposals, tuning, betas, NO_FLOOR, replicas.states, replicas.on_rung, counts)
+            move(lane, proposals, tuning, betas, NO_FLOOR, replicas.states, replicas.on_rung, densities, counts)
         exchange(betas, alternate, replicas, lane.stream, tape, step)

@@ -20,7 +20,7 @@ from explorer.numerics.random import Stream, streams
 from explorer.numerics.vector import copy
 from explorer.samplers.chains import doubling_rounds
 from explorer.samplers.metropolis import POSTERIOR, MetropolisRun
-from explorer.samplers.moves import NO_FLOOR, Tuning, move
+from explorer.samplers.moves import NO_FLOOR, Tuning, forget, move
 from explorer.samplers.particle.patience import Patient
 from explorer.samplers.proposals import Proposals, draw, log_density
 
@@ -46,13 +46,14 @@ class Side(NamedTuple):
 def _sweeps(sides: tuple[Side, Side], pair: Integers, jumps: Integers, stream: Stream, tape: Tape, count: int) -> None:
     """`pair` holds the numbers of the chain's model and of its partner. A point is the model's number, and then z."""
     point, visits = local(tape.points.shape[1] - 1), local(tape.log_sums.shape[1])
-    value, beta, first = local(1), local(1), local_integers(1)
+    value, beta, density, first = local(1), local(1), local(1), local_integers(1)
     beta[0], first[0] = 1.0, 0
     proposed = local_matrix(1, sides[0].state.shape[1] - 1), local_matrix(1, sides[1].state.shape[1] - 1)
     for step in range(count):
         at = np.int64(sides[1].number == pair[0])
         here, there, new = sides[at], sides[1 - at], proposed[1 - at]
-        move(here.lane, here.proposals, here.tuning, beta, NO_FLOOR, here.state, first, here.counts)
+        forget(density)
+        move(here.lane, here.proposals, here.tuning, beta, NO_FLOOR, here.state, first, density, here.counts)
         draw(there.proposals, 0, stream, new[0])
         evaluate(there.lane, new, value)
         z = here.state[0, 1:]

@@ -22,7 +22,7 @@ test-pages: $(VENV)/.dev
 # What depends most on library versions: the reader, users' models, the command line, pages and the notebook.
 test-short: $(VENV)/.dev
 	$(BIN)/pytest -m 'not long or versions' \
-		tests/core tests/cli tests/datasets tests/models $(addprefix tests/ui/test_,general_labs.py notebook.py workbench.py) $(ARGS)
+		tests/core tests/cli tests/datasets tests/models $(addprefix tests/ui/test_,general_labs.py notebook.py patches.py workbench.py) $(ARGS)
 
 test-long: $(VENV)/.dev
 	$(BIN)/pytest -m long $(ARGS)

@@ -2,14 +2,19 @@
 
 import json
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 from bokeh.document import Document
+from panel.auth import BasicLoginHandler
+from panel.io import server
 from tornado.httpclient import AsyncHTTPClient
 from tornado.websocket import websocket_connect
 
+from explorer.ui.pages import patches
 from explorer.ui.serving import hasten
+from explorer.ui.serving.login import login_options
 from tests.support import awaited
 
 CHANGES = {
@@ -47,6 +52,19 @@ def test_a_client_changes_nothing_that_no_control_reports(shared_server, kind):
 
     before, after = awaited(titles())
     assert after == before != "changed"
+
+
+def test_no_page_is_made_if_bokeh_has_renamed_what_the_guard_replaces(monkeypatch):
+    monkeypatch.delattr(Document, "replace_with_json")
+    with pytest.raises(ImportError, match="Document has no replace_with_json"):
+        runpy.run_path(patches.__file__)
+
+
+@pytest.mark.parametrize(("owner", "name"), [(BasicLoginHandler, "set_current_user"), (server, "session_user_allowed")])
+def test_no_class_is_served_if_panel_lacks_a_part_of_the_login(monkeypatch, owner, name):
+    monkeypatch.delattr(owner, name)
+    with pytest.raises(ImportError, match=f"has no {name}"):
+        login_options("a long password")
 
 
 def test_a_served_page_defines_every_material_component_that_the_source_makes():

@@ -6,7 +6,12 @@ Bokeh would let it set any property of any model, and Panel acts on some: a page
 from functools import wraps
 from typing import Any
 
+from bokeh.document import Document
 from panel.io.document import init_doc
+
+from explorer.ui.parts.hooks import require_hooks
+
+require_hooks(Document, "apply_json_patch", "replace_with_json")
 
 #: What the controls and plots report. Anything else that a page has to say goes as a message, to a handler of ours.
 REPORTED = frozenset(

@@ -13,7 +13,10 @@ from explorer.core.stopping import holding
 from explorer.datasets.limits import FILE_LIMITS, MB, OWN_FILES, SHARED_FILES, FileLimits
 from explorer.datasets.phrases import file_name
 from explorer.errors import InputError
+from explorer.ui.parts.hooks import require_hooks
 from explorer.ui.running import limits
+
+require_hooks(pmui.FileInput, "_handle_msg")
 
 CHUNK_BYTES = 2 * MB  # small enough that other visitors' messages pass between them
 MOST_READ_AT_ONCE = 2

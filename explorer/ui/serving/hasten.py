@@ -112,7 +112,7 @@ def _send_only_what_is_used() -> None:
     is_defined = bokeh_document.is_DataModel
     bokeh_document.is_DataModel = lambda model: model not in unused and is_defined(model)
     # The bundle imports nothing, but the browser looks here for a name that begins with @mui.
-    MaterialComponent._process_importmap = classmethod(lambda _: {"imports": {"@mui/material/": "./"}})
+    MaterialComponent._process_importmap = classmethod(lambda *_: {"imports": {"@mui/material/": "./"}})
 
 
 def _listen_only_to_reports() -> None:

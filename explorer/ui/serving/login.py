@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from panel.auth import BasicAuthProvider, BasicLoginHandler
+from panel.io import server
 from tornado.web import HTTPError
 
 from explorer.errors import InputError
 from explorer.storage.sealing import mark
+from explorer.ui.parts.hooks import require_hooks
 
 SHORTEST_PASSWORD = 8
 #: None of these can be mistaken for another on a projector.
@@ -46,6 +48,8 @@ def login_options(password: str) -> dict[str, Any]:
     """For Panel's server. A login outlasts a restart with the same password, and a new password ends them all."""
     if len(password) < SHORTEST_PASSWORD:
         raise InputError(f"The class password needs at least {SHORTEST_PASSWORD} characters.")
+    require_hooks(BasicLoginHandler, "_validate", "set_current_user")
+    require_hooks(server, "session_user_allowed")
     guesses = Guesses()
 
     class Handler(BasicLoginHandler):

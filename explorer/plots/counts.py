@@ -31,6 +31,12 @@ def bars(left: ArrayLike, right: ArrayLike, heights: Floats, colour: Any, bottom
     return paths(np.c_[left, left, right, right], np.c_[low, low + heights, low + heights, low], colour)
 
 
+def chance_whiskers(places: ArrayLike, chances: Floats, errors: Floats, least: float = 0.0) -> Marks:
+    """Marks for `Lines`: two errors each way, within 0 and 1, wherever the error is above `least`."""
+    ends = np.clip(chances[:, None] + 2 * errors[:, None] * [-1, 1], 0, 1)
+    return paths(np.c_[places, places][errors > least], ends[errors > least], INK)
+
+
 def _last_shown(chances: Mapping[int, float], hidden: float) -> int:
     counts = list(chances)
     return counts[min(int(np.searchsorted(np.cumsum(list(chances.values())), 1 - hidden)), len(counts) - 1)]
@@ -54,12 +60,11 @@ class Counts(Plot):
             np.array([result.extras[name + suffix].get(count, 0.0) for name in shown for count in counts.tolist()])
             for suffix in ("", "_se")
         )
-        whiskers = np.clip(heights[:, None] + 2 * errors[:, None] * [-1, 1], 0, 1)[errors > 0]
         marks = {
             "bars": bars(left, left + width, heights, np.repeat([KINDS[name] for name in shown], len(counts))),
-            "errors": paths(np.c_[left, left][errors > 0] + width / 2, whiskers, INK),
+            "errors": chance_whiskers(left + width / 2, heights, errors),
         }
-        names, top = {name: KINDS[name] for name in shown}, whiskers.max(initial=heights.max())
+        names, top = {name: KINDS[name] for name in shown}, np.max(marks["errors"]["ys"], initial=heights.max())
         if exact := getattr(result.view, "exact_counts", None):
             known = np.concatenate([np.pad(exact.chances[name], (0, high))[counts] for name in shown])
             marks["exact"] = paths(np.c_[left, left + width][known > 0], np.c_[known, known][known > 0], INK)

@@ -8,7 +8,7 @@ import numpy as np
 
 from explorer.numerics.jit import Floats
 from explorer.plots.layers import Layer, Lines, Marks, Text, paths, words
-from explorer.plots.panels import Scale
+from explorer.plots.panels import Scale, round_step
 from explorer.plots.plot import Axis, Frame, Panel
 from explorer.plots.theme import FAINT, INK, MUTED
 
@@ -44,7 +44,7 @@ class Side(NamedTuple):
         reach = FENCE * (upper - lower) or math.inf
         low, high = min((max(least, lower - reach), *also)), max((min(most, upper + reach), *also))
         span = high - low or abs(high) or 1.0
-        step = _round_step(span / 30)  # round ends hold still from one frame to the next
+        step = round_step(span / 30)  # round ends hold still from one frame to the next
         margin += low == high
         return cls(name, step * math.floor(low / step - margin), step * math.ceil(high / step + margin))
 
@@ -54,14 +54,9 @@ class Side(NamedTuple):
     def marked(self) -> Mapping[float, str]:
         if self.ticks is not None:
             return self.ticks
-        step, scale = _round_step((self.high - self.low) / 7.5), Scale(self.low, self.high, 0, 1)
+        step, scale = round_step((self.high - self.low) / 7.5), Scale(self.low, self.high, 0, 1)
         multiples = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
         return {step * multiple: scale.text(step * multiple) for multiple in multiples}
-
-
-def _round_step(least: float) -> float:
-    power = 10.0 ** math.floor(math.log10(least))
-    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least * (1 - 1e-9))
 
 
 class Inset(NamedTuple):

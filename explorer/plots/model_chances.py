@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from explorer.plots.counts import bars
+from explorer.plots.counts import bars, chance_whiskers
 from explorer.plots.layers import EXACT, Key, Lines, Shapes, paths
 from explorer.plots.plot import Axis, Frame, Plot, message
 from explorer.plots.series import key
@@ -27,7 +27,7 @@ class ModelChances(Plot):
         x, entries = Axis(nest.name, -0.5, len(places) - 0.5, ticks, (0.01, 0.01)), [("visits", BLUE)]
         marks = {
             "bars": bars(places - 0.35, places + 0.35, heights, BLUE),
-            "errors": paths(np.c_[places, places], np.clip(heights[:, None] + 2 * np.c_[-errors, errors], 0, 1), INK),
+            "errors": chance_whiskers(places, heights, errors),
         }
         if (exact := result.view.exact_chances) is not None:
             marks["exact"] = paths(np.c_[places - 0.42, places + 0.42], np.c_[exact, exact], INK)

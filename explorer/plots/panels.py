@@ -23,6 +23,12 @@ def is_constant(low: float, high: float) -> bool:
     return bool(high - low <= 1e-12 * abs(high) + 1e-300)
 
 
+def round_step(least: float) -> float:
+    """The first number from `least` upwards that is 1, 2 or 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least * (1 - 1e-9))
+
+
 class Scale(NamedTuple):
     """Places values from `low` to `high` on an interval of the figure."""
 

@@ -9,9 +9,9 @@ from explorer.plots.layers import Dots, Key, Layer, Lines, Marks, band, paths, p
 from explorer.plots.plot import Axis, evenly
 from explorer.plots.theme import INK, MUTED
 
-#: The most times that are drawn. A longer series is thinned.
 #: The share of a plot's letters that still fit across it on a tablet, or in large type.
 ON_A_TABLET = 0.7
+#: The most times that are drawn. A longer series is thinned.
 MOST_TIMES = 800
 #: In units of the state's range: the strip for observations on another scale, and the room for the key.
 STRIP, KEY_ROOM = 0.3, 0.14

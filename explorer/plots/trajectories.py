@@ -6,6 +6,7 @@ import numpy as np
 
 from explorer.numerics.jit import Floats
 from explorer.numerics.weights import normalised
+from explorer.plots.contours import contours, levels_holding
 from explorer.plots.layers import EXACT, Dots, Key, Lines, Shapes, joined, paths, points
 from explorer.plots.panels import Scale, parameter_labels
 from explorer.plots.plot import Axis, Frame, Plot, evenly, message
@@ -31,10 +32,8 @@ def _is_exact(table: Table) -> bool:
     return table.exact if isinstance(table, Census) else not table.error.any()
 
 
-def _contours(problem: Any) -> list[list[Floats]]:
-    """The outlines (points, 2) that hold each of `MASSES`. The grid is sheared until it fits the posterior."""
-    from contourpy import contour_generator
-
+def _outlines(problem: Any) -> list[Floats]:
+    """The outlines (2, vertices) that hold each of `MASSES`. The grid is sheared until it fits the posterior."""
     if problem.prior.dimension != 2 or problem.field().update or not isinstance(table := reference(problem), Census):
         return []
     lower: np.ndarray = np.eye(2)
@@ -48,10 +47,8 @@ def _contours(problem: Any) -> list[list[Floats]]:
         shares, flat = normalised(heights).ravel(), thetas.reshape(-1, 2)
         blur = lower @ lower.T * (REACH / count) ** 2 / 2  # or a coarse grid could close in on one point
         centre, lower = shares @ flat, np.linalg.cholesky(np.cov(flat.T, aweights=shares, ddof=0) + blur)
-    order = np.argsort(-shares)
-    levels = heights.ravel()[order[np.searchsorted(shares[order].cumsum(), MASSES)]]
-    tracer: Any = contour_generator(thetas[..., 0], thetas[..., 1], np.maximum(heights, heights.max() - 30))
-    return [tracer.lines(level) for level in levels]
+    levels = levels_holding(MASSES, heights, shares)
+    return contours(thetas[..., 0], thetas[..., 1], np.maximum(heights, heights.max() - 30), *levels)
 
 
 class Trajectories(Plot):
@@ -78,8 +75,8 @@ class Trajectories(Plot):
         draws = result.points[..., :width].reshape(-1, width)
         across = trails[..., 0]
         up = trails[..., 1] if width > 1 else np.broadcast_to(np.arange(trails.shape[1]), across.shape)
-        contours = problem.remember("contours", lambda: _contours(problem))
-        outlines, some = [line.T for level in contours for line in level], draws[evenly(len(draws), DOTS_SHOWN)]
+        outlines = problem.remember("contours", lambda: _outlines(problem))
+        some = draws[evenly(len(draws), DOTS_SHOWN)]
         ends = [Scale.around(values, 0, 1)[:2] for values in draws.T[:2]] + [(0, trails.shape[1])]
         if outlines:
             ends = [(values.min(), values.max()) for values in np.concatenate(outlines, axis=1)]

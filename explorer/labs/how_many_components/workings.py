@@ -4,7 +4,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from explorer.plots.layers import Dots, Lines, Shapes, Text, joined, paths, points, words
+from explorer.plots.counts import bars
+from explorer.plots.layers import Dots, Lines, Shapes, Text, paths, points, words
 from explorer.plots.plot import Axis, Frame, Plot, message
 from explorer.plots.theme import BLUE, INK, ORANGE
 
@@ -21,9 +22,10 @@ class JumpRates(Plot):
     def frame(self, result: Any) -> Frame:
         if not (rates := {name: 100 * rate for name, rate in result.extras["acceptance"].items()}):
             return message("move", "accepted (%)", "No move has been tried")
-        bars = [(place + np.array([-0.35, -0.35, 0.35, 0.35]), [0, r, r, 0]) for place, r in enumerate(rates.values())]
+        places, heights = np.arange(len(rates)), np.array(list(rates.values()))
+        colours = [BLUE if name in ("split", "merge") else ORANGE for name in rates]
         marks = {
-            "bars": joined(bars, [BLUE if name in ("split", "merge") else ORANGE for name in rates]),
+            "bars": bars(places - 0.35, places + 0.35, heights, colours),
             "figures": words(*((place, rate, f"{rate:.1f}%", INK) for place, rate in enumerate(rates.values()))),
         }
         up = Axis("accepted (%)", 0, 5 * (1 + max(rates.values()) // 5), padding=(0, 0.15))

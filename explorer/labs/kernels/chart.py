@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from contourpy import contour_generator
 
 from explorer.labs.kernels.sketch import Sketch, clipped
 from explorer.numerics.jit import Floats
+from explorer.plots.contours import contours, levels_holding
 from explorer.plots.insets import Side as Span
 from explorer.plots.layers import Marks, raster
 from explorer.plots.plot import Panel, short
@@ -99,13 +99,12 @@ class Chart(NamedTuple):
         """As one broken line, from the map's corner. Draws are too few to place the outermost."""
         if self.flat:
             return self.place(self._curve()[0][:, None]) - self.corner
-        relief = self.ground.relief[::2, ::2]
-        heights, cells = np.sort(relief, axis=None)[::-1], len(self.ground.relief)
-        levels = heights[np.searchsorted(heights.cumsum() / heights.sum(), MASSES_INSIDE[: 2 + exact])]
+        relief, cells = self.ground.relief[::2, ::2], len(self.ground.relief)
+        levels = levels_holding(MASSES_INSIDE[: 2 + exact], relief, relief)
         middles = (np.arange(0, cells, 2) + 0.5) / cells
-        tracer: Any = contour_generator(self.width * middles, SIDE * middles, np.log(relief + 1e-12))
-        lines = [line for level in levels for line in tracer.lines(np.log(level + 1e-12))]
-        return np.concatenate([[np.nan], *(np.r_[np.r_[line[:-1:2], line[-1:]] @ [1, 1j], np.nan] for line in lines)])
+        traced = contours(self.width * middles, SIDE * middles, np.log(relief + 1e-12), *np.log(levels + 1e-12))
+        lines = [x + 1j * y for x, y in traced]
+        return np.concatenate([[np.nan], *(np.r_[line[:-1:2], line[-1], np.nan] for line in lines)])
 
     def spans(self, names: list[str]) -> list[Span]:
         return [Span(name, *ends) for name, ends in zip([*names, "density"][:2], self.window().tolist(), strict=True)]

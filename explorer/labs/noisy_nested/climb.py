@@ -4,10 +4,10 @@ import math
 from typing import Any, ClassVar
 
 import numpy as np
-from contourpy import contour_generator
 from scipy.special import ndtr, ndtri
 
 from explorer.numerics.jit import Floats
+from explorer.plots.contours import contours, levels_holding
 from explorer.plots.layers import EXACT, Dots, Key, Lines, Shapes, band, joined, paths, points
 from explorer.plots.plot import Axis, Frame, Plot, evenly, message
 from explorer.plots.series import key
@@ -21,7 +21,7 @@ def _outlines(x: Floats, y: Floats, heights: Floats, level: float) -> list[Float
     """Closed curves around where heights (x, y) pass a level, even where they meet the edge."""
     x, y = (np.r_[each[0] - 1e-9, each, each[-1] + 1e-9] for each in (x, y))
     heights = np.pad(np.maximum(heights, level - 50), 1, constant_values=level - 50)
-    return [np.asarray(line).T for line in contour_generator(x, y, heights.T).lines(level)]
+    return contours(x, y, heights.T, level)
 
 
 def _prior_axis(problem: Any, index: int, room: float = 0.01) -> Axis:
@@ -82,9 +82,7 @@ class LivePoints(Plot):
 def _exact_outline(problem: Any) -> list[Floats]:
     if not (problem.exact() and (grid := getattr(problem, "grid", None))):
         return []
-    order = np.argsort(-grid.log_likelihood.ravel())
-    held = grid.shares.ravel()[order].cumsum()
-    level = grid.log_likelihood.ravel()[order[np.searchsorted(held, HELD)]]
+    (level,) = levels_holding([HELD], grid.log_likelihood, grid.shares)
     return _outlines(ndtr(np.sinh(grid.axes[0])), ndtr(np.sinh(grid.axes[1])), grid.log_likelihood, level)
 
 

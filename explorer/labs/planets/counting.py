@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.families.planets.findings import DECISIVE
 from explorer.families.planets.model import FREQUENCY
-from explorer.plots.counts import CountTrace, bars, whole_axis
+from explorer.plots.counts import CountTrace, bars, chance_whiskers, whole_axis
 from explorer.plots.layers import EXACT, Dots, Lines, Shapes, Text, paths, points, words
 from explorer.plots.plot import Axis, Frame, Plot, evenly, logarithmic, message
 from explorer.plots.theme import BLUE, FAINT, INK, MUTED, ORANGE, series_colours
@@ -25,10 +25,9 @@ class PlanetCount(Plot):
     def frame(self, result: Any) -> Frame:
         counts, chances = np.array(list(result.extras["planets"].items())).T
         errors = np.array(list(result.extras["planets_se"].values()))
-        whiskers = np.clip(chances[:, None] + 2 * errors[:, None] * [-1, 1], 0, 1)[errors > 1e-4]
         marks = {
             "bars": bars(counts - 0.4, counts + 0.4, chances, BLUE),
-            "errors": paths(np.c_[counts, counts][errors > 1e-4], whiskers, INK),
+            "errors": chance_whiskers(counts, chances, errors, least=1e-4),
         }
         if (truth := result.extras.get("true_planets")) is not None:
             marks["exact"] = paths([[truth, truth]], [[0, 1]], INK)

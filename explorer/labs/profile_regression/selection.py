@@ -5,12 +5,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from explorer.labs.profile_regression import shown
+from explorer.plots.counts import bars
 from explorer.plots.layers import Lines, Shapes, Text, paths, words
 from explorer.plots.plot import Axis, Frame, Plot, message, short
 from explorer.plots.theme import BLUE, INK, MUTED, ORANGE
 
 MOST_NAMES = 16
-BAR = np.array([[-0.42, -0.42, 0.42, 0.42], [0, 1, 1, 0]])
+HALF_BAR = 0.42
 
 
 class Selection(Plot):
@@ -32,9 +33,9 @@ class Selection(Plot):
         heights, x = shown.chances(result)[order], np.arange(len(names))
         colours = np.where(heights > shown.THRESHOLD, ORANGE, BLUE)
         marks = {
-            "bars": paths(x[:, None] + BAR[0], heights[:, None] * BAR[1], colours),
+            "bars": bars(x - HALF_BAR, x + HALF_BAR, heights, colours),
             "prior": paths([[-0.5, len(x) - 0.5]], [[0.5] * 2], MUTED),
-            "tops": paths(x[:, None] + BAR[0, 1:3], np.c_[heights, heights], colours),
+            "tops": paths(np.c_[x - HALF_BAR, x + HALF_BAR], np.c_[heights, heights], colours),
         }
         if len(names) <= MOST_NAMES:
             marks["names"] = words(*[(at, 0.03, short(names[j], 10), INK) for at, j in enumerate(order)])

@@ -4,8 +4,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from explorer.labs.ratio_estimation.shown import SEARCHING, contours, focus_of
+from explorer.labs.ratio_estimation.shown import SEARCHING, focus_of
 from explorer.numerics.jit import Floats
+from explorer.plots.contours import contours
 from explorer.plots.layers import Dots, Key, Lines, Raster, Text, joined, points, raster, words
 from explorer.plots.panels import parameter_labels
 from explorer.plots.plot import Axis, Frame, Plot, message

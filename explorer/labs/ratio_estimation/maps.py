@@ -6,8 +6,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from explorer.labs.ratio_estimation.shown import SEARCHING, contours, focus_of
+from explorer.labs.ratio_estimation.shown import SEARCHING, focus_of
 from explorer.numerics.jit import Floats, Integers
+from explorer.plots.contours import contours, levels_holding
 from explorer.plots.layers import EXACT, Dots, Marks, Raster, Text, joined, points, raster, rasters, words
 from explorer.plots.panels import parameter_labels
 from explorer.plots.plot import Axis, Frame, Plot, message, short
@@ -83,8 +84,7 @@ class RatioMap(Plot):
             "focus": points(fits.points[place, 0], fits.points[place, 1], RED),
         }
         if exact is not None and fits.side and exact.any():
-            falling = np.sort(exact)[::-1]
-            levels = falling[np.searchsorted(falling.cumsum(), falling.sum() * np.array(SHARES))]
+            levels = levels_holding(SHARES, exact, exact)
             x, y = (np.linspace(low, high, 2 * fits.side + 1)[1::2] for low, high in mosaic.box.T)
             marks["exact"] = joined(contours(x, y, exact[mosaic.nearest] * mosaic.done, *levels), INK)
         across, up = (

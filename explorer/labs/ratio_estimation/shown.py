@@ -3,9 +3,7 @@
 from typing import Any
 
 import numpy as np
-from contourpy import contour_generator
 
-from explorer.numerics.jit import Floats
 from explorer.samplers.ratio.method import Classified
 
 SEARCHING = "The first classifier is on its way."
@@ -18,9 +16,3 @@ def focus_of(result: Any, fits: Classified) -> int:
     values = fits.points[fits.done, : len(wanted)]
     gaps = (values - wanted[: values.shape[1]]) / (np.ptp(fits.points, axis=0)[: values.shape[1]] + 1e-300)
     return int(fits.done[np.sum(gaps**2, axis=1).argmin()])
-
-
-def contours(x: Floats, y: Floats, heights: Floats, *levels: float) -> list[Floats]:
-    """Of heights (y, x), each as (2, vertices)."""
-    generator = contour_generator(x, y, heights)
-    return [np.asarray(line).T for level in levels for line in generator.lines(level)]

@@ -4,11 +4,11 @@ from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
-from contourpy import contour_generator
 
 from explorer.labs.surrogates.view import View, exact_log_likelihood, view_of
 from explorer.likelihoods.problem import PriorProblem
 from explorer.numerics.jit import Floats
+from explorer.plots.contours import contours
 from explorer.plots.layers import EXACT, Dots, Key, Lines, Marks, Raster, Shapes, band, joined, points, raster, words
 from explorer.plots.panels import parameter_labels
 from explorer.plots.plot import Axis, Frame, Plot, evenly, message
@@ -105,8 +105,7 @@ class Surrogate(_Map):
             rows, columns = exact.shape
             sizes = zip(view.scales, (columns, rows), strict=True)
             x, y = (np.linspace(scale.low, scale.high, 2 * size + 1)[1::2] for scale, size in sizes)
-            contours: Any = contour_generator(x, y, _deviations(exact) ** 2)
-            marks["exact"] = joined([line.T for level in (1, 4) for line in contours.lines(level)], INK)
+            marks["exact"] = joined(contours(x, y, _deviations(exact) ** 2, 1, 4), INK)
         steps = np.floor(np.sqrt(_finer(_deviations(view.log_likelihood) ** 2)))
         return BLUE, np.maximum(0.85 * (1 - steps.clip(0, BANDS) / BANDS) ** 1.6, 0.02)
 

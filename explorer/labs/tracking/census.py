@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.core.diagnostics import HIGHEST_RHAT, all_but_rest, summarise
 from explorer.labs.tracking.learnt import ROW_LAYERS, Row, stacked
-from explorer.plots.counts import bars, whole_axis
+from explorer.plots.counts import bars, chance_whiskers, whole_axis
 from explorer.plots.layers import EXACT, Key, Lines, Shapes, paths
 from explorer.plots.panels import Scale, written
 from explorer.plots.plot import Axis, Frame, Plot, message
@@ -27,12 +27,12 @@ class TargetCount(Plot):
             return message("targets", "probability", "No draws yet")
         counts, heights = np.array(list(chances)), np.array(list(chances.values()))
         errors = np.array(list(result.extras["targets_se"].values()))
-        whiskers = np.clip(heights[:, None] + 2 * errors[:, None] * [-1, 1], 0, 1)[errors > 0]
-        top, shown, names = whiskers.max(initial=heights.max()), counts[heights > 0.01 * heights.max()].tolist(), []
+        shown, names = counts[heights > 0.01 * heights.max()].tolist(), []
         marks = {
             "bars": bars(counts - 0.42, counts + 0.42, heights, BLUE),
-            "errors": paths(np.c_[counts, counts][errors > 0], whiskers, INK),
+            "errors": chance_whiskers(counts, heights, errors),
         }
+        top = np.max(marks["errors"]["ys"], initial=heights.max())
         if known := result.problem.exact_posterior:
             every, top = np.arange(len(known.targets)), max(top, known.targets.max())
             marks["exact"] = paths(every[:, None] + [-0.42, 0.42], np.c_[known.targets, known.targets], INK)

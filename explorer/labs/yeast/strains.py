@@ -7,6 +7,7 @@ import numpy as np
 
 from explorer.families.yeast.findings import THRESHOLD
 from explorer.labs.yeast.verdicts import chances, colours, effect_draws, selected, truly_differ
+from explorer.plots.counts import bars
 from explorer.plots.layers import Dots, Lines, Shapes, Text, paths, points, words
 from explorer.plots.plot import Axis, Frame, Plot, message, short
 from explorer.plots.theme import FAINT, INK, MUTED, ORANGE
@@ -20,7 +21,7 @@ TICKS = {
     4: (0.1, 0.25, 0.5, 1, 2, 4),
     np.inf: (0.01, 0.1, 1, 10),
 }
-BAR = np.array([[-0.38, -0.38, 0.38, 0.38], [0, 1, 1, 0]])
+HALF_BAR = 0.38
 
 
 class Chances(Plot):
@@ -43,7 +44,7 @@ class Chances(Plot):
             "truth": words(*[(x, 1.02, "★", INK) for x in place[truly_differ(result)]]),
         }
         if len(heights) <= MOST_BARS:
-            marks["bars"] = paths(place[:, None] + BAR[0], heights[:, None] * BAR[1], colour)
+            marks["bars"] = bars(place - HALF_BAR, place + HALF_BAR, heights, colour)
         up = Axis("chance", 0, 1, {0: "0", 0.5: "50%", 1: "100%"}, (0.03, 0.16))
         return Frame(Axis("strain", 0.4, place[-1] + 0.6, padding=(0, 0)), up, marks)
 

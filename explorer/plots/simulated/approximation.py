@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from explorer.numerics.jit import Floats
+from explorer.plots.counts import bars
 from explorer.plots.insets import Side
 from explorer.plots.layers import EXACT, Lines, Shapes, Text, joined, paths, words
 from explorer.plots.panels import Scale, density_axis, omitted, parameter_labels, prior_draws, reported
@@ -159,10 +160,7 @@ def _several(result: Any, draws: Floats) -> Frame:
 def _probabilities(problem: Any, chosen: Floats) -> Frame:
     names, exact = model_names(problem), exact_probabilities(problem)
     shares, places = np.bincount(chosen.astype(int), minlength=len(names)) / max(chosen.size, 1), range(len(names))
-    bars = [
-        (place + BAR * np.array([-1, -1, 1, 1]), share * np.array([0, 1, 1, 0])) for place, share in enumerate(shares)
-    ]
-    marks = {"posteriors": joined(bars, model_colours(problem))}
+    marks = {"posteriors": bars(np.subtract(places, BAR), np.add(places, BAR), shares, model_colours(problem))}
     if chosen.size:
         marks["figures"] = words(*[(place, shares[place], _probability(shares[place]), INK) for place in places])
     if exact is not None:

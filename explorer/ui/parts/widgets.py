@@ -13,6 +13,7 @@ import param
 from explorer.core.registry import METHODS
 from explorer.core.settings import Count, Positive, Settings, to_text
 from explorer.errors import InputError
+from explorer.plots.panels import round_step
 from explorer.ui.parts import style
 from explorer.ui.parts.help import MARK, helped
 from explorer.ui.running.chosen import title_of
@@ -94,9 +95,7 @@ def stops(parameter: param.Number) -> list[float]:
         powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
         values = [float(f"{step}e{power}") for power in powers for step in DECADE]
     else:
-        finest = (high - low) / MOST_STOPS or 1
-        unit = 10.0 ** math.floor(math.log10(finest))
-        step = next(unit * size for size in (1, 2, 5, 10) if unit * size >= finest * (1 - 1e-9))
+        step = round_step((high - low) / MOST_STOPS or 1)
         multiples = range(math.floor(low / step), math.ceil(high / step) + 1)
         values = [low, high, *(float(f"{step * multiple:.12g}") for multiple in multiples)]
     kind = round if isinstance(parameter, param.Integer) else float

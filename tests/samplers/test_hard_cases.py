@@ -100,7 +100,8 @@ def _spiked(theta):
     return np.logaddexp(hill + math.log(0.5 / 0.05), spike + math.log(0.5 / 1e-4)) - HALF_LOG_2PI
 
 
-def test_a_spike_that_some_runs_miss_shows_as_disagreement():
+def test_a_spike_that_some_runs_miss_shows_as_disagreement(monkeypatch):
+    monkeypatch.setattr(ex.Model, "may_hide_modes", False)  # or else scouts would find the spike in every run
     result = solve(ex.Model({"t": stats.uniform()}, _spiked), ex.Race())
     assert result.verdict.text.startswith("Repeats disagree")
     assert "cannot cover a mode that was never found" in repr(result)

@@ -10,6 +10,7 @@ from explorer.numerics.jit import Floats, Integers
 from explorer.plots.counts import bars
 from explorer.plots.data_axis import data_axis
 from explorer.plots.layers import Dots, Lines, Raster, Shapes, band, paths, points, raster
+from explorer.plots.panels import cell_centres
 from explorer.plots.plot import Axis, Frame, Plot, evenly, message
 from explorer.plots.theme import INK, MUTED, series_colours
 
@@ -72,7 +73,7 @@ def _along_a_line(result: Any, values: Floats, groups: Integers) -> Frame:
 def _in_a_plane(result: Any, values: Floats, groups: Integers) -> Frame:
     """The first two columns."""
     x, y = (data_axis(result.problem, column, padding=(0.12, 0.12)) for column in range(2))
-    across, up = (np.linspace(*axis.limits(), 2 * MAP_CELLS + 1)[1::2] for axis in (x, y))
+    across, up = (cell_centres(*axis.limits(), MAP_CELLS) for axis in (x, y))
     density = densities(result, np.reshape(np.meshgrid(across, up[::-1]), (2, -1)), MAP_DRAWS).mean(axis=0)
     strength = 0.6 * np.sqrt(density / density.max()).reshape(MAP_CELLS, MAP_CELLS)
     marks = {

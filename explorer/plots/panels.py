@@ -23,6 +23,10 @@ def is_constant(low: float, high: float) -> bool:
     return bool(high - low <= 1e-12 * abs(high) + 1e-300)
 
 
+def cell_centres(low: float, high: float, count: int) -> Floats:
+    return np.linspace(low, high, 2 * count + 1)[1::2]
+
+
 def round_step(least: float) -> float:
     """The first number from `least` upwards that is 1, 2 or 5 times a power of ten."""
     power = 10.0 ** math.floor(math.log10(least))

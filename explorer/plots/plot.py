@@ -11,6 +11,9 @@ from explorer.plots.layers import Layer, Marks, Text, same, words
 from explorer.plots.picture import Picture
 from explorer.plots.theme import MUTED
 
+#: Ticks for a chance.
+PERCENT = {0: "0", 0.5: "50%", 1: "100%"}
+
 
 @dataclass(frozen=True)
 class Axis:

@@ -7,7 +7,7 @@ import numpy as np
 from explorer.families.profile.findings import largest_groups
 from explorer.labs.profile_regression import shown
 from explorer.plots.layers import Dots, Lines, Text, paths, points, words
-from explorer.plots.plot import Axis, Frame, Plot, message, short
+from explorer.plots.plot import PERCENT, Axis, Frame, Plot, message, short
 from explorer.plots.theme import FAINT, INK, RED
 
 BESIDE = 0.22
@@ -37,7 +37,7 @@ class Risks(Plot):
             "observed": words(*[(place + BESIDE, y, "×", INK) for place, y in enumerate(seen) if np.isfinite(y)]),
         }
         if cohort.binary:
-            up = Axis("risk", 0, 1, {0: "0", 0.5: "50%", 1: "100%"})
+            up = Axis("risk", 0, 1, PERCENT)
         else:
             farthest = np.nanmax(np.abs(np.r_[low, high, seen] - overall))
             reach = cohort.outcome_unit * np.ceil(farthest / cohort.outcome_unit)  # so that it holds still

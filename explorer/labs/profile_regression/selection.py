@@ -7,7 +7,7 @@ import numpy as np
 from explorer.labs.profile_regression import shown
 from explorer.plots.counts import bars
 from explorer.plots.layers import Lines, Shapes, Text, paths, words
-from explorer.plots.plot import Axis, Frame, Plot, message, short
+from explorer.plots.plot import PERCENT, Axis, Frame, Plot, message, short
 from explorer.plots.theme import BLUE, INK, MUTED, ORANGE
 
 MOST_NAMES = 16
@@ -39,5 +39,5 @@ class Selection(Plot):
         }
         if len(names) <= MOST_NAMES:
             marks["names"] = words(*[(at, 0.03, short(names[j], 10), INK) for at, j in enumerate(order)])
-        up = Axis("chance", 0, 1, {0: "0", 0.5: "50%", 1: "100%"}, (0.02, 0.05))
+        up = Axis("chance", 0, 1, PERCENT, (0.02, 0.05))
         return Frame(Axis("covariate", -0.5, len(x) - 0.5, {}, (0.01, 0.01)), up, marks)

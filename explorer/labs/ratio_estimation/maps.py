@@ -10,7 +10,7 @@ from explorer.labs.ratio_estimation.shown import SEARCHING, focus_of
 from explorer.numerics.jit import Floats, Integers
 from explorer.plots.contours import contours, levels_holding
 from explorer.plots.layers import EXACT, Dots, Marks, Raster, Text, joined, points, raster, rasters, words
-from explorer.plots.panels import parameter_labels
+from explorer.plots.panels import cell_centres, parameter_labels
 from explorer.plots.plot import Axis, Frame, Plot, message, short
 from explorer.plots.theme import BLUE, FAINT, GREEN, INK, ORANGE, RED
 from explorer.samplers.ratio.method import Classified
@@ -85,7 +85,7 @@ class RatioMap(Plot):
         }
         if exact is not None and fits.side and exact.any():
             levels = levels_holding(SHARES, exact, exact)
-            x, y = (np.linspace(low, high, 2 * fits.side + 1)[1::2] for low, high in mosaic.box.T)
+            x, y = (cell_centres(low, high, fits.side) for low, high in mosaic.box.T)
             marks["exact"] = joined(contours(x, y, exact[mosaic.nearest] * mosaic.done, *levels), INK)
         across, up = (
             Axis(name, ends[0], ends[1], None, (0.01, 0.01)) for name, ends in zip(names[:2], mosaic.box.T, strict=True)

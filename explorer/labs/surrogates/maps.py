@@ -10,7 +10,7 @@ from explorer.likelihoods.problem import PriorProblem
 from explorer.numerics.jit import Floats
 from explorer.plots.contours import contours
 from explorer.plots.layers import EXACT, Dots, Key, Lines, Marks, Raster, Shapes, band, joined, points, raster, words
-from explorer.plots.panels import parameter_labels
+from explorer.plots.panels import cell_centres, parameter_labels
 from explorer.plots.plot import Axis, Frame, Plot, evenly, message
 from explorer.plots.theme import BLUE, INK, ORANGE, RED
 
@@ -68,7 +68,7 @@ class _Map(Plot):
                 colour, strengths = self._strengths(result, view, marks)
                 marks["field"] = raster(colour, strengths[::-1], (x.low, x.high), (y.low, y.high))
         elif view.sd.size:
-            y = self._curves(result, view, np.linspace(x.low, x.high, 2 * view.sd.size + 1)[1::2], marks)
+            y = self._curves(result, view, cell_centres(x.low, x.high, view.sd.size), marks)
         else:
             y = Axis("", 0, 1, {})
         return Frame(x, y, marks | self._dots(result, x, y, bool(others)), note=_slice(names))
@@ -104,7 +104,7 @@ class Surrogate(_Map):
         if (exact := exact_log_likelihood(result.problem, view)) is not None:
             rows, columns = exact.shape
             sizes = zip(view.scales, (columns, rows), strict=True)
-            x, y = (np.linspace(scale.low, scale.high, 2 * size + 1)[1::2] for scale, size in sizes)
+            x, y = (cell_centres(scale.low, scale.high, size) for scale, size in sizes)
             marks["exact"] = joined(contours(x, y, _deviations(exact) ** 2, 1, 4), INK)
         steps = np.floor(np.sqrt(_finer(_deviations(view.log_likelihood) ** 2)))
         return BLUE, np.maximum(0.85 * (1 - steps.clip(0, BANDS) / BANDS) ** 1.6, 0.02)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.numerics.jit import Floats
-from explorer.plots.panels import Scale, prior_draws, reported
+from explorer.plots.panels import Scale, cell_centres, prior_draws, reported
 from explorer.samplers.surrogate.process import Sites
 from explorer.samplers.surrogate.surfaces import Distances
 
@@ -51,7 +51,7 @@ def _inverse(problem: Any, scales: tuple[Scale, ...], fitted: Floats, centre: Fl
         tried = np.repeat(z[0, :, None], len(table), axis=1)
         tried[..., axis] = table
         own = reported(problem, np.nan_to_num(tried))[..., axis]
-        wanted = np.linspace(scale.low, scale.high, 2 * count + 1)[1::2]
+        wanted = cell_centres(scale.low, scale.high, count)
         found = np.array([np.interp(wanted, each, table, np.nan, np.nan) for each in own])
         z = np.repeat(z, count, axis=1 - axis)
         z[..., axis] = found.T if axis else found

@@ -7,9 +7,9 @@ import numpy as np
 
 from explorer.families.vague.point_null import PointNull
 from explorer.families.vague.problem import VAGUEST
-from explorer.labs.vague_priors.paradox import CHANCE, PERCENT, chances
+from explorer.labs.vague_priors.paradox import CHANCE, chances
 from explorer.plots.layers import EXACT, Dots, Key, Lines, paths, points
-from explorer.plots.plot import Axis, Frame, Plot
+from explorer.plots.plot import PERCENT, Axis, Frame, Plot
 from explorer.plots.series import key
 from explorer.plots.theme import BLUE, GREEN, INK, ORANGE
 

@@ -7,12 +7,11 @@ import numpy as np
 
 from explorer.families.vague.point_null import NORMAL_95
 from explorer.plots.layers import Dots, Key, Lines, Marks, Shapes, band, joined, paths, points
-from explorer.plots.plot import Axis, Frame, Plot, logarithmic
+from explorer.plots.plot import PERCENT, Axis, Frame, Plot, logarithmic
 from explorer.plots.series import key
 from explorer.plots.theme import BLUE, GREEN, MUTED, ORANGE
 
 WEIGHTINGS = {"fixed": ORANGE, "rescaled": BLUE}
-PERCENT = {0: "0", 0.5: "50%", 1: "100%"}
 CHANCE = Axis("chance that θ = 0", 0, 1.15, PERCENT, (0.03, 0))
 
 

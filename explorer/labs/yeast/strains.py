@@ -9,7 +9,7 @@ from explorer.families.yeast.findings import THRESHOLD
 from explorer.labs.yeast.verdicts import chances, colours, effect_draws, selected, truly_differ
 from explorer.plots.counts import bars
 from explorer.plots.layers import Dots, Lines, Shapes, Text, paths, points, words
-from explorer.plots.plot import Axis, Frame, Plot, message, short
+from explorer.plots.plot import PERCENT, Axis, Frame, Plot, message, short
 from explorer.plots.theme import FAINT, INK, MUTED, ORANGE
 
 MOST_BARS = 100
@@ -45,7 +45,7 @@ class Chances(Plot):
         }
         if len(heights) <= MOST_BARS:
             marks["bars"] = bars(place - HALF_BAR, place + HALF_BAR, heights, colour)
-        up = Axis("chance", 0, 1, {0: "0", 0.5: "50%", 1: "100%"}, (0.03, 0.16))
+        up = Axis("chance", 0, 1, PERCENT, (0.03, 0.16))
         return Frame(Axis("strain", 0.4, place[-1] + 0.6, padding=(0, 0)), up, marks)
 
 

@@ -10,7 +10,7 @@ from explorer.plots.counts import bars
 from explorer.plots.insets import Side
 from explorer.plots.layers import EXACT, Lines, Shapes, Text, joined, paths, words
 from explorer.plots.panels import Scale, density_axis, omitted, parameter_labels, prior_draws, reported
-from explorer.plots.plot import Axis, Frame, Panel, Plot
+from explorer.plots.plot import PERCENT, Axis, Frame, Panel, Plot
 from explorer.plots.simulated.error import Reference
 from explorer.plots.simulated.moment import (
     Moment,
@@ -166,7 +166,7 @@ def _probabilities(problem: Any, chosen: Floats) -> Frame:
     if exact is not None:
         marks["exact"] = paths([[place - 0.42, place + 0.42] for place in places], np.tile(exact, (2, 1)).T, INK)
     across = Axis("model", -0.5, len(names) - 0.5, dict(zip(places, names, strict=True)))
-    return Frame(across, Axis("probability", 0, 1, {0: "0", 0.5: "50%", 1: "100%"}, (0.03, 0.16)), marks)
+    return Frame(across, Axis("probability", 0, 1, PERCENT, (0.03, 0.16)), marks)
 
 
 def _probability(share: float) -> str:

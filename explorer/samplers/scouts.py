@@ -11,7 +11,7 @@ import numpy as np
 from explorer.likelihoods.target import Target
 from explorer.numerics.jit import Floats
 from explorer.samplers.proposals import Proposals
-from explorer.samplers.summits import SCOUTS, Summits, dots, heights_at
+from explorer.samplers.summits import SCOUTS, Summits, heights_at, heights_of, rises_towards
 
 #: Of differences in z. A scout keeps within the second figure, or 1 beyond the best particle, lest the model overflow.
 SPACING, REACH = 1e-6, 6.0
@@ -27,7 +27,7 @@ def worth_scouting(problem: Any, target: Target) -> bool:
 
 def scouted(target: Target, draws: Floats, particles: Floats, log_evidence: float) -> Proposals | None:
     """Laplace's approximations, if there are several summits or one that the particles are far below."""
-    heights = _heights_of(particles)
+    heights = heights_of(particles)
     best = particles[heights.argmax(), 1:]
     count = int(np.clip(target.calls // (SLOPES_PER_SCOUT * (1 + len(best))), FEWEST_SCOUTS, SCOUTS))
     starts = np.vstack([best, _leading_elsewhere(target, draws, best, heights.max())[:count]])
@@ -36,15 +36,10 @@ def scouted(target: Target, draws: Floats, particles: Floats, log_evidence: floa
     return summits.mixture(1 if overlooked else 2, log_evidence)
 
 
-def _heights_of(states: Floats) -> Floats:
-    return states[:, 0] - dots(states[:, 1:], states[:, 1:]) / 2
-
-
 def _leading_elsewhere(target: Target, draws: Floats, best: Floats, top: float) -> Floats:
     """The z of those draws from which the way to the best particle starts downhill, the steepest first."""
-    z, heights = draws[:, 1:], _heights_of(draws)
-    rises = (heights_at(target, z + SPACING * (best - z)) - heights) / np.maximum(top - heights, 1)
-    return z[np.argsort(rises)[: np.sum(rises < 0)]]
+    rises = rises_towards(target, draws, best, SPACING) / np.maximum(top - heights_of(draws), 1)
+    return draws[np.argsort(rises)[: np.sum(rises < 0)], 1:]
 
 
 def _by_differences(target: Target, reach: Floats, z: Floats) -> tuple[Floats, Floats]:

@@ -28,6 +28,18 @@ def heights_at(target: Target, z: Floats) -> Floats:
     return target.log_likelihood(z) - dots(z, z) / 2
 
 
+def heights_of(states: Floats) -> Floats:
+    """Of rows that hold a log-likelihood and then its z."""
+    return states[:, 0] - dots(states[:, 1:], states[:, 1:]) / 2
+
+
+def rises_towards(target: Target, states: Floats, goal: Floats, spacing: float = SPACING) -> Floats:
+    """What each state's tangent gains on the way to `goal`. It takes one call, in any dimension."""
+    z = states[:, 1:]
+    with np.errstate(over="ignore"):
+        return (heights_at(target, z + spacing * (goal - z)) - heights_of(states)) / spacing
+
+
 class Summits:
     """Where scouts that set out from the rows `starts` have ended."""
 

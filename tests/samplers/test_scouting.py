@@ -34,7 +34,8 @@ def mass_below(size, narrow):
 
 def scouts(problem, draws=4096):
     target = problem.target(1, 1)
-    return Scouts(target, np.random.default_rng(1).standard_normal((draws, target.dimension)))
+    z = np.random.default_rng(1).standard_normal((draws, target.dimension))
+    return Scouts(target, np.c_[target.log_likelihood(z), z])
 
 
 @pytest.mark.parametrize(

@@ -7,22 +7,22 @@ from explorer.likelihoods.terrain import Terrains
 from explorer.numerics.jit import Floats
 from explorer.samplers.proposals import Proposals
 from explorer.samplers.stepping.run import PRIOR_REACH
-from explorer.samplers.summits import NEGLIGIBLE, SCOUTS, VALLEY, Summits, dots, heights_at
+from explorer.samplers.summits import NEGLIGIBLE, SCOUTS, VALLEY, Summits, heights_at, heights_of, rises_towards
 
 
 class Scouts(Summits):
-    """They climb from the first of the rows `z`, and then from any that hint at a mode which those did not reach.
+    """They climb from the first of the `draws`, and then from any that hint at a mode which those did not reach.
 
     The hint is a tangent that passes below the best summit, which no concave log density has. A draw on the near side
     of another mode gives one, however narrow that mode is.
     """
 
-    def __init__(self, target: Target, z: Floats) -> None:
-        terrains = Terrains(target, 1)
+    def __init__(self, target: Target, draws: Floats) -> None:
+        terrains, z = Terrains(target, 1), draws[:, 1:]
         terrains.reshape(np.zeros(target.dimension), np.ones(target.dimension), PRIOR_REACH)
         super().__init__(target, terrains.heights_and_slopes, z[:SCOUTS])
-        heights, slopes = self.survey(z)
-        clearances = heights + dots(slopes, self.ends[self.heights.argmax()] - z) - self.heights.max()
+        top = self.heights.argmax()
+        clearances = heights_of(draws) + rises_towards(target, draws, self.ends[top]) - self.heights[top]
         self.concave = bool(clearances.min() > -VALLEY)
         if not self.concave:
             self.send(z[np.argsort(clearances)[: min(SCOUTS, np.sum(~(clearances > -VALLEY)))]])

@@ -101,7 +101,7 @@ class Started(Piloted):
         found = None if isinstance(pilot, PriorDraws) else fitted(pilot.states[:, 1:])
         if method.pilot == 0 or (found and not method.sloped):
             return KernelRun(method, pilot, found)
-        scouts = Scouts(pilot.target, pilot.search.states[:, 1:])
+        scouts = Scouts(pilot.target, pilot.search.states)
         laplace = None if found else scouts.lone_summit(log_mean(pilot.states[:, 0]))
         # More draws than usual were made only if a pilot could follow them.
         if not found and pilot.method.particles > PRIOR_DRAWS and not (laplace and scouts.concave):

@@ -136,6 +136,14 @@ def test_a_mode_with_a_tiny_basin_gets_its_laplace_approximation():
     assert mixture.weights[below] == pytest.approx(0.9 * mass_below(2, 0.02) + 0.05, abs=0.01)
 
 
+def test_a_mode_beside_the_summit_is_seen_under_a_vague_prior():
+    def log_likelihood(theta):
+        return np.logaddexp(-np.sum(theta**2) / 2, -np.sum((theta - 3) ** 2) / 0.08 + math.log(125))
+
+    found = scouts(ex.Model({"t": ex.Vector(stats.norm(0, 100), 3)}, log_likelihood))
+    assert not found.concave and found.mixture().weights == pytest.approx([0.5, 0.5], abs=0.05)
+
+
 def test_scouts_reach_the_top_of_a_narrow_ridge():
     problem = ex.Gaussian(dimension=10, correlation=0.99, sample_size=10**4)
     found = scouts(problem, 256)

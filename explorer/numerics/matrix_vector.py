@@ -1,6 +1,7 @@
 """Double-precision products of a matrix and a vector. BLAS is made for long rows, and data mostly have short ones."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -17,6 +18,8 @@ SIGNATURE = types.void(*[types.CPointer(types.float64)] * 3, types.intp, types.i
 WIDTH, STRIP = LANES // 2, 2
 #: Rows that keep sums of their own, so that no addition waits for the last; and rows that stay in the cache.
 TURNS, BLOCK = 4, 64
+#: In doubles: a matrix that the cache holds, how far ahead a larger one is fetched, and a line of the cache.
+CACHED, AHEAD, LINE = 2**16, 1024, 8
 
 _INDEX = ir.IntType(64)
 
@@ -43,22 +46,30 @@ def _store(code: VectorCode, value: Any, out: Any, first: Any) -> None:
             code.write(value, start, 0, code.mask(out, first))
 
 
-@_piece
-def _dot_rows(code: VectorCode, matrix: Any, vector: Any, out: Any, row: Any) -> None:
+def _dots(code: VectorCode, matrix: Any, vector: Any, out: Any, row: Any, overhanging: bool = False) -> None:
     """``out[row:] = matrix[row:] @ vector``, for `WIDTH` rows."""
-    starts = [code.address(matrix, each, _INDEX(0)) for each in code.rows_from(matrix, row, WIDTH)]
+    rows = code.rows_from(matrix, row, WIDTH) if overhanging else [code.add(row, _INDEX(i)) for i in range(WIDTH)]
+    starts = [code.address(matrix, each, _INDEX(0)) for each in rows]
     sums = [code.new_sum() for _ in starts]
-    with cgutils.for_range_slice(code.builder, _INDEX(0), vector.nitems, _INDEX(WIDTH)) as (column, _):
-        mask = code.mask(matrix, column)
+
+    def add_columns(column: Any, mask: Any = None) -> None:
         factors, *pieces = (code.read(code.gep(each, [column]), 0, mask) for each in (vector.data, *starts))
         for total, piece in zip(sums, pieces, strict=True):
             code.add_product(total, piece, factors)
+
+    whole = code.and_(vector.nitems, _INDEX(-WIDTH))
+    with cgutils.for_range_slice(code.builder, _INDEX(0), whole, _INDEX(WIDTH)) as (column, _):
+        add_columns(column)
+    add_columns(whole, code.mask(matrix, whole))
     lines = [code.load(total) for total in sums]
     halves = [ir.VectorType(ir.IntType(32), WIDTH)(list(range(first, 2 * WIDTH, 2))) for first in (0, 1)]
     while len(lines) > 1:  # adding neighbouring lanes packs two lines into one, until each row has a single lane
         pairs = zip(lines[::2], lines[1::2], strict=True)
         lines = [code.fadd(*(code.shuffle_vector(*pair, half) for half in halves)) for pair in pairs]
     _store(code, lines[0], out, row)
+
+
+_dot_rows, _dot_last_rows = _piece(_dots), _piece(partial(_dots, overhanging=True))
 
 
 @_piece
@@ -85,6 +96,24 @@ def _add_strip(code: VectorCode, matrix: Any, weights: Any, out: Any, column: An
         _store(code, value, out, first)
 
 
+@intrinsic
+def _prefetch(_: Any, numbers: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        for_reading, to_keep, as_data = map(ir.IntType(32), (0, 3, 1))
+        address = builder.gep(values[0], [values[1]])
+        VectorCode(builder).llvm("prefetch.p0", ir.VoidType(), address, for_reading, to_keep, as_data)
+
+    return types.void(numbers, types.intp), generate
+
+
+@kernel_inline
+def _fetch_ahead(matrix: Any, size: int, first: int, count: int) -> None:
+    """A processor does not foresee loads under a mask, which are most of those from a narrow matrix."""
+    if size > CACHED:
+        for place in range(first + AHEAD, min(first + AHEAD + count, size), LINE):
+            _prefetch(matrix, place)
+
+
 @kernel_inline
 def _add_rows(matrix: Floats, weights: Floats, out: Floats) -> None:
     for column in range(0, len(out), STRIP * WIDTH):
@@ -92,13 +121,19 @@ def _add_rows(matrix: Floats, weights: Floats, out: Floats) -> None:
 
 
 def matrix_times_vector(matrix: Any, vector: Any, out: Any, rows: int, columns: int) -> None:
-    for row in range(0, rows, WIDTH):
-        _dot_rows(carray(matrix, (rows, columns)), carray(vector, columns), carray(out, rows), row)
+    left, right, products = carray(matrix, (rows, columns)), carray(vector, columns), carray(out, rows)
+    for block in range(rows // WIDTH):
+        if columns < WIDTH:
+            _fetch_ahead(matrix, rows * columns, block * WIDTH * columns, WIDTH * columns)
+        _dot_rows(left, right, products, block * WIDTH)
+    if rows % WIDTH:
+        _dot_last_rows(left, right, products, rows - rows % WIDTH)
 
 
 def vector_times_matrix(matrix: Any, vector: Any, out: Any, rows: int, columns: int) -> None:
     for column in range(columns):
         out[column] = 0.0
     for row in range(0, rows, BLOCK):
+        _fetch_ahead(matrix, rows * columns, row * columns, BLOCK * columns)
         block = slice(row, row + BLOCK)
         _add_rows(carray(matrix, (rows, columns))[block], carray(vector, rows)[block], carray(out, columns))

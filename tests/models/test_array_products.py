@@ -41,7 +41,7 @@ def test_every_shape_agrees_with_numpy(compiled):
         numbers = np.pad(rng.integers(-99, 99, math.prod(shape)).astype(float), 32, constant_values=np.nan)
         return numbers[32:-32].reshape(shape)
 
-    for rows, columns in itertools.product(SIZES, SIZES):
+    for rows, columns in (*itertools.product(SIZES, SIZES), (30_001, 3), (300, 301)):
         given = among_nans(rows, columns), among_nans(columns), among_nans(rows)
         assert_same(compiled(*given), each_way(*given))
     assert ("gemv" in compiled.inspect_llvm(compiled.signatures[0])) != AVAILABLE

@@ -69,7 +69,7 @@ def _step_score(table: Floats, value: float, stream: Stream) -> tuple[float, flo
 
 @kernel_inline
 def _spline_score(kind: int, table: Floats, value: float) -> tuple[float, float]:
-    above, below = value - table[2], table[3] - value
+    above, below = value - table[margins.LOWER], table[margins.UPPER] - value
     if not (above > 0 and below > 0):
         return 0.0, -np.inf
     free, stretch = (math.asinh(value), 1 / math.hypot(1.0, value)) if kind == REAL else (0.0, 0.0)
@@ -77,22 +77,20 @@ def _spline_score(kind: int, table: Floats, value: float) -> tuple[float, float]
         free, stretch = free + math.log(above), stretch + 1 / above
     if kind in (BELOW, BETWEEN):
         free, stretch = free - math.log(below), stretch + 1 / below
-    low, high = 0, (len(table) - 4) // 4 - 1
+    low, high = 0, margins.piece_count(table) - 1
     while low < high:
         middle = (low + high + 1) // 2
-        low, high = (middle, high) if table[4 * middle + 7] <= free else (low, middle - 1)
-    a, b, c, rest = table[4 * low + 4], table[4 * low + 5], table[4 * low + 6], table[4 * low + 7] - free
-    slope = a + b + c
-    t = -rest / slope
-    for _ in range(20 if 0 < t < 1 else 0):  # beyond the table the line is straight
-        slope = (3 * a * t + 2 * b) * t + c
-        change = (((a * t + b) * t + c) * t + rest) / slope
+        low, high = (middle, high) if margins.piece_start(table, middle) <= free else (low, middle - 1)
+    t, per_unit = 0.5, table[margins.KNOTS_PER_UNIT]
+    for _ in range(20):  # Newton's method
+        reached, slope = margins.along_piece(table, low, t)
+        change = (reached - free) / slope
         t -= change
         if abs(change) < 1e-9:
             break
-    grown = math.exp((low + t) / table[1] + table[0])
+    grown = math.exp((low + t) / per_unit + table[margins.FIRST_KNOT])
     score = (grown - 1 / grown) / 2
-    return score, _log_normal(score) + math.log(stretch * (grown + 1 / grown) / (2 * slope * table[1]))
+    return score, _log_normal(score) + math.log(stretch * (grown + 1 / grown) / (2 * slope * per_unit))
 
 
 @kernel_inline

@@ -21,7 +21,8 @@ NORMAL, UNIFORM, LOGNORMAL, INTEGER, STEPS, REAL, ABOVE, BELOW, BETWEEN = range(
 FARTHEST = 37.0
 KNOTS = 641
 MOST_STEPS = 1_000_000
-_HEADER = 4  # of a spline: first knot, knots to a unit, lower bound, upper bound
+#: A spline's table starts with these. Four coefficients for each piece follow, the highest power first.
+FIRST_KNOT, KNOTS_PER_UNIT, LOWER, UPPER, _HEADER = range(5)
 
 
 def margin(family: Any, shapes: tuple[float, ...]) -> tuple[int, Floats, tuple[float, float]]:
@@ -91,6 +92,34 @@ def _spline(family: Any, shapes: tuple[float, ...]) -> tuple[int, Floats, tuple[
 
 
 @kernel_inline
+def piece_count(table: Floats) -> int:
+    return (len(table) - _HEADER) // 4
+
+
+@kernel_inline
+def piece_start(table: Floats, piece: int) -> float:
+    return table[_HEADER + 4 * piece + 3]
+
+
+@kernel_inline
+def along_piece(table: Floats, piece: int, t: float) -> tuple[float, float]:
+    """The spline and its slope, t knots on from the piece's start. Beyond the table it is a straight line."""
+    cubic, within = table[_HEADER + 4 * piece :], min(max(t, 0.0), 1.0)
+    a, b, c = cubic[0], cubic[1], cubic[2]
+    slope = (3 * a * t + 2 * b) * t + c if t == within else a + b + c
+    return ((a * within + b) * within + c) * within + cubic[3] + (t - within) * (a + b + c), slope
+
+
+@kernel_inline
+def spline_at(table: Floats, z: float) -> tuple[float, float]:
+    """The value on the scale with no bounds, and its slope for each knot."""
+    arcsinh = math.copysign(math.log(abs(z) + math.sqrt(1 + z * z)), z)  # libm's takes twice as long
+    place = (arcsinh - table[FIRST_KNOT]) * table[KNOTS_PER_UNIT]
+    piece = int(min(place if place > 0 else 0.0, piece_count(table) - 1.0))
+    return along_piece(table, piece, place - piece)
+
+
+@kernel_inline
 def from_normal(kind: int, table: Floats, z: float) -> float:
     if kind == NORMAL:
         return z
@@ -106,18 +135,11 @@ def from_normal(kind: int, table: Floats, z: float) -> float:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if table[middle] < z else (low, middle)
         return table[len(table) // 2 + low]
-    arcsinh = math.copysign(math.log(abs(z) + math.sqrt(1 + z * z)), z)  # libm's takes twice as long
-    place, pieces = (arcsinh - table[0]) * table[1], (len(table) - _HEADER) // 4
-    within = min(max(place, 0.0), float(pieces))
-    piece = min(int(within), pieces - 1)
-    cubic, t = table[_HEADER + 4 * piece :], within - piece
-    free = ((cubic[0] * t + cubic[1]) * t + cubic[2]) * t + cubic[3]
-    free += (place - within) * (cubic[0] + cubic[1] + cubic[2])  # a straight line beyond the table
-    free = min(max(free, -700.0), 700.0)
+    free = min(max(spline_at(table, z)[0], -700.0), 700.0)
     if kind == REAL:
         return math.sinh(free)
     if kind == ABOVE:
-        return table[2] + math.exp(free)
+        return table[LOWER] + math.exp(free)
     if kind == BELOW:
-        return table[3] - math.exp(-free)
-    return table[2] + (table[3] - table[2]) / (1 + math.exp(-free))
+        return table[UPPER] - math.exp(-free)
+    return table[LOWER] + (table[UPPER] - table[LOWER]) / (1 + math.exp(-free))

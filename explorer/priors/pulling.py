@@ -58,18 +58,15 @@ def _margin(kind: int, table: Floats, z: float) -> tuple[float, float]:
         return value, table[0] * value
     if kind == margins.INTEGER or kind == margins.STEPS:
         return value, 0.0
-    cubics = table[margins._HEADER :]
-    place = (math.asinh(z) - table[0]) * table[1]
-    piece = min(int(max(place, 0.0)), len(cubics) // 4 - 1)
-    a, b, c, t = cubics[4 * piece], cubics[4 * piece + 1], cubics[4 * piece + 2], place - piece
-    slope = ((3 * a * t + 2 * b) * t + c if 0 <= t <= 1 else a + b + c) * table[1] / math.sqrt(1 + z * z)
+    slope = margins.spline_at(table, z)[1] * table[margins.KNOTS_PER_UNIT] / math.sqrt(1 + z * z)
+    lower, upper = table[margins.LOWER], table[margins.UPPER]
     if kind == margins.REAL:
         return value, slope * math.hypot(1.0, value)
     if kind == margins.ABOVE:
-        return value, slope * (value - table[2])
+        return value, slope * (value - lower)
     if kind == margins.BELOW:
-        return value, slope * (table[3] - value)
-    return value, slope * (value - table[2]) * (table[3] - value) / (table[3] - table[2])
+        return value, slope * (upper - value)
+    return value, slope * (value - lower) * (upper - value) / (upper - lower)
 
 
 @kernel_part

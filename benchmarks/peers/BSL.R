@@ -9,7 +9,7 @@ many <- function(count, theta) {
 invertible <- function(theta) log(abs(theta[1]) < 1 + theta[2] && theta[2] < 1)
 set.seed(1)
 model <- newModel(fnSimVec = many, fnSum = identity, theta0 = take("start"), fnLogPrior = invertible, verbose = FALSE)
-give("seconds", elapsed(
+give("seconds", on_cpu(
   fit <- bsl(y, take("size"), take("steps"), model, matrix(take("step"), 2), method = "BSL", verbose = 0L)
 ))
 give("draws", fit@theta)

@@ -6,4 +6,4 @@ take <- function(name) {
 
 give <- function(name, values) writeBin(as.double(values), paste0(name, ".out"))
 
-elapsed <- function(expression) system.time(expression)[["elapsed"]]
+on_cpu <- function(expression) sum(system.time(expression)[c("user.self", "sys.self")])

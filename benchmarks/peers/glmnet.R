@@ -19,5 +19,5 @@ log_odds <- function(point) {
   sum(c(1, take("at_data")) * coef(fit)[, chosen[point]])
 }
 invisible(glmnet(terms[1, , ], signs > 0, "binomial", lambda = penalties[1, 1]))
-give("seconds", elapsed(found <- sapply(seq_along(chosen), log_odds)))
+give("seconds", on_cpu(found <- sapply(seq_along(chosen), log_odds)))
 give("log_odds", found)

@@ -1,5 +1,7 @@
 """A series of counts that can be simulated one step at a time."""
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 from dataclasses import replace
 from typing import ClassVar
 

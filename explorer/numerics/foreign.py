@@ -1,5 +1,7 @@
 """Calling compiled code by its address, so that a kernel is compiled and cached once for every model."""
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 from typing import Any
 
 from llvmlite import ir

@@ -19,6 +19,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
@@ -95,8 +96,10 @@ def typed(function: Function, signature: Any) -> Function:
     Kernels passed to it then travel as function pointers, so it is compiled and cached once for all models.
     """
     dispatcher = cast(Any, function)
-    dispatcher.compile(signature)
-    dispatcher.disable_compile()
+    with global_compiler_lock:  # another thread may have done it meanwhile, and a second time is refused
+        if not dispatcher.signatures:
+            dispatcher.compile(signature)
+            dispatcher.disable_compile()
     return function
 
 

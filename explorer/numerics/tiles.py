@@ -3,6 +3,8 @@
 Each takes matrices whose rows are contiguous, but for a tile's `left`. For double precision they compile to nothing.
 """
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 from collections.abc import Callable
 from functools import cache
 from operator import itemgetter

@@ -1,6 +1,5 @@
 """The compiled heart of parallel tempering: move on every rung, then swap neighbours."""
 
-import threading
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -21,8 +20,6 @@ MOVE = types.void(_VECTOR, types.float64, _MATRIX, _VECTOR, _STREAM)
 
 UNSEEN, COOLING, HEATING = range(3)
 RECENT_SWEEPS = 600
-
-_typing = threading.Lock()
 
 
 class Replicas(NamedTuple):
@@ -118,5 +115,4 @@ def compiled_sweeps() -> Callable:
     replicas = types.NamedTuple([_MATRIX, counts, counts, counts, _VECTOR, types.int64[:, ::1]], Replicas)
     model = types.FunctionType(MOVE), count, _MATRIX, _VECTOR
     tape = types.NamedTuple([_MATRIX, _MATRIX, count, count], Tape)
-    with _typing:  # a second thread that found it half done would try to compile it again, which is refused
-        return typed(_sweeps, types.void(*model, _VECTOR, types.boolean, replicas, _STREAM, tape, count))
+    return typed(_sweeps, types.void(*model, _VECTOR, types.boolean, replicas, _STREAM, tape, count))

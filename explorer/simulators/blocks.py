@@ -4,6 +4,8 @@ Each row that it is given holds theta, then a task and an entry. Task 2b simulat
 2b + 1 gives those that they should match. It writes as many as the part has, and zeros for the rest of the row.
 """
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 from numba import types
 
 from explorer.simulators.problem import Simulator

@@ -1,5 +1,7 @@
 """What a sample of simulations shows about the summaries: their scales, and which are constant or redundant."""
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 import numpy as np
 
 from explorer.core.lazy import lazy

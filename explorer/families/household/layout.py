@@ -6,6 +6,8 @@ each member, and its visits. A visit is the steps since the last, the bits of th
 people not swabbed. A visit after no steps begins a new household.
 """
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,5 +1,7 @@
 """What the sampler's kernels are given, and how a point is laid out."""
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 from typing import NamedTuple
 
 import numpy as np

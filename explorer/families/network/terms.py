@@ -4,6 +4,8 @@ Each statistic is a sum over nodes of a function of their degree, over edges or 
 shared partners, or over edges of a function of an attribute at their two ends.
 """
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -1,5 +1,7 @@
 """Simulating a lattice with no data."""
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 import math
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The model as kernels see it: its priors, the data as arrays, and the layout of a chain's state."""
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 from typing import NamedTuple
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Reaction networks as text. It is matched against a few patterns, and never executed."""
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 import re
 from collections import Counter
 from dataclasses import dataclass, field

@@ -4,6 +4,8 @@ A colony's log rate, log capacity and log first size are normal about the plate'
 A strain that differs adds a normal effect to the first two. Any other adds exactly 0.
 """
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 import math
 from typing import NamedTuple
 

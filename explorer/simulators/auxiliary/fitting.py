@@ -1,5 +1,7 @@
 """An auxiliary model, and its maximiser once that has learnt from the observed data where to start."""
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 import math
 from collections.abc import Callable
 from itertools import combinations

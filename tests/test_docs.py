@@ -49,7 +49,21 @@ def readers_folder(tmp_path, monkeypatch):
         "people": {"name": list("abcdefghij"), "team": ["red", "blue"] * 5},
         "ties": {"from": list("aabbcdefghc"), "to": list("bccdeefghij")},
         "sightings": {"time": np.arange(30), "x": rng.normal([0, 9], size=(15, 2)).ravel(), "y": rng.normal(size=30)},
+        "scores": {"school": list("abcde") * 8, "score": rng.normal(size=40)},
+        "cases": {"cases": rng.poisson(2, 60)},
+        "returns": {"return": rng.standard_t(5, 100)},
+        "cell": {"time": np.arange(1, 21), "protein": rng.poisson(10, 20)},
+        "masses": {"mass": rng.normal([0, 5], size=(30, 2)).ravel()},
+        "votes": dict(zip("abcde", rng.normal(np.arange(5), size=(30, 5)).argsort().argsort().T + 1, strict=True)),
+        "points": {name: rng.normal(size=200) for name in "xyz"},
+        "growth": {name: rng.normal(size=20) for name in ("age", "dose", "mass")},
     }
+    people = {"age": rng.normal(50, 9, 200), "sex": rng.choice(["f", "m"], 200), "site": rng.choice(list("abc"), 200)}
+    tables["trial"] = people | {name: rng.integers(0, 2, 200) for name in ("statin", "died")}
+    tables["survey"] = people | {name: rng.integers(0, 2, 200) for name in ("status", "smokes")}
+    days = np.sort(rng.uniform(0, 300, 40))
+    star = {"rjd": 58000 + days, "vrad": rng.normal(50 * np.sin(days), 3), "svrad": np.full(40, 3)}
+    pd.DataFrame(star).to_csv("my-star.rdb", sep="\t", index=False)
     for name, columns in tables.items():
         pd.DataFrame(columns).to_csv(f"{name}.csv", index=False)
     squares = np.kron([[40, 90], [140, 190]], np.ones((16, 16)))
@@ -80,8 +94,8 @@ def test_commands(page, readers_folder, monkeypatch):
     monkeypatch.setattr(serve, "compile_in_background", lambda: None)
     monkeypatch.setattr(server, "serve", lambda routes, *_, **__: routes["/"]())
     for words in commands(page):
-        hurry = words[:1] == ["run"] and "--seconds" not in words
-        assert main([*words, *["--seconds", "3"] * hurry]) == 0, words
+        hurry = ["--seconds", "1"] if words[:1] in (["run"], ["resume"]) else []  # the last one given counts
+        assert main([*words, *hurry]) == 0, words
 
 
 def test_the_reference_is_current():

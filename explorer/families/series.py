@@ -48,7 +48,7 @@ class OneColumn(PriorProblem):
         clocks = [name for name in table.numeric_columns if is_clock(name, table.raw(name))]
         if not (names := list(self.columns or ())):
             offered, notes = table.default_columns()
-            if all(name in clocks and _names_a_time(name) for name in offered):
+            if all(name in clocks and names_a_time(name) for name in offered):
                 raise InputError(f"{table.name} has times in {offered[0]!r}, but no column of values to fit.")
             names = self._usual_columns([name for name in offered if name not in clocks] or list(offered))
         if len(names) != 1:
@@ -97,10 +97,10 @@ def breaks(table: Table, series: Series) -> list[str]:
 def is_clock(name: str, values: Floats) -> bool:
     """Times only rise, and either say what they are or rise in steps that are nearly equal but for a few."""
     steps = np.diff(values[~np.isnan(values)])
-    return len(steps) > 1 and bool(steps.min() > (0 if _names_a_time(name) else 0.5 * np.quantile(steps, 0.8)) >= 0)
+    return len(steps) > 1 and bool(steps.min() > (0 if names_a_time(name) else 0.5 * np.quantile(steps, 0.8)) >= 0)
 
 
-def _names_a_time(name: str) -> bool:
+def names_a_time(name: str) -> bool:
     return name.strip().lower().split(" ")[0].split("_")[0].removesuffix("s") in _CLOCKS
 
 

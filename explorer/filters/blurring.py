@@ -14,7 +14,7 @@ from explorer.filters.problem import Dynamics
 from explorer.filters.source import OBSERVE, SIGNATURE
 from explorer.likelihoods.lanes import built_in
 from explorer.numerics.foreign import call_for_float
-from explorer.numerics.gaussian import HALF_LOG_2PI, normals
+from explorer.numerics.gaussian import HALF_LOG_2PI, MAD_TO_SD, normals
 from explorer.numerics.jit import Floats, kernel_inline, local
 from explorer.numerics.random import streams
 
@@ -35,7 +35,7 @@ class Blur(NamedTuple):
         """Each column's centre and scale, and what simulations must match, as (times, columns)."""
         values = observed.reshape(len(observed), -1)
         centres = np.nanmedian(values, axis=0)
-        scales = 1.4826 * np.nanmedian(np.abs(values - centres), axis=0)
+        scales = MAD_TO_SD * np.nanmedian(np.abs(values - centres), axis=0)
         scales = np.where(scales > 0, scales, np.nanstd(values, axis=0))
         scales = np.where(scales > 0, scales, 1)
         # The noise is the same under every seed, so that all runs on these data have one posterior.

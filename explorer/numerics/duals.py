@@ -13,7 +13,7 @@ from numba import types
 from numba.core.typeconv import Conversion
 from numba.extending import intrinsic, lower_cast, models, overload, register_model
 
-from explorer.numerics.jit import _stack_array, kernel_inline
+from explorer.numerics.jit import kernel_inline, stack_array
 
 DIRECTIONS = 7
 _VECTOR, _LANE = ir.VectorType(ir.DoubleType(), 1 + DIRECTIONS), ir.IntType(32)
@@ -33,8 +33,8 @@ class DualType(types.Type):
 
 DUAL = DualType()
 register_model(DualType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-local_duals = intrinsic(lambda _, length: _stack_array(DUAL, length))
-local_dual_matrix = intrinsic(lambda _, rows, columns: _stack_array(DUAL, rows, columns))
+local_duals = intrinsic(lambda _, length: stack_array(DUAL, length))
+local_dual_matrix = intrinsic(lambda _, rows, columns: stack_array(DUAL, rows, columns))
 
 
 @lower_cast(types.Number, DualType)

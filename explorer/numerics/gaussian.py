@@ -12,6 +12,8 @@ from explorer.numerics.jit import Floats, kernel, kernel_inline, usually
 from explorer.numerics.random import Stream, fill_normal, fill_uniform
 
 HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
+#: Its standard deviation over its median absolute deviation.
+MAD_TO_SD = 1.4826
 
 # By name rather than by address, so that the kernels which call it can be cached.
 add_symbol("explorer_ndtri", get_cython_function_address("scipy.special.cython_special", "ndtri"))
@@ -81,3 +83,8 @@ def _fill(stream: Stream, out: Floats, gaussian: bool) -> None:
         fill_normal(stream, out)
     else:
         fill_uniform(stream, out)
+
+
+def log_ball_volume(dimension: int) -> float:
+    """Of the unit ball."""
+    return dimension / 2 * math.log(math.pi) - math.lgamma(dimension / 2 + 1)

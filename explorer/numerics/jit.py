@@ -141,7 +141,7 @@ def usually(_: Any, condition: Any) -> Any:
     return types.boolean(types.boolean), generate
 
 
-def _stack_array(dtype: Any, *shape: Any) -> Any:
+def stack_array(dtype: Any, *shape: Any) -> Any:
     """The signature and code of an intrinsic that makes an unset array on the stack."""
     array_type = types.Array(dtype, len(shape), "C")
 
@@ -159,8 +159,8 @@ def _stack_array(dtype: Any, *shape: Any) -> Any:
 
 
 # Stack arrays last until their kernel returns, so never ask for one inside a loop.
-local = intrinsic(lambda _, length: _stack_array(types.float64, length))
-local_matrix = intrinsic(lambda _, rows, columns: _stack_array(types.float64, rows, columns))
-local_singles = intrinsic(lambda _, length: _stack_array(types.float32, length))
-local_words = intrinsic(lambda _, length: _stack_array(types.uint64, length))
-local_integers = intrinsic(lambda _, length: _stack_array(types.int64, length))
+local = intrinsic(lambda _, length: stack_array(types.float64, length))
+local_matrix = intrinsic(lambda _, rows, columns: stack_array(types.float64, rows, columns))
+local_singles = intrinsic(lambda _, length: stack_array(types.float32, length))
+local_words = intrinsic(lambda _, length: stack_array(types.uint64, length))
+local_integers = intrinsic(lambda _, length: stack_array(types.int64, length))

@@ -35,7 +35,7 @@ def streams(seed: int, purpose: str, lanes: int) -> Stream:
 
 
 @kernel_inline
-def _next(a: np.uint64, b: np.uint64, c: np.uint64, counter: np.uint64) -> tuple:
+def next_word(a: np.uint64, b: np.uint64, c: np.uint64, counter: np.uint64) -> tuple:
     bits = a + b + counter
     rotated = (c << np.uint64(24)) | (c >> np.uint64(40))
     return bits, b ^ (b >> np.uint64(11)), c + (c << np.uint64(3)), rotated + bits, counter + np.uint64(1)
@@ -49,7 +49,7 @@ def _fraction(bits: np.uint64) -> float:
 @kernel_inline
 def word(stream: Stream) -> np.uint64:
     """64 random bits."""
-    bits, stream[0], stream[1], stream[2], stream[3] = _next(stream[0], stream[1], stream[2], stream[3])
+    bits, stream[0], stream[1], stream[2], stream[3] = next_word(stream[0], stream[1], stream[2], stream[3])
     return bits
 
 
@@ -64,7 +64,7 @@ def fill_uniform(stream: Stream, out: Floats) -> None:
     """The same numbers as repeated calls of `uniform`, with the state held in registers."""
     a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
     for i in range(len(out)):
-        bits, a, b, c, counter = _next(a, b, c, counter)
+        bits, a, b, c, counter = next_word(a, b, c, counter)
         out[i] = _fraction(bits)
     stream[0], stream[1], stream[2], stream[3] = a, b, c, counter
 
@@ -74,7 +74,7 @@ def fill_words(stream: Stream, out: Stream) -> None:
     """The same for `word`."""
     a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
     for i in range(len(out)):
-        out[i], a, b, c, counter = _next(a, b, c, counter)
+        out[i], a, b, c, counter = next_word(a, b, c, counter)
     stream[0], stream[1], stream[2], stream[3] = a, b, c, counter
 
 
@@ -152,7 +152,7 @@ def fill_normal(stream: Stream, out: Floats) -> None:
     """The same numbers as repeated calls of `normal`, with the state held in registers."""
     a, b, c, counter = stream[0], stream[1], stream[2], stream[3]
     for i in range(len(out)):
-        bits, a, b, c, counter = _next(a, b, c, counter)
+        bits, a, b, c, counter = next_word(a, b, c, counter)
         out[i], inside = _across_layer(bits)
         if not usually(inside):
             stream[0], stream[1], stream[2], stream[3] = a, b, c, counter

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.numerics.clusters import cluster, squared_distance
-from explorer.numerics.gaussian import quantile
+from explorer.numerics.gaussian import log_ball_volume, quantile
 from explorer.numerics.jit import Floats, Integers, kernel, local
 from explorer.numerics.random import Stream, categorical, normal, uniform
 from explorer.numerics.weights import log_total, normalised
@@ -38,8 +38,7 @@ def bounding(u: Floats) -> Ellipsoids:
     left_out = farthest * sizes**2 * (sizes - 2) / (sizes - 1) ** 3 / (1 - leverage)
     # The farthest of n points leaves 1 / n of a region outside, so small clusters need more room.
     roots = roots * (WIDER * np.sqrt(left_out) * (LARGER + 12 / sizes) ** (1 / dimension))[:, None, None]
-    ball = dimension / 2 * math.log(math.pi) - math.lgamma(dimension / 2 + 1)
-    log_volumes = ball + np.log(np.einsum("cii->ci", roots)).sum(axis=1)
+    log_volumes = log_ball_volume(dimension) + np.log(np.einsum("cii->ci", roots)).sum(axis=1)
     return Ellipsoids(means, roots, normalised(log_volumes), log_total(log_volumes))
 
 

@@ -48,7 +48,7 @@ class Proposals(NamedTuple):
 
 
 def prior_only(dimension: int) -> Proposals:
-    return _mixture(np.ones(1), np.zeros((1, dimension)), np.eye(dimension)[None], prior_share=1.0)
+    return student_mixture(np.ones(1), np.zeros((1, dimension)), np.eye(dimension)[None], prior_share=1.0)
 
 
 def fitted(z: Floats, log_weights: Floats | None = None) -> Proposals:
@@ -60,7 +60,7 @@ def fitted(z: Floats, log_weights: Floats | None = None) -> Proposals:
     points = z[chosen[first]]
     if len(points) < dimension + 3:
         spread = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), 0.1)
-        return _mixture(np.ones(1), points.mean(axis=0)[None], np.diag(spread)[None], PRIOR_SHARE)
+        return student_mixture(np.ones(1), points.mean(axis=0)[None], np.diag(spread)[None], PRIOR_SHARE)
     labels, sizes, *_ = cluster(points)
     masses = np.bincount(labels, copies)
     means, covariances = np.empty((len(sizes), dimension)), np.empty((len(sizes), dimension, dimension))
@@ -72,10 +72,10 @@ def fitted(z: Floats, log_weights: Floats | None = None) -> Proposals:
     diagonal = np.einsum("cii->ci", covariances)
     diagonal += 1e-12 * diagonal + 1e-30 * (1 + means**2)
     weights = (1 - EVEN_SHARE) * masses / masses.sum() + EVEN_SHARE / len(masses)
-    return _mixture(weights, means, np.linalg.cholesky(covariances).astype(float), PRIOR_SHARE)
+    return student_mixture(weights, means, np.linalg.cholesky(covariances).astype(float), PRIOR_SHARE)
 
 
-def _mixture(weights: Floats, means: Floats, roots: Floats, prior_share: float) -> Proposals:
+def student_mixture(weights: Floats, means: Floats, roots: Floats, prior_share: float) -> Proposals:
     dimension = means.shape[1]
     dof = degrees_of_freedom(dimension)
     constant = math.lgamma((dof + dimension) / 2) - math.lgamma(dof / 2) - dimension / 2 * math.log(dof * math.pi)
@@ -90,7 +90,7 @@ def blended(main: Proposals, others: Sequence[Proposals], share: float) -> Propo
     shares = [1 - share * bool(others)] + [share / max(len(others), 1)] * len(others)
     weights = np.concatenate([part * each.weights for part, each in zip(shares, [main, *others], strict=True)])
     every = stacked([main, *others])
-    return _mixture(weights, every.means, every.roots, PRIOR_SHARE)
+    return student_mixture(weights, every.means, every.roots, PRIOR_SHARE)
 
 
 def stacked(mixtures: Sequence[Proposals]) -> Proposals:

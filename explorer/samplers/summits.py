@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.likelihoods.target import Target
 from explorer.numerics.jit import Floats
-from explorer.samplers.proposals import EVEN_SHARE, PRIOR_SHARE, Proposals, _mixture
+from explorer.samplers.proposals import EVEN_SHARE, PRIOR_SHARE, Proposals, student_mixture
 
 SCOUTS, MOST_STEPS, MEMORY = 48, 100, 6
 #: A scout stops once a step promises to gain less than this. No step moves any z by more than `LONGEST`.
@@ -83,7 +83,7 @@ class Summits:
         if (kept := masses > FAINTEST).sum() < fewest:
             return None
         weights = (1 - EVEN_SHARE) * masses[kept] / masses[kept].sum() + EVEN_SHARE / kept.sum()
-        return _mixture(weights, means[kept], roots[kept], PRIOR_SHARE)
+        return student_mixture(weights, means[kept], roots[kept], PRIOR_SHARE)
 
     def _curvature(self, z: Floats) -> Floats:
         steps = SPACING * np.eye(len(z))

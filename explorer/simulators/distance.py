@@ -8,6 +8,7 @@ import param
 from scipy.linalg import solve_triangular
 
 from explorer.core.settings import Positive, Settings
+from explorer.numerics.gaussian import log_ball_volume
 from explorer.numerics.jit import Floats, kernel, kernel_inline
 from explorer.simulators.survey import ROUNDING, Survey
 
@@ -82,11 +83,7 @@ class Metric:
         varying = ~self.survey.constant[self.used]
         if not tolerance or not (count := int(varying.sum())):
             return 0.0
-        ball = (
-            count * math.log(2)
-            if self.kind == "largest"
-            else count / 2 * math.log(math.pi) - math.lgamma(count / 2 + 1)
-        )
+        ball = count * math.log(2) if self.kind == "largest" else log_ball_volume(count)
         stretch = np.log(self.factors[varying]).sum() + np.log(np.diag(self.whitener)).sum()
         return float(ball + count * math.log(tolerance) - stretch)
 

@@ -7,6 +7,7 @@ import numpy as np
 from explorer.core.lazy import lazy
 from explorer.datasets.phrases import first_few
 from explorer.errors import InputError
+from explorer.numerics.gaussian import MAD_TO_SD
 from explorer.numerics.jit import Floats, Integers
 from explorer.simulators.problem import Simulator
 
@@ -15,7 +16,6 @@ ROUNDING = 1e-12
 DEPENDENT = 1e-7
 #: Finding linear relations costs the square of the number of summaries.
 MOST_RELATED = 50
-MAD_TO_SD = 1.4826
 
 
 def succeeded(summaries: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from explorer.datasets import Table
 from explorer.errors import InputError
 from explorer.families.reactions.language import Network
-from explorer.families.series import _names_a_time, is_clock
+from explorer.families.series import is_clock, names_a_time
 from explorer.numerics.jit import Floats, Integers
 
 SHORTEST, LONGEST = 3, 20_000
@@ -69,7 +69,7 @@ def _usual_clock(table: Table, width: int, taken: tuple[str, ...]) -> str | None
     names = [name for name in table.numeric_columns if name not in taken]
     spare = names[:1] * bool(taken or len(names) > width)
     plain = [name for name in spare if is_clock(name, table.raw(name))]
-    return next(iter([*filter(_names_a_time, names), *table.time_columns, *plain]), None)
+    return next(iter([*filter(names_a_time, names), *table.time_columns, *plain]), None)
 
 
 def _usual_columns(table: Table, network: Network, clock: str | None) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ from explorer.numerics.jit import (
     local_words,
     usually,
 )
-from explorer.numerics.random import KEY_WORDS, Stream, _next, new_keys, uniform
+from explorer.numerics.random import KEY_WORDS, Stream, new_keys, next_word, uniform
 from explorer.numerics.vector import copy, log
 
 #: A table starts with these. Then come a row for each reaction, a row for each change that one makes, and those
@@ -87,8 +87,8 @@ def _wait(streams: Stream, totals: Floats, left: Floats, picks: Floats, width: i
     firing = 0
     for i in range(width):
         a, b, c, counter = streams[i], streams[LANES + i], streams[2 * LANES + i], streams[3 * LANES + i]
-        for_time, a, b, c, counter = _next(a, b, c, counter)
-        for_pick, a, b, c, counter = _next(a, b, c, counter)
+        for_time, a, b, c, counter = next_word(a, b, c, counter)
+        for_pick, a, b, c, counter = next_word(a, b, c, counter)
         streams[i], streams[LANES + i], streams[2 * LANES + i], streams[3 * LANES + i] = a, b, c, counter
         total = totals[i]
         remaining = left[i] + log(2 - _one_to_two(for_time)) / total

@@ -33,7 +33,7 @@ def begin(problem: Any, method: Any, seed: int, threads: int) -> Run:
     target = problem.target(seed, threads)
     sloped, few = [each for each in method.leaves() if each.uses_gradient], target.dimension <= MOST_PILOTED
     if sloped:
-        _require_gradient(target, sloped[0].key)
+        require_gradient(target, sloped[0].key)
     dear = not few or (target.likelihood.gradient and target.likelihood.cost > DEAR)
     # The draws of a user's own kernel are checked against a pilot's.
     concave = is_concave(target) and not any(each.unproven for each in method.leaves())
@@ -45,7 +45,7 @@ def begin(problem: Any, method: Any, seed: int, threads: int) -> Run:
     return Started(method, SMCRun(problem, pilot, target) if sloped else pilot.begin_on(problem, target))
 
 
-def _require_gradient(target: Target, key: str) -> None:
+def require_gradient(target: Target, key: str) -> None:
     """It also finds a mistake in a user's gradient before any work is done."""
     if target.prior.discrete.any():
         name = target.prior.names[target.prior.discrete.argmax()]

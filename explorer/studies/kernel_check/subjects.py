@@ -13,7 +13,7 @@ from explorer.samplers.kernels.program import Walker, sweep_each
 from explorer.samplers.kernels.step import ACCEPTANCE, STEPS
 from explorer.samplers.kernels.stepper import Stepper
 from explorer.samplers.moves import Tuning
-from explorer.samplers.stepping.starting import _require_gradient as require_gradient
+from explorer.samplers.stepping.starting import require_gradient
 from explorer.samplers.swaps import Replicas, exchange
 from explorer.studies.kernel_check.starts import Starts
 

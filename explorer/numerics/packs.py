@@ -3,6 +3,8 @@
 The compiler vectorises only long loops. Where each point needs many short ones, they can run on a pack of points.
 """
 
+# Part of this file is compiled into @kernel code. Saying so makes an edit here recompile that code.
+
 import operator
 from collections.abc import Callable
 from typing import Any

@@ -118,13 +118,14 @@ def test_every_citation_names_a_paper_and_a_fact_that_can_hold():
             assert key in papers()
             names = {fact.partition("=")[0] for fact in facts if fact}
             usual = METHODS[owner.default_method].declared() if hasattr(owner, "default_method") else ()
-            assert names <= {*owner.declared(), *usual, *abilities, "method", "adjusted", "unbiased"}
+            assert names <= {*owner.declared(), *usual, *abilities, "method", "adjusted", "unbiased", "interwoven"}
 
 
 def test_only_what_was_used_is_cited():
     assert cited() == {"delmoral2006", "dau2022"}
     assert cited(effective=None) - cited() == {"vehtari2021", "kumar2019"}
     assert cited(ex.ABCRejection(), extras={"adjusted": True}) - cited(ex.ABCRejection()) == {"beaumont2002"}
+    assert cited(ex.ParticleGibbs(), extras={"interwoven": True}) - cited(ex.ParticleGibbs()) == {"yu2011"}
     assert cited(ex.Nested(likelihood=ex.SyntheticLikelihood())) >= {"skilling2006", "wood2010", "dau2022"}
     assert cited(ex.Race(entrants=["bridge"])) == cited(ex.Bridge())
     assert "dau2022" in cited(ex.Tempering())

@@ -11,7 +11,7 @@ import numpy as np
 from explorer.likelihoods.target import Target
 from explorer.numerics.jit import Floats
 from explorer.samplers.proposals import Proposals
-from explorer.samplers.summits import SCOUTS, Summits, heights_at, heights_of, rises_towards
+from explorer.samplers.summits import SCOUTS, Summits, heights_at, heights_of, probes, rises_towards
 
 #: Of differences in z. A scout keeps within the second figure, or 1 beyond the best particle, lest the model overflow.
 SPACING, REACH = 1e-6, 6.0
@@ -19,6 +19,9 @@ SPACING, REACH = 1e-6, 6.0
 SLOPES_PER_SCOUT, FEWEST_SCOUTS = 500, 4
 #: Draws of a Gaussian lie d / 2 below its summit. A summit this much higher still is not the particles' own.
 OVERLOOKED = 3.0
+#: A Gaussian's tangent gains twice the height that is left to climb. One that gains this much is on another hill.
+STEEP = 6.0
+NARROWEST = 1e-12
 
 
 def worth_scouting(problem: Any, target: Target) -> bool:
@@ -30,16 +33,24 @@ def scouted(target: Target, draws: Floats, particles: Floats, log_evidence: floa
     heights = heights_of(particles)
     best = particles[heights.argmax(), 1:]
     count = int(np.clip(target.calls // (SLOPES_PER_SCOUT * (1 + len(best))), FEWEST_SCOUTS, SCOUTS))
+    draws = np.vstack([draws, _nearer_draws(target, particles[:, 1:], len(draws))])
     starts = np.vstack([best, _leading_elsewhere(target, draws, best, heights.max())[:count]])
     summits = Summits(target, partial(_by_differences, target, np.maximum(REACH, abs(best) + 1)), starts)
     overlooked = summits.heights.max() > heights.mean() + len(best) / 2 + OVERLOOKED
     return summits.mixture(1 if overlooked else 2, log_evidence)
 
 
+def _nearer_draws(target: Target, z: Floats, count: int) -> Floats:
+    covariance = np.atleast_2d(np.cov(z.T, bias=True)) + NARROWEST**2 * np.eye(z.shape[1])
+    return probes(target, z.mean(axis=0), np.linalg.pinv(covariance, hermitian=True).astype(float), count)
+
+
 def _leading_elsewhere(target: Target, draws: Floats, best: Floats, top: float) -> Floats:
-    """The z of those draws from which the way to the best particle starts downhill, the steepest first."""
-    rises = rises_towards(target, draws, best, SPACING) / np.maximum(top - heights_of(draws), 1)
-    return draws[np.argsort(rises)[: np.sum(rises < 0)], 1:]
+    """The z of those draws from which the way to the best particle starts downhill, and then too steeply uphill."""
+    falls = top - heights_of(draws)  # on one concave hill, a draw above that particle loses no more than this
+    rises = (rises_towards(target, draws, best, SPACING) - np.minimum(falls, 0)) / np.maximum(falls, 1)
+    order = np.argsort(rises)
+    return draws[np.r_[order[rises[order] < 0], order[rises[order] > STEEP][::-1]], 1:]
 
 
 def _by_differences(target: Target, reach: Floats, z: Floats) -> tuple[Floats, Floats]:

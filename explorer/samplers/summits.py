@@ -6,7 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from explorer.likelihoods.target import Target
+from explorer.numerics.gaussian import normals, uniforms
 from explorer.numerics.jit import Floats
+from explorer.numerics.random import streams
 from explorer.samplers.proposals import EVEN_SHARE, PRIOR_SHARE, Proposals, student_mixture
 
 SCOUTS, MOST_STEPS, MEMORY = 48, 100, 6
@@ -38,6 +40,21 @@ def rises_towards(target: Target, states: Floats, goal: Floats, spacing: float =
     z = states[:, 1:]
     with np.errstate(over="ignore"):
         return (heights_at(target, z + spacing * (goal - z)) - heights_of(states)) / spacing
+
+
+def probes(target: Target, centre: Floats, curvature: Floats, count: int) -> Floats:
+    """States from a Gaussian posterior at temperatures between the prior's and its own.
+
+    Under a vague prior, no draw of the prior itself comes near a mode that lies a few spreads from the centre.
+    """
+    stream, (curvatures, axes) = streams(target.seed, "probes", 1)[0], np.linalg.eigh(curvature)
+    curvatures = np.maximum(curvatures, 1)
+    betas = curvatures[-1] ** -uniforms(stream, count)[:, None]
+    precisions = 1 + betas * (curvatures - 1)
+    centres = betas * curvatures * (centre @ axes) / precisions
+    z = (centres + normals(stream, count, len(centre)) / np.sqrt(precisions)) @ axes.T
+    states = np.column_stack([target.log_likelihood(z), z])
+    return states[states[:, 0] > -np.inf]
 
 
 class Summits:
@@ -98,8 +115,10 @@ def dots(a: Floats, b: Floats) -> Floats:
 def _climbed(survey: Survey, starts: Floats) -> tuple[Floats, Floats]:
     """L-BFGS for all rows at once. A step that falls is tried again at a quarter of its length."""
     z, (heights, slopes) = starts.copy(), survey(starts)
-    scales, shares, past = np.ones(len(z)), np.ones(len(z)), list[tuple[Floats, Floats, Floats]]()
+    shares, past = np.ones(len(z)), list[tuple[Floats, Floats, Floats]]()
     with np.errstate(all="ignore"):
+        # Polyak's step. A longer first one could leap from a narrow hill onto a wide one.
+        scales = np.fmin(1, np.fmax(heights.max() - heights, 1) / dots(slopes, slopes))
         for _ in range(MOST_STEPS):
             steps = _newton(slopes, scales, past)
             steps *= (shares / np.maximum(1, np.abs(steps).max(axis=1) / LONGEST))[:, None]

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import explorer as ex
+from explorer.samplers.scouts import scouted
 from explorer.samplers.stepping.scouting import Scouts
 from tests.samplers.cases import assert_expectation, solve
 from tests.support import SIGMAS, assert_agrees, assert_mean
@@ -101,6 +102,23 @@ def test_a_run_that_is_saved_while_it_fills_a_lost_mode_resumes_exactly(tmp_path
     resumed = ex.resume(tmp_path / "run.nc", problem, steps=whole.steps)
     assert not part.verdict.trusted and resumed.log_evidence == whole.log_evidence
     np.testing.assert_array_equal(resumed.points, whole.points)
+
+
+def summits_found(problem, thetas, sd):
+    """By scouts with these draws of the prior, after a run that saw only the wide mode."""
+    target, wide = problem.target(1, 1), np.random.default_rng(1).normal(3, WIDE, (1000, thetas.shape[1]))
+    draws, particles = (np.column_stack([target.log_likelihood(z), z]) for z in (thetas / sd, wide / sd))
+    return sd * np.sort(scouted(target, draws, particles, -np.inf).means[:, 0])
+
+
+def test_a_draw_on_the_far_side_of_a_narrow_mode_gives_it_away():
+    assert summits_found(model(2, 0.01), np.full((1, 2), -3.1), PRIOR_SD) == pytest.approx([-3, 3], abs=0.05)
+
+
+def test_scouts_find_a_mode_that_no_draw_of_a_vague_prior_comes_near():
+    problem = ex.Model({"t": ex.Vector(stats.norm(0, 1000), 2)}, two_modes, data=[0.2])
+    thetas = np.random.default_rng(2).normal(0, 1000, (8192, 2))
+    assert summits_found(problem, thetas[np.hypot(*thetas.T) > 30], 1000) == pytest.approx([-3, 3], abs=0.05)
 
 
 def poisson(theta, data):

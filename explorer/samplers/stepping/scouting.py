@@ -4,13 +4,11 @@ import numpy as np
 
 from explorer.likelihoods.target import Target
 from explorer.likelihoods.terrain import Terrains
-from explorer.numerics.gaussian import normals, uniforms
 from explorer.numerics.jit import Floats
-from explorer.numerics.random import streams
 from explorer.samplers.proposals import Proposals
 from explorer.samplers.scouts import worth_scouting
 from explorer.samplers.stepping.run import PRIOR_REACH
-from explorer.samplers.summits import NEGLIGIBLE, SCOUTS, VALLEY, Summits, heights_at, heights_of, rises_towards
+from explorer.samplers.summits import NEGLIGIBLE, SCOUTS, VALLEY, Summits, heights_at, heights_of, probes, rises_towards
 
 #: Tempered draws for each of the prior's.
 PROBES = 3
@@ -29,7 +27,8 @@ class Scouts(Summits):
         super().__init__(target, terrains.heights_and_slopes, z[:SCOUTS])
         hints = self._hints(draws)
         if not len(hints) and worth_scouting(target.problem, target):
-            hints = self._hints(self._tempered(PROBES * len(draws)))
+            summit = self.ends[self.heights.argmax()]
+            hints = self._hints(probes(target, summit, self._curvature(summit), PROBES * len(draws)))
         self.concave = not len(hints)
         if len(hints):
             self.send(hints[:SCOUTS])
@@ -40,21 +39,6 @@ class Scouts(Summits):
         falls = self.heights[top] - heights_of(states)
         clearances = np.minimum(falls, rises_towards(self.target, states, self.ends[top]) - falls)
         return states[np.argsort(clearances)[: np.sum(~(clearances > -VALLEY))], 1:]
-
-    def _tempered(self, count: int) -> Floats:
-        """States from Laplace's approximation at temperatures between the prior's and its own, where a pilot would go.
-
-        Under a vague prior, no draw of the prior itself comes near a mode that lies a few spreads from the summit.
-        """
-        summit, stream = self.ends[self.heights.argmax()], streams(self.target.seed, "probes", 1)[0]
-        curvatures, axes = np.linalg.eigh(self._curvature(summit))
-        curvatures = np.maximum(curvatures, 1)
-        betas = curvatures[-1] ** -uniforms(stream, count)[:, None]
-        precisions = 1 + betas * (curvatures - 1)
-        centres = betas * curvatures * (summit @ axes) / precisions
-        z = (centres + normals(stream, count, len(summit)) / np.sqrt(precisions)) @ axes.T
-        states = np.column_stack([self.target.log_likelihood(z), z])
-        return states[states[:, 0] > -np.inf]
 
     def lone_summit(self, log_evidence: float = -np.inf) -> Proposals | None:
         """Laplace's approximation, if there is one rounded summit. A funnel's neck holds too little of the evidence."""

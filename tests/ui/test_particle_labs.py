@@ -32,7 +32,7 @@ def test_fewer_particles_make_a_noisier_chain(tab, server):
 
 def test_the_grid_moves_the_contest_and_gibbs_runs_alone(tab, server):
     lab = tab.open_lab(server.url + "diffusions?budget=300000&particles=8")
-    changes(lab, lambda: lab.slider("Euler steps").press("Home"), 4)
+    changes(lab, lambda: lab.slider("Euler steps").press("ArrowLeft"), 4)
     changes(lab, lab.button("Particle Gibbs").click, 1)
     lab.turn_to("Update rates")
 

@@ -1,9 +1,13 @@
 """A lesson, and every lab, is live in a real JupyterLab."""
 
 import pytest
+from bokeh.document import Document
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import expect
+from pyviz_comms import Comm
 
+from explorer.ui.pages.cell import CellPaper
+from explorer.ui.parts.widgets import Box
 from tests.browsing import NO_REHEARSAL, PATIENCE, plots_on_show
 from tests.notebooks import course
 from tests.ui.jupyter import Cell, opened
@@ -54,6 +58,13 @@ THREADS = "import threading; print('computing:', sum(each.name == 'explorer-work
 def run_all(tab):
     tab.page.get_by_role("menuitem", name="Run", exact=True).click()
     tab.page.get_by_text("Run All Cells", exact=True).click()
+
+
+def test_typing_reaches_a_text_box_through_a_notebooks_comm():
+    box, document = Box("Values", "1"), Document()
+    root = CellPaper(box, on_cleared=lambda: None).get_root(document, Comm())
+    box._models[root.ref["id"]][0].data.value_input = "1, 2"
+    assert box.text == "1, 2"
 
 
 @pytest.mark.browser

@@ -1,11 +1,23 @@
 """The root of a live view in a notebook's cell, which hears the browser and learns when the cell is cleared."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 import panel_material_ui as pmui
 
 from explorer.plots.notebook import when_cell_runs_again
+
+
+def _mend(text_box: Any) -> None:
+    """In a notebook, Panel 1.12 passes an argument that Material 0.18's text boxes refuse, and do not need."""
+    change = text_box._change_event
+    if "events" not in signature(change).parameters:
+        text_box._change_event = lambda box, doc, events=None: change(box, doc)
+
+
+_mend(pmui.TextInput)
+_mend(pmui.TextAreaInput)
 
 
 class CellPaper(pmui.Paper):

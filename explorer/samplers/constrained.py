@@ -55,7 +55,8 @@ class ConstrainedChains:
     def _learn(self) -> None:
         before, after = (states - states.mean(axis=0) for states in (self.starts, self.states))
         with np.errstate(all="ignore"):
-            correlations = np.nan_to_num((before * after).mean(axis=0) / (before.std(axis=0) * after.std(axis=0)))
+            correlations = (before * after).mean(axis=0) / (before.std(axis=0) * after.std(axis=0))
+        correlations[~np.isfinite(correlations)] = 0  # of a coordinate that does not vary
         unmoved = np.mean(self.starts[:, 1] == self.states[:, 1])
         self.memory += min(0.25, len(before) / 300) * (np.r_[4 * unmoved, correlations] - self.memory)
         worst = self.memory.max() - 0.03 * math.sqrt(2 * math.log(len(self.memory)))  # less what chance alone gives

@@ -32,7 +32,7 @@ def test_an_install_runs_every_lab_with_its_data_and_lesson(route, tab, tmp_path
 
     with gallery_server(programs / "python", cwd=tmp_path) as server:
         tab.page.goto(server.url)
-        tab.until(lambda: tab.page.locator(".lab img").count() == len(list(LABS)))
+        tab.until(lambda: tab.page.locator("li img").count() == len(list(LABS)))
         for name in LABS:
             tab.open_lab(server.url + name).button("Lesson").click()
             tab.expect_text("Sources")

@@ -17,14 +17,12 @@ from explorer.samplers.importance import heavy_tail, weighted_draws
 from explorer.samplers.nested import CHEAP, Nested, NestedRun
 from explorer.samplers.population import PriorSearch
 from explorer.samplers.proposals import Proposals, fitted
-from explorer.samplers.scouts import scouted
+from explorer.samplers.scouts import OVERRULING, scouted
 
 #: The first live points are too few for scouts to set out from, so more are drawn.
 QUICK_STARTS = 8192
 #: Draws around the summits, for each live point.
 SLOW_DRAWS, QUICK_DRAWS = 2, 20
-#: In standard errors: how far those draws must move the evidence to be kept.
-OVERRULING = 2.0
 
 
 class Repair(NamedTuple):

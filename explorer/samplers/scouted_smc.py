@@ -14,13 +14,11 @@ from explorer.numerics.jit import Floats
 from explorer.numerics.weights import log_mean
 from explorer.samplers.importance import log_weights, weighted_draws
 from explorer.samplers.proposals import Proposals, blended
-from explorer.samplers.scouts import scouted
+from explorer.samplers.scouts import OVERRULING, scouted
 from explorer.samplers.smc import SMC, SMCRun, stepping_stone
 
 #: Further stages at β = 1: one to share the particles among the modes, and one to keep.
 STAGES, SUMMITS_SHARE = 2, 0.5
-#: In standard errors: how far a bridge must be from tempering's evidence to overrule it.
-OVERRULING = 2.0
 
 
 class ScoutedSMCRun(SMCRun):

@@ -1,6 +1,6 @@
 """Looking for the modes that a finished run has lost.
 
-Scouts need only a draw of the prior in a mode's basin. They climb by differences, so the model needs no gradient.
+Scouts need only one draw in a mode's basin. They climb by differences, so the model needs no gradient.
 """
 
 from functools import partial
@@ -22,6 +22,8 @@ OVERLOOKED = 3.0
 #: A Gaussian's tangent gains twice the height that is left to climb. One that gains this much is on another hill.
 STEEP = 6.0
 NARROWEST = 1e-12
+#: In standard errors: how far draws around the summits must move a run's evidence to overrule it.
+OVERRULING = 2.0
 
 
 def worth_scouting(problem: Any, target: Target) -> bool:

@@ -60,6 +60,16 @@ def test_it_matches_enumeration(data, estimator):
     assert result.verdict.trusted
 
 
+@pytest.mark.long
+def test_on_a_handful_of_rows_the_evidences_scatter_as_they_claim():
+    problem, seeds = ex.Mixture(data="galaxy", sample_size=8), 300
+    truth = problem.replace(components=2).exact().log_evidence
+    method = ex.FixedCounts(most_components=2, precision=0.5)
+    estimates = [ex.run(problem, method, seed=seed).extras["evidences"][2] for seed in range(seeds)]
+    scores = [(each.value - truth) / each.se for each in estimates]
+    assert np.mean(np.square(scores)) == pytest.approx(1, abs=SIGMAS * math.sqrt(2 / seeds))
+
+
 def test_counts_beyond_those_fitted_are_extrapolated():
     result = run(ex.Mixture(data="enzyme", sample_size=4), ex.FixedCounts(precision=0.01))
     assert len(result.extras["evidences"]) < 9 < 30 < result.posterior["components"].max()

@@ -26,6 +26,8 @@ FIRST_SWEEPS = {"tempering": 128, "gibbs": 2000}
 CALLS = {"tempering": 10.0, "gibbs": 0.3}
 #: In units of a problem's `cost`, roughly nanoseconds: one step, and the most that a run spends unless told.
 STEP_COST, MOST_COST = 5e6, 6e10
+#: The batches of a short ladder are correlated, and its error too small. Where it is cheap, a first run is longer.
+FIRST_COST, MOST_LENGTHENING = 5e7, 8
 SCOUT_SWEEPS = 200
 #: How far above the clusters in use the counts must reach, if higher ones hold much probability.
 HEADROOM = 3
@@ -102,13 +104,15 @@ class FixedCountsRun(Run):
             self._scout(self.scout)
         else:
             run = self.runs[self.active]
-            cost = run.problem.cost * run.problem.components * CALLS[self.method.estimator] * self.method.chains
-            run.advance(math.ceil(STEP_COST / cost))
+            run.advance(math.ceil(STEP_COST / self._sweep_cost(run.problem)))
             if run.finished:
                 self._take_stock(run)
                 self._choose()
         self.steps += 1
         self._expect_at_least(math.ceil(1.1 * self.steps))
+
+    def _sweep_cost(self, problem: "Mixture") -> float:
+        return problem.cost * problem.components * CALLS[self.method.estimator] * self.method.chains
 
     def _scout(self, scout: Run) -> None:
         scout.advance(math.ceil(STEP_COST / (200 * self.problem.sample.standardised.size)))
@@ -120,10 +124,10 @@ class FixedCountsRun(Run):
     def _add_count(self) -> None:
         method, count = self.method, len(self.runs) + 1
         settings = {name: getattr(method, name) for name in ("chains", "warmup", "keep")}
-        estimator = METHODS[method.estimator](**settings, sweeps=method.sweeps or FIRST_SWEEPS[method.estimator])
-        self.runs.append(
-            estimator.begin(self.problem.replace(components=count), seed_of(self.seed, count), self.threads)
-        )
+        problem, fewest = self.problem.replace(components=count), FIRST_SWEEPS[method.estimator]
+        sweeps = fewest * int(np.clip(FIRST_COST / (fewest * self._sweep_cost(problem)), 1, MOST_LENGTHENING))
+        estimator = METHODS[method.estimator](**settings, sweeps=method.sweeps or sweeps)
+        self.runs.append(estimator.begin(problem, seed_of(self.seed, count), self.threads))
         self.active = count - 1
 
     def _take_stock(self, run: Any) -> None:

@@ -5,6 +5,7 @@ import pytest
 
 import explorer as ex
 from tests.samplers.cases import each, normal, solve
+from tests.support import SIGMAS
 
 SEEDS = 100
 
@@ -28,3 +29,12 @@ def test_default_intervals_cover_the_truth(method):
     assert min(covered.values()) >= 0.85 * SEEDS, report
     assert np.mean(list(covered.values())) >= 0.92 * SEEDS, report
     assert max(doubted.values()) <= 0.05 * SEEDS, report
+
+
+@pytest.mark.long
+@each(["importance", "bridge", "chib-jeliazkov"])
+def test_errors_hold_on_a_thin_curved_ridge(method):
+    problem = ex.Banana(bend=2, thickness=0.05)
+    estimates = [solve(problem, method, seed).log_evidence for seed in range(SEEDS)]
+    scores = [(each.value - problem.exact().log_evidence) / each.se for each in estimates]
+    assert np.mean(np.square(scores)) == pytest.approx(1, abs=SIGMAS * np.sqrt(2 / SEEDS))

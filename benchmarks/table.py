@@ -9,6 +9,7 @@ import platform
 import re
 from importlib import import_module
 from pathlib import Path
+from statistics import median
 
 from loky import ProcessPoolExecutor
 
@@ -97,16 +98,34 @@ def markdown(header, rows):
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
+def tally(contests, kernels):
+    raced = [(min(filter(None, each["peers"].values())), each) for each in contests if any(each["peers"].values())]
+    leads = [best / each["ours"] for best, each in raced]
+    narrow = [best / each["without_avx512"] for best, each in raced if "without_avx512" in each]
+    usual = [each["peers"][each["usual"]] / each["ours"] for each in contests if each["peers"].get(each["usual"])]
+    near = [kernel["nanoseconds"] <= LIMIT_TARGET * kernel["limit"] for kernel in kernels]
+    targets = {
+        f"Races at {FASTEST_TARGET}× the fastest peer": [lead >= FASTEST_TARGET for lead in leads],
+        "… without AVX-512": [lead >= FASTEST_TARGET for lead in narrow],
+        f"Races at {USUAL_TARGET}× the usual Python choice": [lead >= USUAL_TARGET for lead in usual],
+        f"Kernels within {LIMIT_TARGET}× of the machine's limit": near,
+    }
+    rows = [[target, f"{sum(met)} of {len(met)}"] for target, met in targets.items() if met]
+    return [*rows, ["Median lead over the fastest peer", f"{rounded(median(leads), 2)}×"]] if leads else rows
+
+
 def tables(suites):
     kept = [json.loads(path.read_text()) for suite in suites if (path := KEPT / f"{suite}.json").exists()]
+    contests, kernels = ([each for figures in kept for each in figures[kind]] for kind in ("contests", "kernels"))
     return {
+        "tally": markdown(["Target", "Met"], tally(contests, kernels)),
         "contests": markdown(
             ["Family", "Task", "Ours", "No AVX-512", "Fastest peer", "Ratio", "Usual in Python", "Ratio"],
-            [contest_row(contest) for figures in kept for contest in figures["contests"]],
+            [contest_row(contest) for contest in contests],
         ),
         "kernels": markdown(
             ["Kernel", "For each", "It needs", "Limit, ns", "Ours, ns", "Ratio"],
-            [kernel_row(kernel) for figures in kept for kernel in figures["kernels"]],
+            [kernel_row(kernel) for kernel in kernels],
         ),
     }
 

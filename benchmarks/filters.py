@@ -10,13 +10,18 @@ import numpy as np
 import explorer as ex
 from assets.models import volatility as written
 from benchmarks.contests import Contest, HotKernel
-from benchmarks.figures import Figure, timed
+from benchmarks.figures import Figure, least_cpu, timed
 from benchmarks.peers import filter_tasks as task
 from benchmarks.peers import run_python, run_r
 from explorer.core.diagnostics import summarise
+from explorer.samplers.particle.paths import Paths
 
 AT = {"mu": task.MU, "rho": task.RHO, "sigma": task.SIGMA}
 DRIVERS = {"JAX": "jax_scan", "particles, with numba": "particles_numba", "particles": "particles_stock"}
+SAMPLERS = {
+    "Particle Gibbs": ex.ParticleGibbs(chains=2, warmup=500, sweeps=6000),
+    "Whole-path HMC": ex.PathHMC(chains=2, warmup=500, sweeps=5000, keep=5000),
+}
 
 
 @cache
@@ -50,17 +55,32 @@ def peers_nanoseconds(driver, particles):
     return each
 
 
+def conditional_milliseconds():
+    paths = Paths(problem(), ex.ParticleGibbs(particles=task.CONDITIONAL_PARTICLES), 1, 1, 1)
+    state = paths.first_state(paths.lanes[0], np.zeros(3))
+    return 1e3 * least_cpu(lambda: [paths.renew(paths.lanes[0], state, True) for _ in range(50)]) / 50
+
+
+def peers_conditional_milliseconds(driver):
+    if not (found := run_python(driver.partition("_")[0], "conditional_drivers", driver)):
+        return None
+    each, means = found
+    gap = np.mean(means) - problem().exact_states(problem().fixed_theta()).smoothed_mean.mean()
+    assert abs(gap) < 4 * np.std(means) * np.sqrt(4 / len(means)), "its paths must follow the exact smoother"
+    return each
+
+
 @cache
-def posterior():
+def posterior(name):
     """The milliseconds for each effective draw of the slowest parameter, and the summary."""
-    timed("stochastic-volatility", "particle-gibbs", steps=2)
-    result, spent = timed("stochastic-volatility", ex.ParticleGibbs(chains=2, warmup=500, sweeps=6000))
+    timed("stochastic-volatility", SAMPLERS[name].replace(warmup=128, sweeps=2))
+    result, spent = timed("stochastic-volatility", SAMPLERS[name])
     return 1e3 * spent / result.summary()["ess"].min(), result.summary()
 
 
 def peers_milliseconds(spent, draws):
-    theirs, ours = [summarise(each[None]) for each in draws], posterior()[1]
-    for peer, own in zip(theirs, ours.itertuples(), strict=True):
+    theirs = [summarise(each[None]) for each in draws]
+    for peer, own in (pair for name in SAMPLERS for pair in zip(theirs, posterior(name)[1].itertuples(), strict=True)):
         error = own.sd * np.sqrt(1 / own.ess + 1 / peer["ess"])
         assert abs(peer["mean"] - own.mean) < 4 * error, "the two must find the same posterior"
     return 1e3 * spent / min(peer["ess"] for peer in theirs)
@@ -71,11 +91,13 @@ def daily_returns():
     return {"y": y, "centre": np.log(np.mean(y**2))}
 
 
+@cache
 def stochvol():
     found = run_r("stochvol", sweeps=30_000, **daily_returns())
     return found and peers_milliseconds(found["seconds"][0], found["draws"].reshape(3, -1))
 
 
+@cache
 def blackjax():
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder) / "returns.npz", **daily_returns())
@@ -98,11 +120,22 @@ CONTESTS = [
     ),
     Contest(
         "Particle Gibbs",
-        "Volatility of 750 returns, an effective draw",
+        "A conditional filter, 20 particles by 500 steps",
         "ms",
-        lambda: posterior()[0],
-        {"stochvol": stochvol, "BlackJAX's NUTS": blackjax},
-        "BlackJAX's NUTS",
+        conditional_milliseconds,
+        {name: partial(peers_conditional_milliseconds, DRIVERS[name]) for name in ("JAX", "particles")},
+        "particles",
+    ),
+    *(
+        Contest(
+            name,
+            "Volatility of 750 returns, an effective draw",
+            "ms",
+            lambda name=name: posterior(name)[0],
+            {"stochvol": stochvol, "BlackJAX's NUTS": blackjax},
+            "BlackJAX's NUTS",
+        )
+        for name in SAMPLERS
     ),
 ]
 HOT_KERNELS = [
@@ -116,8 +149,9 @@ HOT_KERNELS = [
 
 
 def methods():
-    for name, data in (("pmmh", "gbp-usd"), ("smc2", "gbp-usd"), ("particle-gibbs", "gbp-usd"), ("pmmh", "sp500")):
-        ex.run("local-level", name, seed=0, progress=False)
+    pairs = [(name, "gbp-usd") for name in ("path-hmc", "pmmh", "smc2", "particle-gibbs")]
+    for name, data in (*pairs, ("path-hmc", "sp500"), ("pmmh", "sp500")):
+        ex.run(ex.StochasticVolatility(data=task.returns()[:20]), name, seed=0, progress=False)
         result = ex.run(ex.StochasticVolatility(data=data), name, seed=1, progress=False)
         worth = result.summary()["ess"].min()
         most = 30 if (name, data) == ("pmmh", "gbp-usd") else np.inf

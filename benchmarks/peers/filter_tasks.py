@@ -4,6 +4,7 @@ import numpy as np
 
 MU, RHO, SIGMA, LENGTH = -1.0, 0.95, 0.25, 500
 SIZES = {100: 40, 100_000: 1}  # particles, and the filters to time
+CONDITIONAL_PARTICLES = 20
 
 
 def returns():

@@ -182,6 +182,7 @@ METHODS = Registry(
         "abc-pmmh": "explorer.samplers.particle.pmmh:ABCPMMH",
         "noisy-mcmc": "explorer.samplers.particle.pmmh:NoisyMCMC",
         "particle-gibbs": "explorer.samplers.particle.gibbs:ParticleGibbs",
+        "path-hmc": "explorer.families.state_space.path_hmc:PathHMC",
         "particle-em": "explorer.samplers.particle.em:ParticleEM",
         "smc2": "explorer.samplers.particle.smc2:SMC2",
         "lf-nested": "explorer.samplers.noisy_nested.method:LFNested",

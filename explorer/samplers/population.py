@@ -12,6 +12,7 @@ from explorer.numerics.gaussian import normals
 from explorer.numerics.jit import Floats
 from explorer.numerics.random import streams
 from explorer.numerics.weights import effective_size, resample
+from explorer.priors.prior import Prior
 from explorer.samplers.proposals import fitted
 
 MOST_DRAWS = 20_000
@@ -146,7 +147,11 @@ def report_on_target(result: Result, target: Target, z: Floats) -> None:
                 f"The solver fails close to the posterior, as at {example}, "
                 "so part of it may be missing. Use a solver that copes there, such as solve_ivp with LSODA."
             )
-    if name := target.prior.strained(z):
+    report_on_prior(result, target.prior, z)
+
+
+def report_on_prior(result: Result, prior: Prior, z: Floats) -> None:
+    if name := prior.strained(z):
         result.doubts.append(
             f"The draws of {name} lie so far out in its prior's tail that the prior is only approximate there. "
             "The prior and the data conflict: widen the prior."

@@ -190,6 +190,7 @@ BUILT_IN = {
     "abc-pmmh": lambda: (hidden(), ex.ABCPMMH(**PILOTED, particles=30)),
     "noisy-mcmc": lambda: (hidden(), ex.NoisyMCMC(**PILOTED, particles=20)),
     "particle-gibbs": lambda: (hidden(), ex.ParticleGibbs(**CHAINS)),
+    "path-hmc": lambda: (ex.StochasticVolatility(data=SERIES - 1), ex.PathHMC(**CHAINS)),
     "birth-death-nested": lambda: (wobbling(), ex.BirthDeathNested(**DIFFUSING, moves=30_000)),
     "nested, planets": lambda: (wobbling(), ex.NestedByCount(**DIFFUSING, moves=8000)),
     "tempering, planets": lambda: (wobbling(), ex.PlanetTempering(**CHAINS)),

@@ -234,6 +234,10 @@ PAIRS = {
         for name, method in BY_PARTICLES.items()
         if (family, name) != ("gene-expression", "particle-gibbs")  # which has no transition density
     },
+    "stochastic-volatility: path-hmc": Pair(HIDDEN_STATES["stochastic-volatility"], ex.PathHMC(**CHAIN)),
+    "stochastic-volatility, 300 days: path-hmc": Pair(
+        lambda: ex.StochasticVolatility(data=start_of("gbp-usd", 300)), ex.PathHMC(**CHAIN)
+    ),
     "local-level: pmmh, correlated": Pair(level, ex.PMMH(**PILOTED, particles=8, correlation=0.8)),
     "local-level: pmmh, guided": Pair(level, ex.PMMH(**PILOTED, particles=4, proposal="guided", resampling="residual")),
     "local-level: lf-nested, focused": Pair(level, ex.LFNested(live_points=100, particles=16, focus=True)),

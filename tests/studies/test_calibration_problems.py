@@ -312,6 +312,7 @@ def test_robust_bsl_pays_for_its_robustness_in_width():
 HOSTS = (
     "normal-mean",
     "local-level",
+    "stochastic-volatility",
     "mixture",
     "coin",
     "yeast-growth",

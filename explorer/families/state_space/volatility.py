@@ -22,6 +22,7 @@ from explorer.priors.prior import Prior
 
 GRID_REACH, MOST_POINTS, MOST_WORK, MOST_AT_EDGE = 7.0, 600, 1e9, 1e-6
 MOST_ZEROS, MOST_DRIFT = 0.05, 0.4
+VOLATILITY = "normal returns with an autoregressive log variance"
 
 
 @kernel_inline
@@ -78,6 +79,8 @@ class StochasticVolatility(BuiltIn):
     """Daily returns whose log variance has a mean mu, a persistence rho and steps of size sigma."""
 
     key = "stochastic-volatility"
+    abilities = BuiltIn.abilities | {VOLATILITY}
+    default_method = "path-hmc"
     datasets = ("gbp-usd", "gbp-usd-1980s", "sp500")
     state_label = "log variance"
     shortest = 10

@@ -93,15 +93,14 @@ class PathRun(ChainRun):
         return History(self.method.chains, self.method.keep, 4, 0)
 
     def _sweep(self, chain: int, count: int) -> None:
-        length = len(self.returns.halves)
-        room = Whitening.blank(length), Whitening.blank(length), np.empty((5, length))
-        model = self.returns, self.problem.prior.transform
-        _sweeps(*model, self.jumps, self.leaps, self.chains[chain], *room, self.history.tape(chain), count)
+        length, own, tape = len(self.returns.halves), self.chains[chain], self.history.tape(chain)
+        maps, room = (Whitening.blank(length), Whitening.blank(length)), np.empty((5, length))
+        _sweeps(self.returns, self.problem.prior.transform, self.jumps, self.leaps, own, maps, room, tape, count)
 
     def _means(self) -> tuple[Floats, Floats]:
         """Of the chains' `sums`, and of what they `accepted`."""
-        sweeps = len(self.chains) * self.history.steps
-        return sum(each.sums for each in self.chains) / sweeps, sum(each.accepted for each in self.chains) / sweeps
+        sums, accepted = [each.sums for each in self.chains], [each.accepted for each in self.chains]
+        return np.mean(sums, axis=0) / self.history.steps, np.mean(accepted, axis=0) / self.history.steps
 
     def _adapt(self) -> None:
         (path, _, self.returns.curvatures[:]), (acceptance, _) = self._means()
@@ -181,15 +180,14 @@ def _sweeps(
     jumps: Proposals,
     leaps: int,
     chain: Chain,
-    whitening: Whitening,
-    other: Whitening,
+    maps: tuple[Whitening, Whitening],
     room: Floats,
     tape: Tape,
     count: int,
 ) -> None:
     place, noise, path, sums, accepted, stream = chain
     new_noise, momentum, new_path, curvatures, new_curvatures = room[0], room[1], room[2], room[3], room[4]
-    proposed, point = local(3), local(4)
+    (whitening, other), proposed, point = maps, local(3), local(4)
     volume = whiten(returns, prior, place, whitening)
     colour(whitening, noise, path)
     density = log_joint(returns, whitening.theta, path, curvatures)

@@ -66,7 +66,7 @@ def _climb(
         z, level = z + step, higher
         if ruined(z):
             return None
-    return z, np.linalg.cholesky(covariance)
+    return z, np.linalg.cholesky(covariance).astype(float)
 
 
 def _shape(height: Callable[[Floats], float], z: Floats, level: float) -> tuple[Floats, Floats]:

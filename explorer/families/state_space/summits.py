@@ -39,14 +39,14 @@ def summits(returns: Returns, prior: Transform, starts: list[Floats]) -> tuple[F
         return laplace(returns, prior, np.array([0.0, *z]), whitening, path)
 
     climb = partial(_climb, height, partial(ruined_by_zeros, returns))
-    found = [climb(start) for start in starts]
-    if not (sound := [each for each in found if each] or [each for each in [climb(np.zeros(2))] if each]):
+    if not (usual := climb(np.zeros(2))):  # from the prior's median, so that no seed decides it
         raise InputError(ZEROS)
-    best = max(sound, key=lambda each: height(each[0]))
+    found = [climb(start) or usual for start in starts]
+    best = max(found, key=lambda each: height(each[0]))
     height(best[0])
     places, roots = np.zeros((len(starts), 3)), np.tile(np.eye(3), (len(starts), 1, 1))
     for place, root, each in zip(places, roots, found, strict=True):
-        place[1:], root[1:, 1:] = each or best
+        place[1:], root[1:, 1:] = each
     return places, roots, path
 
 

@@ -77,7 +77,7 @@ def weighed_paths():
 @pytest.mark.parametrize("warmup", [0, 1000])
 def test_the_posterior_is_exact_however_well_it_is_tuned(warmup):
     thetas, paths, log_weights = weighed_paths()
-    result = run(ex.StochasticVolatility(data=AWKWARD), ex.PathHMC(warmup=warmup, sweeps=20_000))
+    result = run(ex.StochasticVolatility(data=AWKWARD), ex.PathHMC(warmup=warmup, sweeps=20_000, keep=20_000))
     assert result.verdict.trusted
     for place in range(3):
         assert_same_quartiles(result.points[..., place], thetas[:, place], log_weights)

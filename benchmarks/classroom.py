@@ -2,7 +2,8 @@
 
 They arrive within five seconds. Until a minute is up, each moves their lab's main slider every two to three seconds, by
 up to three stops from where it opened, and waits for plots of the new value. As a lecturer would, one visitor has first
-opened each lab that is used.
+opened each lab that is used. Afterwards they come again, and only watch their runs unfold.
+`python -m benchmarks.classroom` times just that, in one lab.
 """
 
 import asyncio
@@ -18,7 +19,7 @@ from benchmarks.student import PASSWORD, Student
 from tests.browsing import unrehearsed
 
 STUDENTS, ARRIVAL_SECONDS, LESSON_SECONDS, SETTLING_SECONDS = 30, 5, 60, 35
-PAUSE_SECONDS, REACH = (2, 3), 3
+PAUSE_SECONDS, REACH, WATCHING_SECONDS = (2, 3), 3, 8
 MB = 2**20
 COMMAND = "from explorer.cli.main import main; main()"
 
@@ -33,7 +34,7 @@ def stamping_server(first=""):
 
 
 async def attend(url, lab, number, arrival, seconds):
-    """One student's lesson: when the page opened and each move was made, each with its delay; the frames a second."""
+    """One student's lesson: when the page opened and each move was made, each with its delay."""
     rng, (label, query) = random.Random(number), SLIDERS[lab]
     student = Student(f"{url}{lab}?{query}")
     await asyncio.sleep(arrival)
@@ -47,7 +48,7 @@ async def attend(url, lab, number, arrival, seconds):
         place = rng.choice([each for each in near if each != place])
         moves.append((time.perf_counter(), await student.slide(label, place)))
     await student.close()
-    return (opened, opened - began), moves, student.frames / (time.perf_counter() - opened)
+    return (opened, opened - began), moves
 
 
 async def lesson(url, labs, memory):
@@ -65,6 +66,34 @@ async def lesson(url, labs, memory):
     return everyone.result(), peak
 
 
+async def watching(name, labs, server):
+    """Everyone's run plays at once."""
+
+    async def arrive(number):
+        lab = labs[number % len(labs)]
+        student = Student(f"{server.url}{lab}?{SLIDERS[lab][1]}&run-pace=One+minute")
+        await asyncio.sleep(ARRIVAL_SECONDS * number / STUDENTS)
+        began = time.perf_counter()
+        await student.open()
+        return student, time.perf_counter() - began
+
+    def totals():
+        return np.array([sum(each.frames for each in students), sum(process.cpu_times()[:2])])
+
+    process = psutil.Process(server.process.pid)
+    students, openings = zip(*await asyncio.gather(*map(arrive, range(STUDENTS))), strict=True)
+    before = totals()
+    await asyncio.sleep(WATCHING_SECONDS)
+    frames, cpu = totals() - before
+    await asyncio.gather(*(each.close() for each in students))
+    return [
+        Figure(f"{name}, all watching: address to first plots, median", np.median(openings), "s"),
+        Figure(f"{name}, all watching: address to first plots, longest", max(openings), "s"),
+        Figure(f"{name}, all watching: frames for each student", frames / STUDENTS / WATCHING_SECONDS, "a second"),
+        Figure(f"{name}, all watching: the server's CPU time for a frame, run included", 1000 * cpu / frames, "ms"),
+    ]
+
+
 def scenario(name, labs, server):
     process = psutil.Process(server.process.pid)
 
@@ -78,7 +107,7 @@ def scenario(name, labs, server):
     start, threads = memory(), process.num_threads()
     records, peak = asyncio.run(lesson(server.url, labs, memory))
     time.sleep(SETTLING_SECONDS)
-    openings, moves, rates = zip(*records, strict=True)
+    openings, moves = zip(*records, strict=True)
     times, delays = np.concatenate(moves).T * [[1], [1000]]
     settled = delays[times > max(opened for opened, _ in openings)]
     openings = [seconds for _, seconds in openings]
@@ -88,12 +117,12 @@ def scenario(name, labs, server):
     yield Figure(f"{name}: longest", delays.max(), "ms")
     yield Figure(f"{name}: address to first plots, median", np.median(openings), "s")
     yield Figure(f"{name}: address to first plots, longest", max(openings), "s")
-    yield Figure(f"{name}: frames for each student", np.mean(rates), "a second")
     yield Figure(f"{name}: memory before any page", cold, "MB")
     yield Figure(f"{name}: memory before the class, with its labs loaded", start, "MB")
     yield Figure(f"{name}: memory at its peak", peak, "MB", most=3000)
     yield Figure(f"{name}: memory {SETTLING_SECONDS} s after the class", memory(), "MB", most=1.15 * start)
     yield Figure(f"{name}: threads left over", process.num_threads() - threads, "threads", most=0)
+    yield from asyncio.run(watching(name, labs, server))
     assert "Traceback" not in server.log(), server.log()
 
 
@@ -101,3 +130,10 @@ def measure():
     for name, labs in SCENARIOS.items():
         with stamping_server() as server:
             yield from scenario(name, labs, server)
+
+
+if __name__ == "__main__":
+    with stamping_server() as server:
+        asyncio.run(attend(server.url, "label-switching", STUDENTS, 0, 0))
+        for figure in asyncio.run(watching("one lab", ["label-switching"], server)):
+            print(figure.row())

@@ -19,7 +19,7 @@ def execute(options: Namespace) -> None:
     if for_class and options.whole_process:
         start_again_with_malloc()
     address = Address.free("localhost" if options.host is None else options.host, options.port, options.url or "")
-    gc.set_threshold(100_000, 10, 100)  # a full collection walks every library's objects, and costs several frames
+    gc.set_threshold(100_000, 2, 500)  # a full collection walks every library's objects, and costs several frames
     compile_in_background()
     from explorer.ui.serving.server import serve  # slow to import, so compiling gets a head start
 

@@ -33,6 +33,8 @@ class FileLimits:
     reader_bytes: int = 4000 * MB
     reader_seconds: int = 300
     result_bytes: int = 2000 * MB
+    #: By the clock, for an upload to be read and then checked by its problem. It may wait as long for its turn.
+    upload_seconds: float = 900
 
 
 OWN_FILES = FileLimits()
@@ -53,6 +55,7 @@ SHARED_FILES = FileLimits(
     reader_bytes=500 * MB,
     reader_seconds=15,
     result_bytes=40 * MB,
+    upload_seconds=180,
 )
 FILE_LIMITS: ContextVar[FileLimits] = ContextVar("file limits", default=OWN_FILES)
 

@@ -47,8 +47,10 @@ def densities(result: Any, places: Floats, most: int) -> Floats:
     draws = result.points.reshape(-1, result.points.shape[-1])
     slots = Slots.of(draws[evenly(len(draws), most)], len(sample.columns)).margin(columns)
     unit = sample.unit[:columns]
-    terms = slots.log_terms((places - sample.location[:columns, None]) / unit[:, None])
-    return np.exp(np.maximum(terms, -100)).sum(axis=1) / unit.prod()  # exp is many times slower where it underflows
+    used = slots.log_weights > -np.inf  # most draws fill far fewer slots than the fullest does
+    terms = Slots(*(each[used] for each in slots)).log_terms((places - sample.location[:columns, None]) / unit[:, None])
+    parts = np.exp(np.maximum(terms, -100))  # exp is many times slower where it underflows
+    return np.add.reduceat(parts, np.flatnonzero(np.diff(np.nonzero(used)[0], prepend=-1))) / unit.prod()
 
 
 def _along_a_line(result: Any, values: Floats, groups: Integers) -> Frame:

@@ -11,6 +11,7 @@ from explorer.core.plotting import plot_class, plot_name
 from explorer.core.registry import LABS
 from explorer.plots.layers import EXACT
 from explorer.ui.content import hiding
+from explorer.ui.content.exports import RunFiles
 from explorer.ui.content.readouts import readouts
 from explorer.ui.pages.dashboard import Dashboard
 from tests.support import wait_for
@@ -108,6 +109,7 @@ def test_a_page_hides_it_from_its_link_and_reveals_it_with_no_new_run():
 
     def on_show():
         wait_for(lambda: session.job.finished and not workers())
+        page.board.summary.visible = True  # it is written only while it is on show
         page._draw()
         layers = [layer for frame in page._snapshot.picture.values() for layer in frame.filled(frame.marks)]
         return "exact" in layers, page.toolbar.readouts.object, page.board.summary.object, page.frames.link.query
@@ -126,3 +128,26 @@ def test_a_page_hides_it_from_its_link_and_reveals_it_with_no_new_run():
     assert page.board.cards["marginals"]._holder.styles["opacity"] == "0"  # its last picture has the answer
     page.board.feature("marginals", enlarged=False)
     assert not on_show()[0] and page.board.cards["marginals"]._holder.styles["opacity"] == "1"
+
+
+def test_the_lesson_studies_and_downloads_keep_it_until_the_reveal():
+    lab = ex.Lab(question="?", problem=ex.Gaussian(), methods=[ex.SMC()], plots=["marginals"], lesson="It is 3.")
+    page = Dashboard(session := watched(lab), {"hide-exact": "1", "run-pace": "Full speed"})
+    page._connected()
+    wait_for(lambda: session.job.finished and not workers())
+    for link in page.links[:2]:
+        link.clicks += 1
+        assert f"{link.label.lower()} would give the exact answer away" in page.status.object
+    assert not (page.lesson.open or page.study.open)
+    files = page._share_dialog._files()
+    for make in files.summary_csv, files.summary_latex, files.report, files.run:
+        with pytest.raises(ex.InputError, match="Reveal answer"):
+            make()
+    for plot in "marginals", "corner":  # each paints itself afresh from the result
+        assert b"stroke-dasharray" in RunFiles(session).figure(plot, "svg", "3in").content
+        assert b"stroke-dasharray" not in files.figure(plot, "svg", "3in").content
+    page.toolbar.exact.clicks += 1
+    page.links[0].clicks += 1
+    assert page.lesson.open and b"exact" in page._share_dialog._files().report().content
+    page.toolbar.exact.clicks += 1
+    assert not page.lesson.open

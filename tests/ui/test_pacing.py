@@ -8,7 +8,7 @@ import explorer as ex
 from explorer.labs.label_switching import LAB
 from explorer.plots.layers import points
 from explorer.ui.panels.board import Board, Card
-from explorer.ui.running.pace import Pace
+from explorer.ui.running.pace import SMOOTH_RATE, Metronome, Pace
 from tests.support import run, wait_for
 from tests.ui.visits import watched
 
@@ -37,7 +37,7 @@ def test_a_run_is_drawn_once_for_each_step_and_in_full_when_steps_are_far_apart(
     session = watched(LAB, lambda result: drawn.append(result.steps) or {"plot": dot(0)})
     session.restart(Pace.STEP_BY_STEP)
     wait_for(lambda: sent.append(session.take()) or 2 in drawn)
-    assert (drawn, session.job.unseen) == ([1, 2], 0)
+    assert (drawn, session.job.metronome.unseen) == ([1, 2], 0)
     assert not any(snapshot.fleeting for snapshot in sent if snapshot)
 
 
@@ -56,3 +56,21 @@ def test_only_plots_that_have_changed_take_turns(monkeypatch):
     assert [drawn(3, 4, 0, 4), drawn(3, 4, 0, 4)] == [[first, last], []]
     board.dark = True
     assert drawn(3, 4, 0, 4) == [lead, still]
+
+
+def watch(changes, seconds=5):
+    """The steps at which a look, twenty times a second, first finds a change. `changes` counts those up to a step."""
+    metronome, steps, seen = Metronome(), 0, [0]
+    metronome.lap = lambda: 1 / SMOOTH_RATE
+    for _ in range(round(seconds * SMOOTH_RATE)):
+        steps += metronome.due(Pace.TEN_SECONDS, steps, 100, 1000)
+        metronome.looked(steps, changed := changes(steps) > changes(seen[-1]))
+        seen += [steps] * changed
+    return seen[1:]
+
+
+def test_the_pace_learns_how_many_steps_change_a_plot_but_one_dull_stretch_rushes_nothing():
+    assert watch(lambda steps: steps) == list(range(1, 101))
+    sparse = watch(lambda steps: steps // 10)
+    assert len(sparse) > 75 and sparse[-1] < 15 * len(sparse)
+    assert np.diff(watch(lambda steps: max(steps - 100, 0))).max() <= 2

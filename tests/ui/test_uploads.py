@@ -1,12 +1,14 @@
 """What a visitor sends is bounded by the server, whatever the browser was told, and its names stay text."""
 
 import gc
+import threading
 from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
 import explorer as ex
+from explorer.core.stopping import OVERDUE
 from explorer.datasets.limits import MB, SHARED_FILES
 from explorer.storage.saving import to_bytes
 from explorer.ui.panels import saved
@@ -17,6 +19,7 @@ from explorer.ui.parts.file_button import BUSY, FileButton
 from explorer.ui.running import limits
 from tests import awkward
 from tests.browsing import PATIENCE
+from tests.support import wait_for
 from tests.ui.uploading import send_file
 from tests.ui.visits import at_once
 
@@ -100,6 +103,22 @@ def test_only_the_newest_of_many_uploads_waits_to_be_read():
     for work, then in errands:
         then(work)
     assert "waiting 4.csv: 3 rows" in dialog.report.object
+
+
+def test_a_check_that_overruns_is_refused_and_told_to_stop_and_keeps_its_turn_until_it_does(monkeypatch):
+    released, told, dialog = threading.Event(), [], UploadDialog(ex.Mixture, print, at_once)
+    with monkeypatch.context() as patch:
+        patch.setattr(file_button, "OWN_FILES", replace(SHARED_FILES, upload_seconds=0.2))
+        patch.setattr(
+            ex.Mixture, "check", lambda _: released.is_set() or (released.wait(), told.append(OVERDUE.get()()))
+        )
+        for refusal in "limit of 0.2 seconds", "limit of 0.2 seconds", BUSY:
+            send_file(dialog.file, "slow.csv", b"x\n1.5\n2.5\n4\n")
+            assert refusal in dialog.report.object and dialog.use.disabled
+        released.set()
+        wait_for(lambda: told == [True, True])
+    send_file(dialog.file, "quick.csv", b"x\n1.5\n2.5\n4\n")
+    assert not dialog.use.disabled
 
 
 def test_a_class_has_tighter_limits(classroom):

@@ -22,7 +22,7 @@ from explorer.numerics.threads import for_each
 from explorer.samplers.particle.entrants import Entrant, Entry, Standing, marginal
 from explorer.samplers.particle.scout import Scout
 
-FEATURED_TURNS, OTHER_TURNS, HEAD_START = 160, 80, 0.25
+FEATURED_TURNS, OTHER_TURNS, HEAD_START = 320, 80, 0.25
 TRACE_POINTS = 512
 STEPS_PER_OBSERVATION, LARGEST_BUDGET = 250_000, 200_000_000
 #: Above this noise in the log-likelihood, PMMH is said to stick.

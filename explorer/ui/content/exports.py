@@ -10,6 +10,7 @@ from explorer.core.run import Resumable
 from explorer.errors import InputError
 from explorer.plots.picture import MEDIA_TYPES, Picture
 from explorer.plots.sizes import inches
+from explorer.ui.content import hiding
 from explorer.ui.running import limits
 from explorer.ui.running.job import Job
 from explorer.ui.running.session import Session
@@ -55,10 +56,13 @@ def figure_file(stem: str, picture: Callable[[], Picture], format: str, width: s
 
 
 class RunFiles:
-    """Each is made from all of the run's draws, as they stand when it is asked for."""
+    """Each is made from all of the run's draws, as they stand when it is asked for.
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._job = session, session.job
+    While the exact answer is `hidden`, a file either leaves it out or is refused.
+    """
+
+    def __init__(self, session: Session, hidden: bool = False) -> None:
+        self._session, self._job, self._hidden = session, session.job, hidden
         self.stem = f"{session.stage.name or self._job.problem.key}-{self._job.method.key}"
 
     def _between_steps(self, read: Callable[[Job], Any]) -> Any:
@@ -75,12 +79,14 @@ class RunFiles:
     def draws(self) -> File:
         result = self.result()
         _check_size(BYTES_A_NUMBER * sum(draws.size for draws in result.posterior.values()))
-        return File.of(f"{self.stem}-draws", "csv", result.to_csv())
+        return File.of(f"{self.stem}-draws", "csv", (hiding.unknowing(result) if self._hidden else result).to_csv())
 
     def summary_csv(self) -> File:
+        hiding.refuse_if(self._hidden, "The summary")
         return File.of(f"{self.stem}-summary", "csv", self.result().table_csv())
 
     def summary_latex(self) -> File:
+        hiding.refuse_if(self._hidden, "The summary")
         return File.of(f"{self.stem}-summary", "tex", self.result().to_latex())
 
     def partition(self) -> File:
@@ -92,10 +98,13 @@ class RunFiles:
         return File.of(f"{self.stem}-labels", "png", segmentation(self.result()).to_bytes())
 
     def report(self) -> File:
+        hiding.refuse_if(self._hidden, "The report")
         return File.of(f"{self.stem}-report", "html", self.result().report(begun_with=self._job.begun_with))
 
     def run(self) -> File:
         from explorer.storage.saving import to_bytes
+
+        hiding.refuse_if(self._hidden, "The run's file")
 
         def saved(job: Job) -> bytes:
             result = job.result()
@@ -105,8 +114,11 @@ class RunFiles:
         return File.of(self.stem, "nc", self._between_steps(saved))
 
     def figure(self, plot: Listed, format: str, width: str) -> File:
-        stem = f"{self.stem}-{plot_name(plot)}"
-        return figure_file(stem, lambda: plot_class(plot)().draw(self.result()), format, width)
+        def picture() -> Picture:
+            drawn, result = plot_class(plot)(), self.result()
+            return hiding.hidden_picture(drawn, result) if self._hidden else drawn.draw(result)
+
+        return figure_file(f"{self.stem}-{plot_name(plot)}", picture, format, width)
 
 
 class StudyFiles:

@@ -14,7 +14,9 @@ import numpy as np
 
 from explorer.core.answer import Answer, Printout
 from explorer.core.result import Result
+from explorer.errors import InputError
 from explorer.plots.layers import Marks
+from explorer.plots.picture import Picture
 from explorer.plots.plot import Frame, Plot
 
 if TYPE_CHECKING:
@@ -68,6 +70,24 @@ def hidden_frame(plot: Plot, result: Result) -> Frame:
         if name not in lost:
             kept[name] = marks if wanted.all() else _only(marks, wanted)
     return replace(frame, marks=kept)
+
+
+def hidden_picture(plot: Plot, result: Result) -> Picture:
+    """For a file. Some plots paint themselves afresh from the result, so this paints only what a page would show."""
+
+    class Hidden(Plot):
+        title, layers = plot.title, plot.layers
+
+        def frame(self, _: Result) -> Frame:
+            return hidden_frame(plot, result)
+
+    return Picture(Hidden(), unknowing(result))
+
+
+def refuse_if(hidden: bool, what: str) -> None:
+    """For whatever cannot be had without the answer."""
+    if hidden:
+        raise InputError(f"{what} would give the exact answer away. Press Reveal answer first.")
 
 
 def hidden_readouts(figures: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

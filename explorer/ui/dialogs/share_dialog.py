@@ -43,9 +43,9 @@ class ShareDialog:
         self._plots: dict[str, Listed] = {}
         self.downloads = downloads = Downloads(frames)
         self.plot = pmui.Select(label="Plot", size="small", width=230, margin=(4, 6, 4, 0), align="center")
-        figure = downloads.figure_button(lambda: RunFiles(session), lambda: self._plots[self.plot.value])
-        self.groups = downloads.button("Groups as CSV", lambda: RunFiles(session).partition)
-        self.labels = downloads.button("Labels as PNG", lambda: RunFiles(session).segmentation)
+        figure = downloads.figure_button(self._files, lambda: self._plots[self.plot.value])
+        self.groups = downloads.button("Groups as CSV", lambda: self._files().partition)
+        self.labels = downloads.button("Labels as PNG", lambda: self._files().segmentation)
         self.slider = pmui.Select(label="Slider", size="small", width=230, margin=(4, 6, 4, 0), align="center")
         self.replay = LongDownload(session, frames, lambda busy: setattr(export, "disabled", busy))
         export = button("Scene as HTML", lambda: self.replay.start(self._exporter), **DOWNLOAD)
@@ -62,17 +62,17 @@ class ShareDialog:
             *_section(
                 "The numbers",
                 "From every draw that the run holds, with any warnings.",
-                downloads.button("Draws as CSV", lambda: RunFiles(session).draws),
-                downloads.button("Summary as CSV", lambda: RunFiles(session).summary_csv),
-                downloads.button("Summary as LaTeX", lambda: RunFiles(session).summary_latex),
+                downloads.button("Draws as CSV", lambda: self._files().draws),
+                downloads.button("Summary as CSV", lambda: self._files().summary_csv),
+                downloads.button("Summary as LaTeX", lambda: self._files().summary_latex),
                 self.groups,
                 self.labels,
             ),
             *_section(
                 "The whole run",
                 "The report has plots, checks, citations and the script. The run opens here or in ArviZ.",
-                downloads.button("Report as HTML", lambda: RunFiles(session).report),
-                downloads.button("Run as netCDF", lambda: RunFiles(session).run),
+                downloads.button("Report as HTML", lambda: self._files().report),
+                downloads.button("Run as netCDF", lambda: self._files().run),
             ),
             *(() if session.stage.frozen else (*_section(*REPLAY, self.slider, export), self.replay.panel)),
             *(
@@ -82,6 +82,9 @@ class ShareDialog:
             ),
             pn.Row(downloads.note, sizing_mode="stretch_width", min_height=24, margin=(4, 8)),
         ]
+
+    def _files(self) -> RunFiles:
+        return RunFiles(self._session, self._board.hidden)
 
     def open(self, plot: Listed) -> None:
         """`plot` is the one to offer first."""

@@ -12,7 +12,7 @@ from explorer.core.result import Result
 from explorer.errors import InputError
 from explorer.plots.plot import Plot
 from explorer.ui.content import students
-from explorer.ui.content.hiding import NOTICE, HiddenSummary, unvouched
+from explorer.ui.content.hiding import NOTICE, HiddenSummary, refuse_if, unvouched
 from explorer.ui.content.scripts import run_script
 from explorer.ui.content.status import status
 from explorer.ui.lectures.lecture_dialog import LectureDialog
@@ -55,6 +55,7 @@ class Dashboard:
         lab = session.lab
         self.scrubber = Scrubber(session) if lab.scrubber else None
         self.board = Board(lab, session.worker.order, self._clicked, [self.scrubber.panel] if self.scrubber else [])
+        self.board.summary.param.watch(lambda _: self.frames.wake(), "visible")
         self.pins = Pins(session, self.board, self.frames)
         self.presenter = None if query is None else Presenter(self, query)
         self.sidebar = Sidebar(session, self.attempt, self.frames, self._go_to, self._open_study)
@@ -188,11 +189,14 @@ class Dashboard:
     def _show_state(self) -> None:
         session, hidden = self.session, self.board.hidden
         self.toolbar.show(bool(self.pins), hidden)
+        self.sidebar.experiments.withhold(hidden)
+        if hidden:  # a clicker can hide the answer, or step to a scene that does, behind an open dialog
+            self.lesson.open = self.study.open = False
         self.status.object = style.status(*self._status())
         if self.presenter:
             entries = urlencode(session.stage.address), self.scene().to_query(), *self.presenter.address()
             self.frames.link.query = "&".join(filter(None, entries))
-        audit = self.session.job.current_audit
+        audit = session.job.current_audit if self.board.summary.visible else None  # it costs as much as a frame
         if (audit, hidden) != self._summarised:
             self._summarised, summary = (audit, hidden), HiddenSummary(audit) if audit and hidden else audit
             self.board.summary.object = summary._repr_html_() if summary else style.status("Summarising…")
@@ -259,7 +263,11 @@ class Dashboard:
         self.attempt(open_script)
 
     def _open_study(self, swept: str | None = None) -> None:
-        self.attempt(lambda: self._study_dialog.open(swept))
+        def open_study() -> None:
+            refuse_if(self.board.hidden, "A study")
+            self._study_dialog.open(swept)
+
+        self.attempt(open_study)
 
     @cached_property
     def _study_dialog(self) -> Any:
@@ -287,9 +295,12 @@ class Dashboard:
         return LectureDialog(self, self.presenter, self.lecture)
 
     def _open_lesson(self) -> None:
-        self.lesson.param.update(
-            objects=self.lesson.objects or [lesson_pane(self.session.lab, self.board.dark)], open=True
-        )
+        def open_lesson() -> None:
+            refuse_if(self.board.hidden, "The lesson")
+            pages = self.lesson.objects or [lesson_pane(self.session.lab, self.board.dark)]
+            self.lesson.param.update(objects=pages, open=True)
+
+        self.attempt(open_lesson)
 
 
 def _fault(message: str) -> list[pn.pane.HTML]:

@@ -20,6 +20,7 @@ from explorer.ui.content.own_data import (
 )
 from explorer.ui.panels.upload import UploadDialog
 from explorer.ui.parts import style
+from explorer.ui.parts.file_button import within_limits
 from explorer.ui.parts.help import MARK
 from explorer.ui.parts.widgets import FEW_CHIPS, SMALL_AND_WIDE, Attempt, Errand, Listener, button, help_of
 from explorer.ui.running.chosen import table_of
@@ -84,7 +85,7 @@ class DataPanel(Listener):
         """Give the problem the table that another has, and say whether that is under way."""
         problem, table = self._present(), table_of(other)
         if wanted := takes_data(problem) and table is not table_of(problem):
-            self._remake(lambda: with_data(problem, table, other.values().get("columns")))
+            self._remake(lambda: within_limits(lambda: with_data(problem, table, other.values().get("columns"))))
         return wanted
 
     def _remake(self, make: Callable[[], Problem]) -> None:
@@ -107,7 +108,7 @@ class DataPanel(Listener):
             changed.check()
             return changed
 
-        self._remake(make)
+        self._remake(lambda: within_limits(make))
 
 
 def _bundled(name: str) -> str:

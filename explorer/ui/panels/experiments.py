@@ -14,6 +14,7 @@ from panel.custom import JSComponent
 from explorer.core.result import Result
 from explorer.errors import InputError
 from explorer.ui.content import students
+from explorer.ui.content.hiding import refuse_if
 from explorer.ui.content.worksheet import LONGEST_NAME, LONGEST_TEXT, Attempted, Worksheet
 from explorer.ui.parts import browser
 from explorer.ui.parts.downloads import LongDownload
@@ -33,6 +34,7 @@ class Sheet(JSComponent):
     about = param.String()
     refusal = param.String()
     busy = param.Boolean(doc="Whether a report is being made.")
+    withheld = param.Boolean(doc="Whether explanations wait for the exact answer to be revealed.")
 
     _esm = browser.MAKE + browser.STORAGE + Path(__file__).with_name("worksheet.js").read_text(encoding="utf-8")
     _stylesheets = [Path(__file__).with_name("worksheet.css").read_text(encoding="utf-8")]  # noqa: RUF012
@@ -57,12 +59,19 @@ class Experiments:
         self.session, self._attempt, self._frames = session, attempt, frames
         self.panel = pn.Column(sizing_mode="stretch_width", visible=False)
         self._jobs: dict[tuple[int, Attempted], weakref.ref] = {}
+        self._withheld = False
+
+    def withhold(self, withheld: bool) -> None:
+        """Explanations and reports give the exact answer."""
+        self._withheld = withheld
+        if self.panel.objects:
+            self.sheet.withheld = withheld
 
     def show(self, visible: bool) -> None:
         if visible and not self.panel.objects:
             lab, fields = self.session.lab, ("title", "prediction", "explanation")
             cards = [{name: getattr(each, name) for name in fields} for each in lab.experiments]
-            self.sheet = Sheet(self._received, lab=lab.name, experiments=cards)
+            self.sheet = Sheet(self._received, lab=lab.name, experiments=cards, withheld=self._withheld)
             self._download = LongDownload(self.session, self._frames, partial(setattr, self.sheet, "busy"))
             self._download.panel.min_height = 44  # or its progress would appear below the window's edge
             self._show_seed()
@@ -103,6 +112,7 @@ class Experiments:
             self._show_seed()
 
     def _reporter(self, sent: Any) -> Callable:
+        refuse_if(self._withheld, "The report")
         lab = students.common_lab(self.session)
         return partial(Worksheet.from_browser(lab, sent).report, lab, self._student, at_hand=self._at_hand)
 

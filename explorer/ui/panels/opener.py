@@ -30,10 +30,9 @@ class Opener:
         self.note.object = style.status(f"Opening {name}…")
 
         def hold() -> str:
-            with within_limits():
-                return saved.hold(self._visitor, bytes(upload.content), name, self._workers, self._login)
+            return saved.hold(self._visitor, bytes(upload.content), name, self._workers, self._login)
 
-        self._frames.errand(hold, self._go)
+        self._frames.errand(lambda: within_limits(hold), self._go)
 
     def _refuse(self, message: str) -> None:
         self.note.object = style.status(message, "error")

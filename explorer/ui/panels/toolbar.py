@@ -104,7 +104,8 @@ class Toolbar:
         self.play.param.update(label=label, icon=icon)
         self.pin.label = "Unpin" if pinned else "Pin"
         self.exact.param.update(icon="visibility" if hidden else "visibility_off", label=REVEAL if hidden else HIDE)
-        self.pace.value = session.pace
+        if self.pace.value is not session.pace:  # Param cannot compare these, and would update the widget
+            self.pace.value = session.pace
         if hidden != self._hidden:
             self._hidden, self._last_shown, self.readouts.object = hidden, (None, 0.0), ""
         self.apply.visible = session.pending

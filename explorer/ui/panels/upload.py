@@ -112,8 +112,7 @@ class UploadDialog(Listener):
         self._waiting[asked] = work
 
         def attempt() -> Trial | None:
-            with within_limits():
-                return self._waiting.pop(asked, lambda: None)()
+            return within_limits(lambda: self._waiting.pop(asked, lambda: None)())
 
         def show(outcome: Callable[[], Trial]) -> None:
             if asked == self._asked:

@@ -38,11 +38,12 @@ export function render({model}) {
   const cards = model.experiments.map((experiment, place) => {
     const [predicted, answered, ran, locked] = keysOf(experiment)
     const prediction = box("textarea", predicted, model.longest.text), answer = box("textarea", answered, model.longest.text)
-    const explanation = make("details", {}, make("summary", {}, "Explanation"), make("p", {}, experiment.explanation))
+    const reason = make("p"), explanation = make("details", {}, make("summary", {}, "Explanation"), reason)
     const before = labelled("Your prediction", prediction)
     const after = make("div", {}, labelled("Your answer", answer), explanation)
     refreshers.push(() => {
       after.hidden = !read(ran)
+      reason.textContent = model.withheld ? "It waits until the exact answer is revealed." : experiment.explanation
       prediction.readOnly = Boolean(read(locked))
       before.firstChild.textContent = prediction.readOnly ? "Your prediction, as it was when you ran it" : "Your prediction"
     })
@@ -82,7 +83,7 @@ export function render({model}) {
     ...cards, make("div", {className: "row"}, download, clear),
   )
   model.on("student", () => { seed.value = model.student; refresh() })
-  for (const changing of ["about", "refusal", "busy"]) model.on(changing, refresh)
+  for (const changing of ["about", "refusal", "busy", "withheld"]) model.on(changing, refresh)
   addEventListener("storage", refresh)
   refresh()
   return sheet

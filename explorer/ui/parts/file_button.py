@@ -1,15 +1,15 @@
 """A button that takes a file from the browser, within limits that the server enforces."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakSet
 
 import panel_material_ui as pmui
 
-from explorer.core.stopping import holding
+from explorer.core.stopping import OVERDUE, holding
 from explorer.datasets.limits import FILE_LIMITS, MB, OWN_FILES, SHARED_FILES, FileLimits
 from explorer.datasets.phrases import file_name
 from explorer.errors import InputError
@@ -17,6 +17,8 @@ from explorer.ui.parts.hooks import require_hooks
 from explorer.ui.running import limits
 
 require_hooks(pmui.FileInput, "_handle_msg")
+
+Value = TypeVar("Value")
 
 CHUNK_BYTES = 2 * MB  # small enough that other visitors' messages pass between them
 MOST_READ_AT_ONCE = 2
@@ -40,11 +42,32 @@ def file_limits() -> FileLimits:
     return SHARED_FILES if limits.current().shared else OWN_FILES
 
 
-@contextmanager
-def within_limits() -> Iterator[None]:
-    """For reading a visitor's file, and for whatever is then made of it. It may wait for its turn."""
-    with _turns, holding(FILE_LIMITS, file_limits()), limits.allowance().charged():
-        yield
+def within_limits(work: Callable[[], Value]) -> Value:
+    """Read a visitor's file, or check what is made of it. It may wait for its turn.
+
+    Work that overruns is refused at once. A kernel cannot be interrupted, so it keeps its turn until it has stopped.
+    """
+    allowed, outcome, overdue = file_limits(), Future[Value](), threading.Event()
+
+    def attempt() -> None:
+        try:
+            with holding(FILE_LIMITS, allowed), holding(OVERDUE, overdue.is_set), limits.allowance().charged():
+                outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+        finally:
+            _turns.release()
+
+    if not _turns.acquire(timeout=allowed.upload_seconds):
+        raise InputError(BUSY)
+    threading.Thread(target=attempt, name="explorer-upload", daemon=True).start()
+    if wait([outcome], allowed.upload_seconds).done:
+        return outcome.result()
+    overdue.set()
+    raise InputError(
+        f"These data could not be read and checked within the limit of {allowed.upload_seconds:g} seconds. "
+        "Keep only the rows and columns that you need, or run them from a script, which has no limit on time."
+    )
 
 
 class FileButton(pmui.FileInput):

@@ -12,6 +12,7 @@ from explorer.core.result import Result
 from explorer.core.run import Run
 from explorer.numerics.memory import Allowance
 from explorer.ui.running import limits
+from explorer.ui.running.pace import Metronome
 
 
 class Stored(NamedTuple):
@@ -41,8 +42,7 @@ class Job:
     moment: float = 1.0
     #: How many times the draws in a picture have been halved, to keep up while it plays.
     halvings: int = 0
-    #: How many steps were hurried, because they changed no plot.
-    unseen: int = 0
+    metronome: Metronome = field(default_factory=Metronome)
     #: Why it stopped, if it failed.
     error: str = ""
     #: What it was opened from. That is shown until there is a `run`.

@@ -20,7 +20,7 @@ from explorer.ui.running import limits
 from explorer.ui.running.compiling import is_compiling
 from explorer.ui.running.holdings import SESSIONS
 from explorer.ui.running.job import Job, Snapshot
-from explorer.ui.running.pace import Pace, unfolded
+from explorer.ui.running.pace import Metronome, Pace, unfolded
 from explorer.ui.running.turns import TURNS, Seat, Share
 
 THREADS = max(1, CORES - 1)  # the browser needs a core too
@@ -35,7 +35,8 @@ BEAT_SECONDS = 1.0
 #: With this many steps a second, the supporting plots can take turns.
 FLEETING_RATE = 10
 READOUT_SECONDS = 0.3  # any faster is unreadable
-SENDING_SECONDS = 0.01  # about what a frame costs the server's loop
+SENDING_SECONDS, PAGE_SECONDS = 0.006, 0.25  # about what a frame and a new page cost the server's loop
+FRAMES_SHARE = 0.6
 LONGEST_GAP_SECONDS = 2.5
 BLANK_SECONDS = 0.5  # for this long, a run whose lead plot is still empty is as urgent as a first frame
 
@@ -51,10 +52,10 @@ def _crowd() -> int:
 def _for_others(picture_seconds: float) -> float:
     """How long a run waits between frames for the sake of other runs, and of pages that are queuing to be built.
 
-    A few share a third of the interpreter's time. A class gets less, since it has more sliders to answer.
+    Between them, the runs' frames have `FRAMES_SHARE` of the interpreter's time. The rest is for sliders.
     """
-    others = _crowd() - 1 + TURNS.arriving
-    return min((3 + others / 5) * others * (picture_seconds + SENDING_SECONDS), LONGEST_GAP_SECONDS)
+    frames = (_crowd() - 1) * (picture_seconds + SENDING_SECONDS) / FRAMES_SHARE
+    return min(frames + TURNS.arriving * PAGE_SECONDS, LONGEST_GAP_SECONDS)
 
 
 def _preparing(run: Run) -> bool:
@@ -93,10 +94,10 @@ class Worker:
         self._single_steps = 0
         self._stepping = False
         self._redraw = self._answering = self._blank = False
-        self._owed = self._paced_at = self._frame_due = self._audit_due = self._beat_due = self._sent_at = 0.0
-        #: The last picture, and the run's steps when that was last drawn and when it last changed.
+        self._frame_due = self._audit_due = self._beat_due = self._sent_at = 0.0
+        #: The last picture, and the run's steps when that was drawn.
         self._drawn: Any = None
-        self._drawn_at = self._changed_at = 0
+        self._drawn_at = 0
 
     @property
     def busy(self) -> bool:
@@ -119,7 +120,8 @@ class Worker:
             vars(self).update(changes)
             self.playing &= self.job is not None  # a failed run leaves nothing to play
             self._redraw = True
-            self._owed, self._paced_at = 0.0, time.monotonic()
+            if self.job:
+                self.job.metronome.restart()
             if "job" in changes or "playing" in changes:
                 self._single_steps, self._stepping = 0, False
             if changes.get("playing"):
@@ -251,7 +253,7 @@ class Worker:
         elif single_steps or playing:
             job.moment = 1.0 if job.method.phases else job.moment
             job.run.extend()
-            job.run.advance(single_steps or self._steps_due(job.run, job.unseen), self._unwanted(job))
+            job.run.advance(single_steps or self._steps_due(job.run, job.metronome), self._unwanted(job))
             self._beat(job)
             redraw |= job.run.finished or bool(single_steps)
         elif not redraw:
@@ -282,16 +284,16 @@ class Worker:
 
     def _unfold(self, job: Job, run: Run) -> None:
         """One frame of slow motion. The run has taken the whole step before any of it is shown."""
-        self._rest(self._paced_at + max(FRAME_SECONDS, _for_others(0)) - time.monotonic())
+        self._rest(job.metronome.lapped_at + max(FRAME_SECONDS, _for_others(0)) - time.monotonic())
         self._seat.take()
         if job.moment >= 1:
             run.extend()
             run.advance(1, self._unwanted(job))
-            job.moment, self._paced_at = 0.0, time.monotonic()
+            job.moment = 0.0
+            job.metronome.restart()
         with self._lock:
-            before, self._paced_at = self._paced_at, time.monotonic()
             haste = max(1, self._single_steps) ** 2  # so that the picture keeps up with impatient clicks
-            job.moment, ended = unfolded(job.moment, job.method.phases, haste * (self._paced_at - before))
+            job.moment, ended = unfolded(job.moment, job.method.phases, haste * job.metronome.lap())
             self._single_steps -= ended and self._single_steps > 0
 
     def _unwanted(self, job: Job) -> Callable[[float], bool]:
@@ -317,19 +319,15 @@ class Worker:
         began, halvings = time.monotonic(), job.halvings if self.playing else 0
         result = job.thinned(halvings)
         snapshot = Snapshot(job, result, picture(result), fleeting=self._fleeting(job))
-        dull = not asked and self.pace in (Pace.ONE_MINUTE, Pace.TEN_SECONDS) and snapshot.repeats(self._drawn)
-        if dull:  # the pace is for watching, so steps that change no plot are hurried, and more so as they go on
-            self._owed = max(self._owed, 1 + (job.steps - self._changed_at) // 4)
-            job.unseen += job.steps - self._drawn_at
-        else:
-            self._changed_at = job.steps
+        dull = not asked and self.pace.hurries and snapshot.repeats(self._drawn)
+        job.metronome.looked(job.steps, changed=not dull)
         self._drawn, self._drawn_at = snapshot.picture, job.steps
         if not dull or began > self._sent_at + READOUT_SECONDS:
             self._sent_at = began
             self._publish(snapshot)
         self._blank = snapshot.blank and self.pace is Pace.FULL_SPEED and job.seconds < BLANK_SECONDS and not job.slow
         spent = time.monotonic() - began
-        least, spacing = (SLOW_FRAME_SECONDS, SLOW_SPACING) if job.slow else (0, 1) if dull else (FRAME_SECONDS, 3)
+        least, spacing = (SLOW_FRAME_SECONDS, SLOW_SPACING) if job.slow else (0, 2) if dull else (FRAME_SECONDS, 3)
         self._frame_due = (
             began + max(least, spacing * spent) + (0 if self._blank else _for_others(time.thread_time() - cpu))
         )
@@ -357,24 +355,22 @@ class Worker:
         if not job.slow:
             run.advance(1, lambda _: self.job is not job)
         while self.playing and self.pace is Pace.FULL_SPEED and run.seconds < settled and not run.finished:
-            run.advance(run.chunk(0.003), self._unwanted(job))
+            # The first steps can be far quicker than those that follow, so their count at most doubles.
+            run.advance(min(run.chunk(0.003), max(run.steps, 1)), self._unwanted(job))
             if _preparing(run):
                 settled = min(run.seconds + FIRST_FRAME_SECONDS / 2, PREPARATION_SECONDS)
         job.moment = 0.0 if self.unfolds(job) and run.steps else job.moment
-        job.run, self._paced_at = run, time.monotonic()
+        job.run = run
+        job.metronome.restart()
         return True
 
-    def _steps_due(self, run: Run, unseen: int) -> int:
+    def _steps_due(self, run: Run, metronome: Metronome) -> int:
         if (pace := self.pace) is Pace.FULL_SPEED or (_preparing(run) and pace is not Pace.STEP_BY_STEP):
             return run.chunk()
-        if self._owed < 1:
+        if metronome.owed < 1:
             self._rest(0.01 * _crowd())
             self._seat.take()
-        now = time.monotonic()
-        self._owed += (now - self._paced_at) * pace.steps_per_second(run.steps, run.planned, unseen)
-        steps = min(int(self._owed), run.chunk())
-        self._owed, self._paced_at = self._owed - steps, now
-        return steps
+        return metronome.due(pace, run.steps, run.planned, run.chunk())
 
     def _unaudited(self, job: Job) -> bool:
         return bool(self.picture and job.run and (job.run.steps > 1 or job.finished) and not job.audited)
@@ -389,5 +385,6 @@ class Worker:
         with self._lock:
             self._auditing = False
             if job is self.job:
-                self._audit_due = time.monotonic() + max(AUDIT_SECONDS, spacing * (time.monotonic() - began))
+                spent = time.monotonic() - began
+                self._audit_due = time.monotonic() + max(AUDIT_SECONDS, spacing * spent) + spacing * _for_others(0)
         self.notify()

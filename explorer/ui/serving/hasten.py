@@ -9,9 +9,11 @@ from typing import Any
 
 import panel_material_ui as pmui
 from bokeh.core.has_props import HasProps
+from bokeh.core.property.bases import ParameterizedProperty
 from bokeh.core.property.descriptors import PropertyDescriptor
 from bokeh.core.property.singletons import Undefined
 from bokeh.document import document as bokeh_document
+from bokeh.model import util as model_util
 from bokeh.settings import settings
 from panel.custom import ReactiveESM
 from panel.io import document as panel_document
@@ -26,6 +28,7 @@ from tornado.concurrent import Future, chain_future
 from explorer.ui.pages.patches import REPORTED
 
 UNCHANGING = (type(None), bool, int, float, str, type(Undefined))
+CONTAINERS = list, dict
 #: Those of Material's components that a served page may hold, besides our subclasses. No other will work in it.
 COMPONENTS = (
     *("Button", "Dialog", "IconButton", "MenuButton", "MultiChoice", "Page", "RadioButtonGroup", "Select"),
@@ -42,7 +45,9 @@ def hasten() -> None:
     _remember_defaults()
     _remember_stability()
     _remember_facts_of_classes()
+    _remember_names_of_types()
     _remember_bundles()
+    _pass_over_plain_values()
     _send_only_what_is_used()
     _listen_only_to_reports()
     _skip_unlinked()
@@ -94,6 +99,29 @@ def _remember_facts_of_classes() -> None:
     parameterized._is_mutable_container = _by_class(parameterized._is_mutable_container)
     overrides: Any = cache(HasProps._overridden_defaults.__func__)
     HasProps._overridden_defaults = classmethod(overrides)
+
+
+def _remember_names_of_types() -> None:
+    """Bokeh words its complaint about a dictionary before it has looked at it."""
+    name_of = ParameterizedProperty.__str__
+
+    def remembered(kind: Any) -> str:
+        if "_worded" not in vars(kind):
+            kind._worded = name_of(kind)
+        return kind._worded
+
+    ParameterizedProperty.__str__ = remembered
+
+
+def _pass_over_plain_values() -> None:
+    """Bokeh searches for models again and again, and is slowest over the commonest values: None and empty lists."""
+    visit = model_util.visit_value_and_its_immediate_references
+
+    def visit_unless_plain(value: Any, visitor: Any) -> None:
+        if not (isinstance(value, UNCHANGING) or (isinstance(value, CONTAINERS) and not value)):
+            visit(value, visitor)
+
+    model_util.visit_value_and_its_immediate_references = visit_unless_plain
 
 
 def _remember_bundles() -> None:

@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
+import numba
 import param
 import pytest
 from bokeh.document import Document
@@ -68,12 +69,15 @@ def test_linear_sliders_stop_at_round_numbers():
 def test_the_rehearsal_takes_first_what_a_page_waits_for(monkeypatch, tmp_path):
     monkeypatch.setattr(compiling, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(compiling, "compile_in_background", lambda: SimpleNamespace(poll=lambda: None))
-    assert compiling._next_pair()[1].key != "tempering"
-    assert compiling.is_compiling(Plain(), ex.Tempering())
-    pair = compiling._next_pair()
-    assert pair[1].key == "tempering"
-    compiling._marker(pair, "ready").touch()
-    assert not compiling.is_compiling(Plain(), ex.Tempering())
+    rehearsed, started = [], []
+    monkeypatch.setattr(compiling, "_rehearse", lambda _, method, seconds: rehearsed.append(method.key))
+
+    def other_work():
+        started.append(compiling.is_compiling(Plain(), ex.Tempering()))
+        rehearsed.append(numba.njit(lambda: 1)())
+
+    compiling._after_wishes(other_work, set())
+    assert (started, rehearsed) == ([True, False], ["tempering", 1])
     assert compiling.is_compiling(ex.Mixture(), ex.Gibbs())
 
 

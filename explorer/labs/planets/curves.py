@@ -16,7 +16,7 @@ from explorer.plots.series import key
 from explorer.plots.theme import BLUE, GREEN, INK, MUTED, ORANGE, RED, series_colours
 
 CURVES, CURVE_POINTS, MOST_CYCLES, MOST_DOTS = 8, 600, 24, 800
-MOST_FOLDED, PERIOD_BINS = 4, 400
+MOST_FOLDED, PERIOD_BINS, CLIMBERS = 4, 400, 2
 INSTRUMENT_COLOURS = INK, ORANGE, GREEN, RED, 3, 6
 
 
@@ -48,6 +48,7 @@ class Velocities(Plot):
     title = "The star's velocity"
     caption = "Each blue curve is one draw from the posterior, with its own number of planets. Any truth is dashed."
     layers: ClassVar = {
+        "climbers": Lines(width=1.1, alpha=0.6),
         "curves": Lines(width=1.3, alpha=0.4),
         "exact": Lines(width=1.2, dash=EXACT.dash, alpha=0.8),
         "errors": Lines(width=1.2, alpha=0.7),
@@ -64,10 +65,12 @@ class Velocities(Plot):
         first, last = _busiest(seen.time, max(MOST_CYCLES * period, 0.0 if problem.data is not None else 300.0))
         origin = 1000 * math.floor(first / 1000) if abs(first) > 10_000 else 0
         grid, every = np.linspace(first, last, CURVE_POINTS), result.points.reshape(-1, result.points.shape[-1])
-        draws = every[evenly(len(every), CURVES)]
-        curves = (
-            problem.curves(draws, grid) + (problem.offsets_of(draws) - problem.offsets_of(point)).mean(axis=1)[:, None]
-        )
+
+        def curves_of(draws: Floats) -> Floats:
+            shifts = (problem.offsets_of(draws) - problem.offsets_of(point)).mean(axis=1)
+            return problem.curves(draws, grid) + shifts[:, None]
+
+        curves = curves_of(every[evenly(len(every), CURVES)])
         rows = np.flatnonzero((seen.time >= first) & (seen.time <= last))
         rows = rows[evenly(len(rows), MOST_DOTS)]
         times, values, errors = seen.time[rows] - origin, _levelled(problem, point)[rows], seen.error[rows]
@@ -91,6 +94,11 @@ class Velocities(Plot):
         ]
         stretch = [(f"the busiest {last - first:,.0f} days of {problem.scales.span:,.0f}", MUTED)]
         entries = names * (len(names) > 1) + stretch * bool(last - first < problem.scales.span)
+        if len(climbers := result.traces.get("climbers", ())[:CLIMBERS]):
+            climbing = curves_of(climbers)
+            climbing[(climbing < low) | (climbing > high)] = np.nan
+            marks["climbers"] = paths([grid - origin] * len(climbing), climbing, ORANGE)
+            entries.append(("particles, on their way up the levels", ORANGE))
         marks["key"] = key(x, high + 0.02 * (high - low), entries, 110)
         return Frame(x, Axis("velocity (m/s)", low, high, padding=(0.04, 0.1)), marks)
 

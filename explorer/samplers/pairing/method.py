@@ -171,6 +171,8 @@ class KernelPair(Method):
 def _draws_are_parameters(problem: Any) -> bool:
     if not isinstance(problem, PriorProblem):
         return False
+    if type(problem).points is PriorProblem.points:  # so that merely listing a lab's methods compiles nothing
+        return True
     middle = problem.prior.from_normal(np.zeros((1, problem.prior.dimension)))
     return problem.points(middle).shape == middle.shape
 

@@ -226,7 +226,11 @@ class NestedRun(PopulationRun):
         return np.concatenate([shell.states for shell in every]), shells.log_masses(every)
 
     def estimate(self) -> Estimate | None:
-        return self._own_estimate()
+        return self._better(self._own_estimate())
+
+    def _better(self, own: Estimate | None) -> Estimate | None:
+        """The evidence to report, given the live points' own."""
+        return own
 
     def _own_estimate(self) -> Estimate | None:
         if not len(self.live):
@@ -241,9 +245,10 @@ class NestedRun(PopulationRun):
     def result(self, most_draws: int | None = None) -> Result:
         every, (states, log_masses) = self._shells(), self._points()
         values = states[:, 0]
-        result = self._weighted_result(states, values + log_masses, self.estimate(), most_draws, "Raise live_points.")
+        own = self._own_estimate()
+        result = self._weighted_result(states, values + log_masses, self._better(own), most_draws, "Raise live_points.")
         result.doubts[:0] = self.search.doubts()
-        if not (result.log_evidence and (own := self._own_estimate())):
+        if not (result.log_evidence and own):
             return result
         score = self.rank_total * math.sqrt(12 / max(self.ranks.sum(), 1))
         skilling = shells.evidence(shells.by_shrinkage_alone(every, self.trials[0]), self.trials)

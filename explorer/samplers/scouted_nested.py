@@ -17,10 +17,12 @@ from explorer.samplers.importance import heavy_tail, weighted_draws
 from explorer.samplers.nested import CHEAP, Nested, NestedRun
 from explorer.samplers.population import PriorSearch
 from explorer.samplers.proposals import Proposals, fitted
-from explorer.samplers.scouts import OVERRULING, scouted
+from explorer.samplers.scouts import OVERRULING, Scouts, outlying
 
 #: The first live points are too few for scouts to set out from, so more are drawn.
 QUICK_STARTS = 8192
+#: Probes for each of those draws.
+SLOW_PROBES, QUICK_PROBES = 1, 2
 #: Draws around the summits, for each live point.
 SLOW_DRAWS, QUICK_DRAWS = 2, 20
 
@@ -59,10 +61,14 @@ class ScoutedNestedRun(NestedRun):
         (states, log_masses), own = self._points(), self._own_estimate()
         log_weights = states[:, 0] + log_masses
         posterior = states[resample(log_weights, self.size, 0.5)]
-        if not (own and (summits := scouted(self.target, self._prior_draws(), posterior, own.value))):
+        scouts, draws = Scouts.among(self.target, posterior), self._prior_draws()
+        probes = scouts.probes(len(draws) * (QUICK_PROBES if self._quick else SLOW_PROBES))
+        scouts.follow(np.concatenate([draws, probes, outlying(states, scouts.expected(states[:, 1:])[1])]))
+        if not (own and (summits := scouts.beyond(posterior, own.value))):
             return None
         repair = self._repaired(summits, fitted(states[:, 1:], log_weights), own)
-        return repair if abs(repair.log_evidence.value - own.value) > OVERRULING * repair.log_evidence.se else None
+        moved = abs(repair.log_evidence.value - own.value) > OVERRULING * repair.log_evidence.se
+        return repair if moved or not repair.uneven else None
 
     def _prior_draws(self) -> Floats:
         more = PriorSearch(self.target, QUICK_STARTS if self._quick else self.size)
@@ -87,8 +93,8 @@ class ScoutedNestedRun(NestedRun):
     def _points(self) -> tuple[Floats, Floats]:
         return self.repair[:2] if self.repair else super()._points()
 
-    def estimate(self) -> Estimate | None:
-        return self.repair.log_evidence if self.repair else super().estimate()
+    def _better(self, own: Estimate | None) -> Estimate | None:
+        return self.repair.log_evidence if self.repair else own
 
     def extend(self) -> None:
         self.repair = None

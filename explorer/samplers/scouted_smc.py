@@ -14,14 +14,21 @@ from explorer.numerics.jit import Floats
 from explorer.numerics.weights import log_mean
 from explorer.samplers.importance import log_weights, weighted_draws
 from explorer.samplers.proposals import Proposals, blended
-from explorer.samplers.scouts import OVERRULING, scouted
+from explorer.samplers.scouts import OVERRULING, Scouts, outlying
 from explorer.samplers.smc import SMC, SMCRun, stepping_stone
 
 #: Further stages at β = 1: one to share the particles among the modes, and one to keep.
 STAGES, SUMMITS_SHARE = 2, 0.5
+#: Numbers in a stage that are sifted for strays, which bounds their memory.
+MOST_SIFTED = 200_000
 
 
 class ScoutedSMCRun(SMCRun):
+    #: Whether the run that follows will use the model's gradient, so that the scouts may as well.
+    sloped = False
+    #: From each stage, the particles that its fit explained worst.
+    strays: tuple[Floats, ...] = ()
+
     def __init__(self, problem: Any, method: SMC, target: Target) -> None:
         super().__init__(problem, method, target)
         self.summits: Proposals | None = None
@@ -36,7 +43,10 @@ class ScoutedSMCRun(SMCRun):
             return
         self.finished = False  # in case a slow model's step is abandoned from here on
         if self.stages_left is None:
-            self.summits = scouted(self.target, self.search.states, self.states, self.log_evidence)
+            scouts = Scouts.among(self.target, self.states, self.sloped)
+            draws = self.search.states
+            scouts.follow(np.concatenate([draws, *self.strays, scouts.probes(len(draws) // 2)]))
+            self.summits, self.strays = scouts.beyond(self.states, self.log_evidence), ()
             self.stages_left = STAGES if self.summits else 0
         else:
             if self.stages_left == 1:
@@ -47,6 +57,12 @@ class ScoutedSMCRun(SMCRun):
     def _cool(self) -> None:
         super()._cool()
         self.proposals = self._with_summits(self.proposals)
+
+    def _settle(self) -> None:
+        super()._settle()
+        if self.stages_left is None:
+            states = self.trail[:: -(-self.trail.size // MOST_SIFTED)].reshape(-1, self.trail.shape[2])
+            self.strays = (*self.strays, outlying(states, self.proposals.log_density(states[:, 1:])))
 
     def covering(self, posterior: Proposals) -> Proposals:
         return super().covering(self._with_summits(posterior))

@@ -1,27 +1,36 @@
-"""Looking for the modes that a finished run has lost.
+"""Looking for modes: scouts climb from the draws that no known summit explains, for as long as they find new ones.
 
-Scouts need only one draw in a mode's basin. They climb by differences, so the model needs no gradient.
+One draw in a mode's basin is enough, however narrow the mode. A climb takes hundreds of calls, so draws are sifted
+twice: by heights that are already known, which is free, and then by a tangent, which takes one call.
 """
 
-from functools import partial
-from typing import Any
+import math
+from typing import Any, Self
 
 import numpy as np
 
 from explorer.likelihoods.target import Target
-from explorer.numerics.jit import Floats
+from explorer.numerics.gaussian import normals, uniforms
+from explorer.numerics.jit import Floats, Integers
+from explorer.numerics.random import streams
 from explorer.samplers.proposals import Proposals
-from explorer.samplers.summits import SCOUTS, Summits, heights_at, heights_of, probes, rises_towards
+from explorer.samplers.summits import SPACING, VALLEY, Summits, dots, heights_at, heights_of
 
-#: Of differences in z. A scout keeps within the second figure, or 1 beyond the best particle, lest the model overflow.
-SPACING, REACH = 1e-6, 6.0
-#: There is a scout for each time that the run has made the calls for this many slopes. One needs a few dozen.
+SCOUTS, MOST_ROUNDS = 48, 8
+#: After a run, a round has a scout for each time that it made the calls for this many slopes. One needs a few dozen.
 SLOPES_PER_SCOUT, FEWEST_SCOUTS = 500, 4
+#: A Gaussian's tangent gains twice the height that is left to climb. One that gains this much is on another hill.
+STEEP, STEEPEST = 6.0, 1e12
+#: So is one that lies this many spreads from the tangents at about its height. A spread is at least the second figure.
+SURPRISING, LEAST_SPREAD = 4.0, 0.03
+#: One draw in so many passes the first sieve. They are compared in groups of the second figure.
+SIFTED, GROUP = 12, 192
+#: From one probe to the next on a trail, the precision rises by this factor.
+COOLING = 3.0
+#: Nanoseconds of calls that any run can spare for probes.
+PROBING_COST = 6e6
 #: Draws of a Gaussian lie d / 2 below its summit. A summit this much higher still is not the particles' own.
 OVERLOOKED = 3.0
-#: A Gaussian's tangent gains twice the height that is left to climb. One that gains this much is on another hill.
-STEEP = 6.0
-NARROWEST = 1e-12
 #: In standard errors: how far draws around the summits must move a run's evidence to overrule it.
 OVERRULING = 2.0
 
@@ -30,37 +39,105 @@ def worth_scouting(problem: Any, target: Target) -> bool:
     return getattr(problem, "may_hide_modes", False) and not (target.noisy or target.prior.discrete.all())
 
 
-def scouted(target: Target, draws: Floats, particles: Floats, log_evidence: float) -> Proposals | None:
-    """Laplace's approximations, if there are several summits or one that the particles are far below."""
-    heights = heights_of(particles)
-    best = particles[heights.argmax(), 1:]
-    count = int(np.clip(target.calls // (SLOPES_PER_SCOUT * (1 + len(best))), FEWEST_SCOUTS, SCOUTS))
-    draws = np.vstack([draws, _nearer_draws(target, particles[:, 1:], len(draws))])
-    starts = np.vstack([best, _leading_elsewhere(target, draws, best, heights.max())[:count]])
-    summits = Summits(target, partial(_by_differences, target, np.maximum(REACH, abs(best) + 1)), starts)
-    overlooked = summits.heights.max() > heights.mean() + len(best) / 2 + OVERLOOKED
-    return summits.mixture(1 if overlooked else 2, log_evidence)
+def outlying(states: Floats, expected: Floats) -> Floats:
+    """Among states of about the same height, those that some fit `expected` to be the lowest."""
+    order = np.argsort(heights := heights_of(states))
+    order = order[np.diff(heights[order], prepend=-np.inf) > 0]  # a refused move leaves a copy
+    groups = order[len(order) % GROUP :].reshape(-1, GROUP)
+    lowest = np.argpartition(expected[groups], GROUP // SIFTED)[:, : GROUP // SIFTED]
+    return states[np.r_[order[: len(order) % GROUP], np.take_along_axis(groups, lowest, 1).ravel()]]
 
 
-def _nearer_draws(target: Target, z: Floats, count: int) -> Floats:
-    covariance = np.atleast_2d(np.cov(z.T, bias=True)) + NARROWEST**2 * np.eye(z.shape[1])
-    return probes(target, z.mean(axis=0), np.linalg.pinv(covariance, hermitian=True).astype(float), count)
+class Scouts(Summits):
+    """Summits, and the search for more. Draws are states: rows of a log-likelihood and then its z."""
+
+    def __init__(self, target: Target, starts: Floats, sloped: bool, party: int = SCOUTS) -> None:
+        super().__init__(target, starts, sloped)
+        self.party, self.stream = party, streams(target.seed, "probes", 1)[0]
+        #: Whether every tangent so far has passed above its summit, as those of a concave log density do.
+        self.concave = True
+
+    @classmethod
+    def among(cls, target: Target, particles: Floats, sloped: bool = False) -> Self:
+        """With the summits of a finished run's particles."""
+        party = np.clip(target.calls // (SLOPES_PER_SCOUT * particles.shape[1]), FEWEST_SCOUTS, 2 * SCOUTS)
+        scouts = cls(target, particles[[heights_of(particles).argmax()], 1:], sloped, int(party))
+        scouts.follow(particles[:: -(-len(particles) // GROUP)])
+        return scouts
+
+    def follow(self, draws: Floats) -> None:
+        """Send parties from the oddest draws. Each new summit explains some, which lets others have their turn."""
+        hills, oddness = np.full(len(draws), -1), np.zeros(len(draws))
+        for _ in range(MOST_ROUNDS):
+            before, hills = hills, self.expected(draws[:, 1:])[0]
+            oddness[hills != before] = self._oddness(draws[hills != before], hills[hills != before])
+            order = np.argsort(-oddness)[: np.count_nonzero(oddness)]
+            # The oddest may all lie on one strange hill, so half of the party is spread over the rest.
+            half = self.party // 2
+            sent = np.r_[order[:half], order[half :: max(1, math.ceil(len(order) / half) - 1)]]
+            if not (len(sent) and self.send(draws[sent, 1:])):
+                return
+            left = np.setdiff1d(order, sent)
+            draws, hills, oddness = draws[left], hills[left], oddness[left]
+
+    def _oddness(self, draws: Floats, hills: Integers) -> Floats:
+        """Of each draw's tangent towards the summit of its hill. It is 0 if that hill could well give it."""
+        z, heights = draws[:, 1:], heights_of(draws)
+        falls = self.heights[hills] - heights
+        with np.errstate(over="ignore", invalid="ignore"):
+            rises = (heights_at(self.target, z + SPACING * (self.ends[hills] - z)) - heights) / SPACING
+            self.concave &= bool(np.all(np.minimum(falls, rises - falls) > -VALLEY))
+            gains = (rises - np.minimum(falls, 0)) / np.maximum(falls, 1)
+            gains = np.clip(np.nan_to_num(gains), -STEEPEST, STEEPEST)
+        surprises = _surprises(gains, falls)
+        odd = (gains < 0) | (gains > STEEP) | (surprises > SURPRISING) | (falls < -VALLEY)
+        return np.where(odd, 1 + surprises, 0.0)
+
+    def probes(self, fewest: int) -> Floats:
+        """Make states on trails from draws of the prior to the summits, and give those that stand out.
+
+        Under a vague prior, no draw of the prior itself comes near a mode that lies a few spreads from another. Along
+        a trail, the fall from the summit keeps nearly in proportion to Laplace's, unless it crosses another basin.
+        """
+        tops, count = self.weighty(), max(fewest, int(PROBING_COST / self.target.cost))
+        states = np.concatenate([self._bumps(self._trails(top, count // len(tops))) for top in tops])
+        return states[states[:, 0] > -np.inf]
+
+    def _trails(self, top: int, count: int) -> Floats:
+        """(temperatures, trails, dimension): each draw's place in Laplace's approximation as that cools."""
+        curvatures, axes = self.shape(top)
+        curvatures = np.maximum(curvatures, 1)
+        length = max(2, round(math.log(curvatures[-1], COOLING)))
+        draws = normals(self.stream, count // length + 1, len(axes))
+        first = COOLING ** (uniforms(self.stream, len(draws)) - 1.5) / curvatures[-1]
+        variances = 1 / (1 + np.multiply.outer(COOLING ** np.arange(length), np.outer(first, curvatures)))
+        return ((1 - variances) * (self.ends[top] @ axes) + np.sqrt(variances) * draws) @ axes.T
+
+    def _bumps(self, trails: Floats) -> Floats:
+        """At each temperature, the states that are raised the most against their neighbours on a trail."""
+        z, (length, count, _) = trails.reshape(-1, trails.shape[2]), trails.shape
+        values, ceiling = self.target.log_likelihood(z), self.heights.max() + VALLEY
+        with np.errstate(invalid="ignore", divide="ignore"):
+            falls = np.maximum(ceiling - values + dots(z, z) / 2, 0)
+            raised = np.log((ceiling - self.expected(z)[1]) / falls).reshape(length, count)
+            beside = np.pad(raised, ((1, 1), (0, 0)), "reflect")
+            order = np.argsort((beside[2:] + beside[:-2]) / 2 - raised)
+        rows = (order[:, : count // SIFTED + 1] + count * np.arange(length)[:, None]).ravel()
+        return np.column_stack([values[rows], z[rows]])
+
+    def beyond(self, particles: Floats, log_evidence: float) -> Proposals | None:
+        """Laplace's approximations, if there are several summits or one that the particles are far below."""
+        overlooked = self.heights.max() > heights_of(particles).mean() + self.target.dimension / 2 + OVERLOOKED
+        return self.mixture(1 if overlooked else 2, log_evidence)
 
 
-def _leading_elsewhere(target: Target, draws: Floats, best: Floats, top: float) -> Floats:
-    """The z of those draws from which the way to the best particle starts downhill, and then too steeply uphill."""
-    falls = top - heights_of(draws)  # on one concave hill, a draw above that particle loses no more than this
-    rises = (rises_towards(target, draws, best, SPACING) - np.minimum(falls, 0)) / np.maximum(falls, 1)
-    order = np.argsort(rises)
-    return draws[np.r_[order[rises[order] < 0], order[rises[order] > STEEP][::-1]], 1:]
-
-
-def _by_differences(target: Target, reach: Floats, z: Floats) -> tuple[Floats, Floats]:
-    """A `Survey`, in one batch of calls. At the very edge of the likelihood it is flat."""
-    within, size = (abs(z) < reach).all(axis=1), z.shape[1]
-    heights = np.full((len(z), 1 + size), -np.inf)
-    nearby = z[within, None] + SPACING * np.eye(1 + size, size, -1)
-    heights[within] = heights_at(target, nearby.reshape(-1, size)).reshape(-1, 1 + size)
-    with np.errstate(invalid="ignore"):
-        slopes = (heights[:, 1:] - heights[:, :1]) / SPACING
-    return heights[:, 0], np.where(np.isfinite(slopes), slopes, 0.0)
+def _surprises(gains: Floats, falls: Floats) -> Floats:
+    """How far each gain is from the middle of those with about the same fall, in spreads between the deciles."""
+    if len(gains) < GROUP:
+        return np.zeros(len(gains))
+    order = np.argsort(falls)
+    groups = np.sort(gains[order[: len(order) // GROUP * GROUP]].reshape(-1, GROUP))
+    low, middle, high = groups[:, [GROUP // 10, GROUP // 2, -GROUP // 10]].T
+    group = np.empty(len(order), int)
+    group[order] = np.minimum(np.arange(len(order)) // GROUP, len(groups) - 1)
+    return abs(gains - middle[group]) / (high - low + LEAST_SPREAD)[group]

@@ -2,25 +2,32 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from explorer.likelihoods.target import Target
-from explorer.numerics.gaussian import normals, uniforms
-from explorer.numerics.jit import Floats
-from explorer.numerics.random import streams
+from explorer.likelihoods.terrain import Terrains
+from explorer.numerics.jit import Floats, Integers
 from explorer.samplers.proposals import EVEN_SHARE, PRIOR_SHARE, Proposals, student_mixture
 
-SCOUTS, MOST_STEPS, MEMORY = 48, 100, 6
+MOST_STEPS, MOST_RESTARTS, MEMORY = 100, 4, 6
 #: A scout stops once a step promises to gain less than this. No step moves any z by more than `LONGEST`.
 LEAST_GAIN, LONGEST = 1e-3, 1.0
 #: A fall in the log density that is not just rounding, and the places on a line at which one is looked for.
 VALLEY, WAY = 1.0, np.linspace(0, 1, 9)[1:-1]
 #: A summit is passed over if it lies below the best by this much and by one for each dimension, since it may be wider.
 NEGLIGIBLE = 20.0
-#: Of a mixture: its most components, the least share of the heaviest's mass, and the least curvature. The prior's is 1.
-MOST_SUMMITS, FAINTEST, FLATTEST = 8, 1e-3, 0.25
-SPACING = 1e-4
+#: Of a mixture's components: the least share of the heaviest's mass, and the least curvature. The prior's is 1.
+FAINTEST, FLATTEST = 1e-3, 0.25
+#: A summit's curvature is dear in many dimensions, so the most that are kept falls between these bounds.
+MOST_SUMMITS, SUMMITS_BY_DIMENSIONS, KNOWN_LEAD = (8, 32), 256, 0.1
+#: Of differences in z, for a slope and for a curvature.
+SPACING, CURVATURE_SPACING = 1e-6, 1e-4
+#: A scout keeps within this in z, or 1 beyond the first starts, lest the model overflow. Sloped chains go further.
+REACHES = {False: 6.0, True: 8.0}
+#: Nanoseconds in a slope by differences, above which the climbs repay compiling a gradient.
+WORTH_A_GRADIENT = 1e6
 
 #: The heights and slopes at rows of z. A height is the log-likelihood less half the squared length of z.
 Survey = Callable[[Floats], tuple[Floats, Floats]]
@@ -35,77 +42,114 @@ def heights_of(states: Floats) -> Floats:
     return states[:, 0] - dots(states[:, 1:], states[:, 1:]) / 2
 
 
-def rises_towards(target: Target, states: Floats, goal: Floats, spacing: float = SPACING) -> Floats:
-    """What each state's tangent gains on the way to `goal`. It takes one call, in any dimension."""
-    z = states[:, 1:]
-    with np.errstate(over="ignore"):
-        return (heights_at(target, z + spacing * (goal - z)) - heights_of(states)) / spacing
-
-
-def probes(target: Target, centre: Floats, curvature: Floats, count: int) -> Floats:
-    """States from a Gaussian posterior at temperatures between the prior's and its own.
-
-    Under a vague prior, no draw of the prior itself comes near a mode that lies a few spreads from the centre.
-    """
-    stream, (curvatures, axes) = streams(target.seed, "probes", 1)[0], np.linalg.eigh(curvature)
-    curvatures = np.maximum(curvatures, 1)
-    betas = curvatures[-1] ** -uniforms(stream, count)[:, None]
-    precisions = 1 + betas * (curvatures - 1)
-    centres = betas * curvatures * (centre @ axes) / precisions
-    z = (centres + normals(stream, count, len(centre)) / np.sqrt(precisions)) @ axes.T
-    states = np.column_stack([target.log_likelihood(z), z])
-    return states[states[:, 0] > -np.inf]
-
-
 class Summits:
-    """Where scouts that set out from the rows `starts` have ended."""
+    """Where scouts that set out from the rows `starts` have ended.
 
-    def __init__(self, target: Target, survey: Survey, starts: Floats) -> None:
-        self.target, self.survey = target, survey
-        self.ends, self.heights = _climbed(self._along_continuous, starts)
+    They climb by the model's gradient if the run is `sloped` or differences would be dear, and it has one.
+    """
 
-    def send(self, starts: Floats) -> None:
+    def __init__(self, target: Target, starts: Floats, sloped: bool) -> None:
+        self.target, self.ends, self.heights = target, starts[:0], np.empty(0)
+        self.survey = _survey_of(target, sloped, np.maximum(REACHES[sloped], abs(starts).max(axis=0) + 1))
+        #: One scout for each summit, the highest first.
+        self.tops: list[int] = []
+        self._shapes: dict[int, tuple[Floats, Floats]] = {}
+        self.send(starts)
+
+    def send(self, starts: Floats) -> bool:
+        """Say whether these scouts found a new summit."""
         ends, heights = _climbed(self._along_continuous, starts)
+        known, newcomers = self.heights[self.tops], len(self.ends) + np.arange(len(ends))
         self.ends, self.heights = np.vstack([self.ends, ends]), np.concatenate([self.heights, heights])
+        tops = self._apart(np.r_[self.tops, newcomers].astype(int))
+        if len(tops) > 1 and self._climb_on(np.intersect1d(tops, newcomers)):
+            tops = self._apart(np.array(tops))
+        self.tops = tops
+        return len(self.tops) > len(known) or self.heights[self.tops].sum() > known.sum() + VALLEY
+
+    def _climb_on(self, scouts: Integers) -> bool:
+        """On a long, curved ridge a scout stalls, and would pass for a low summit. Say whether any had."""
+        first = self.heights.copy()
+        for _ in range(MOST_RESTARTS):
+            if not len(scouts):
+                break
+            before = self.heights[scouts]
+            self.ends[scouts], self.heights[scouts] = _climbed(self._along_continuous, self.ends[scouts])
+            scouts = scouts[self.heights[scouts] > before + VALLEY]
+        return bool((self.heights > first + VALLEY).any())
 
     def _along_continuous(self, z: Floats) -> tuple[Floats, Floats]:
         """A scout keeps the discrete values that it set out with."""
         heights, slopes = self.survey(z)
         return heights, slopes * ~self.target.prior.discrete
 
-    def apart(self) -> list[int]:
-        """One scout for each summit that matters, the highest first."""
-        left = np.argsort(-self.heights)
-        left, found = left[self.heights[left] > self.heights.max() - NEGLIGIBLE - self.ends.shape[1]], list[int]()
-        while len(left) and len(found) < MOST_SUMMITS:
+    def _apart(self, scouts: Integers) -> list[int]:
+        """A known summit keeps its place against a scout that ends only a little higher."""
+        left = scouts[np.argsort(-self.heights[scouts] - KNOWN_LEAD * np.isin(scouts, self.tops))]
+        found, most = list[int](), np.clip(SUMMITS_BY_DIMENSIONS // self.target.dimension, *MOST_SUMMITS)
+        while len(left) and len(found) < most:
             found.append(int(left[0]))
             left = left[1:][self._beyond_a_valley(left[0], left[1:])]
         return found
 
-    def _beyond_a_valley(self, top: int, others: np.ndarray) -> np.ndarray:
+    def _beyond_a_valley(self, top: int, others: Integers) -> np.ndarray:
         lines = self.ends[top] + WAY[:, None, None] * (self.ends[others] - self.ends[top])
         heights = heights_at(self.target, lines.reshape(-1, lines.shape[2]))
         return heights.reshape(len(WAY), -1).min(axis=0) < self.heights[others] - VALLEY
 
+    def weighty(self) -> list[int]:
+        """The tops that are high enough to matter."""
+        least = self.heights.max() - NEGLIGIBLE - self.target.dimension
+        return [top for top in self.tops if self.heights[top] >= least]
+
+    def shape(self, top: int) -> tuple[Floats, Floats]:
+        """The principal curvatures at a summit, the least first, and their axes as columns."""
+        if top not in self._shapes:
+            steps = CURVATURE_SPACING * np.eye(self.target.dimension)
+            below, above = (self.survey(self.ends[top] + sign * steps)[1] for sign in (-1, 1))
+            self._shapes[top] = np.linalg.eigh((below - above + (below - above).T) / (4 * CURVATURE_SPACING))
+        return self._shapes[top]
+
+    def expected(self, z: Floats) -> tuple[Integers, Floats]:
+        """For each row, the top whose Laplace approximation is highest there, and that height."""
+        heights = np.empty((len(self.tops), len(z)))
+        for row, top in zip(heights, self.tops, strict=True):
+            curvatures, axes = self.shape(top)
+            whitener = axes * np.sqrt(np.maximum(curvatures, 1))
+            offsets = z @ whitener - self.ends[top] @ whitener
+            row[:] = self.heights[top] - dots(offsets, offsets) / 2
+        return np.array(self.tops)[heights.argmax(axis=0)], heights.max(axis=0)
+
     def mixture(self, fewest: int = 2, log_evidence: float = -math.inf) -> Proposals | None:
         """Laplace's approximation at each summit that is rounded and holds some mass, if there are enough such."""
-        if len(apart := self.apart()) < fewest:
+        if len(rounded := [top for top in self.weighty() if self.shape(top)[0][0] > FLATTEST]) < fewest:
             return None
-        curvatures = np.array([self._curvature(self.ends[each]) for each in apart])
-        if (rounded := np.linalg.eigvalsh(curvatures)[:, 0] > FLATTEST).sum() < fewest:
-            return None
-        means, roots = self.ends[apart][rounded], np.linalg.cholesky(np.linalg.inv(curvatures[rounded]))
-        log_masses = self.heights[apart][rounded] + np.log(np.einsum("cii->ci", roots)).sum(axis=1)
+        roots = np.linalg.cholesky([axes / curvatures @ axes.T for curvatures, axes in map(self.shape, rounded)])
+        log_masses = self.heights[rounded] + np.log(np.einsum("cii->ci", roots)).sum(axis=1)
         masses = np.exp(log_masses - max(log_masses.max(), log_evidence))
         if (kept := masses > FAINTEST).sum() < fewest:
             return None
         weights = (1 - EVEN_SHARE) * masses[kept] / masses[kept].sum() + EVEN_SHARE / kept.sum()
-        return student_mixture(weights, means[kept], roots[kept], PRIOR_SHARE)
+        return student_mixture(weights, self.ends[rounded][kept], roots[kept], PRIOR_SHARE)
 
-    def _curvature(self, z: Floats) -> Floats:
-        steps = SPACING * np.eye(len(z))
-        below, above = (self.survey(z + sign * steps)[1] for sign in (-1, 1))
-        return (below - above + (below - above).T) / (4 * SPACING)
+
+def _survey_of(target: Target, sloped: bool, reach: Floats) -> Survey:
+    dear = not target.in_python and target.cost * target.dimension > WORTH_A_GRADIENT
+    if (sloped or dear) and not target.prior.discrete.any() and (terrains := Terrains(target, 1)).gradient:
+        terrains.reshape(np.zeros(target.dimension), np.ones(target.dimension), reach)
+        return terrains.heights_and_slopes
+    return partial(_by_differences, target, reach)
+
+
+def _by_differences(target: Target, reach: Floats, z: Floats) -> tuple[Floats, Floats]:
+    """A `Survey`, in one batch of calls. At the very edge of the likelihood it is flat."""
+    within, size = (abs(z) < reach).all(axis=1), z.shape[1]
+    heights = np.full((len(z), 1 + size), -np.inf)
+    nearby = z[within, None] + SPACING * np.eye(1 + size, size, -1)
+    heights[within] = heights_at(target, nearby.reshape(-1, size)).reshape(-1, 1 + size)
+    with np.errstate(invalid="ignore"):
+        slopes = (heights[:, 1:] - heights[:, :1]) / SPACING
+    return heights[:, 0], np.where(np.isfinite(slopes), slopes, 0.0)
 
 
 def dots(a: Floats, b: Floats) -> Floats:

@@ -7,8 +7,7 @@ import pytest
 from scipy import stats
 
 import explorer as ex
-from explorer.samplers.scouts import scouted
-from explorer.samplers.stepping.scouting import Scouts
+from explorer.samplers.scouts import SCOUTS, Scouts, outlying
 from tests.samplers.cases import assert_expectation, solve
 from tests.support import SIGMAS, assert_agrees, assert_mean
 
@@ -36,7 +35,9 @@ def mass_below(size, narrow):
 def scouts(problem, draws=4096):
     target = problem.target(1, 1)
     z = np.random.default_rng(1).standard_normal((draws, target.dimension))
-    return Scouts(target, np.c_[target.log_likelihood(z), z])
+    found = Scouts(target, z[:SCOUTS], sloped=True)
+    found.follow(np.r_[np.c_[target.log_likelihood(z), z], found.probes(2 * draws)])
+    return found
 
 
 @pytest.mark.parametrize(
@@ -104,11 +105,13 @@ def test_a_run_that_is_saved_while_it_fills_a_lost_mode_resumes_exactly(tmp_path
     np.testing.assert_array_equal(resumed.points, whole.points)
 
 
-def summits_found(problem, thetas, sd):
+def summits_found(problem, thetas, sd, probing=False):
     """By scouts with these draws of the prior, after a run that saw only the wide mode."""
     target, wide = problem.target(1, 1), np.random.default_rng(1).normal(3, WIDE, (1000, thetas.shape[1]))
     draws, particles = (np.column_stack([target.log_likelihood(z), z]) for z in (thetas / sd, wide / sd))
-    return sd * np.sort(scouted(target, draws, particles, -np.inf).means[:, 0])
+    found = Scouts.among(target, particles)
+    found.follow(np.r_[draws, found.probes(len(draws))] if probing else draws)
+    return sd * np.sort(found.mixture().means[:, 0])
 
 
 def test_a_draw_on_the_far_side_of_a_narrow_mode_gives_it_away():
@@ -118,7 +121,42 @@ def test_a_draw_on_the_far_side_of_a_narrow_mode_gives_it_away():
 def test_scouts_find_a_mode_that_no_draw_of_a_vague_prior_comes_near():
     problem = ex.Model({"t": ex.Vector(stats.norm(0, 1000), 2)}, two_modes, data=[0.2])
     thetas = np.random.default_rng(2).normal(0, 1000, (8192, 2))
-    assert summits_found(problem, thetas[np.hypot(*thetas.T) > 30], 1000) == pytest.approx([-3, 3], abs=0.05)
+    found = summits_found(problem, thetas[np.hypot(*thetas.T) > 30], 1000, probing=True)
+    assert found == pytest.approx([-3, 3], abs=0.05)
+
+
+def row_of_modes(theta, data):
+    """Each has a smaller basin than the last."""
+    total = -np.inf
+    for place, width in enumerate(data):
+        distance = (theta[0] - 3 * place) ** 2 + theta[1] ** 2
+        total = np.logaddexp(total, -distance / (2 * width**2) - 2 * math.log(width))
+    return total
+
+
+def test_small_parties_go_on_until_every_basin_with_a_draw_is_explained():
+    widths = 0.4 * 0.7 ** np.arange(6)
+    target = ex.Model({"t": ex.Vector(stats.norm(0, 10), 2)}, row_of_modes, data=widths).target(1, 1)
+    z = np.random.default_rng(1).standard_normal((20_000, 2))
+    found = Scouts(target, np.zeros((1, 2)), sloped=False, party=4)
+    found.follow(np.c_[target.log_likelihood(z), z])
+    assert np.sort(10 * found.ends[found.tops, 0]) == pytest.approx(3 * np.arange(6), abs=0.01)
+
+
+def test_a_draw_that_is_too_high_for_its_place_passes_the_first_sieve_once():
+    z = np.random.default_rng(1).standard_normal((5000, 4))
+    expected, values = -np.sum(z**2, axis=1) / 2, np.zeros(len(z))
+    z[:30], expected[:30], values[:30] = 1.25, -3.125, 1.0
+    passed = outlying(np.c_[values, z], expected)
+    assert passed[:, 0].sum() == 1 and len(passed) < len(z) / 8
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("method", ["smc", "nested", "importance", "metropolis", "nuts"])
+def test_no_seed_loses_a_mode_five_times_narrower_than_its_neighbour(method):
+    for seed in range(8):
+        below = solve(model(4, 0.1), method, seed).posterior["t"][..., 0] < 0
+        assert below.mean() > mass_below(4, 0.1) / 2
 
 
 def poisson(theta, data):
@@ -149,7 +187,7 @@ def test_a_mode_with_a_tiny_basin_gets_its_laplace_approximation():
     found = scouts(model(2, 0.02))
     mixture = found.mixture()
     below = mixture.means[:, 0].argmin()
-    assert not (found.concave or found.lone_summit()) and len(mixture.weights) == 2
+    assert not found.concave and len(mixture.weights) == 2
     assert PRIOR_SD * mixture.roots[below] == pytest.approx(0.02 * np.eye(2), abs=1e-4)
     assert mixture.weights[below] == pytest.approx(0.9 * mass_below(2, 0.02) + 0.05, abs=0.01)
 
@@ -165,7 +203,7 @@ def test_a_mode_beside_the_summit_is_seen_under_a_vague_prior():
 def test_scouts_reach_the_top_of_a_narrow_ridge():
     problem = ex.Gaussian(dimension=10, correlation=0.99, sample_size=10**4)
     found = scouts(problem, 256)
-    assert found.concave and found.lone_summit() and found.mixture() is None
+    assert found.concave and found.mixture(1) and found.mixture() is None
     top = problem.target(1, 1).prior.from_normal(found.ends[found.heights.argmax()])
     assert top == pytest.approx(problem.observed, abs=0.01)
 

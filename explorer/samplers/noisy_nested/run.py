@@ -110,7 +110,7 @@ class NoisyNestedRun(NestedRun):
         every = self._unbiased()
         return as_published(every) if self.method.weights == "authors" and len(self.live) else every
 
-    def estimate(self) -> Estimate | None:
+    def _own_estimate(self) -> Estimate | None:
         return shells.evidence(self._shells(), self.trials) if len(self.live) else None
 
     def both_evidences(self) -> Floats:

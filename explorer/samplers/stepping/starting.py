@@ -13,16 +13,20 @@ from explorer.samplers.kernels.continuous import is_concave
 from explorer.samplers.pilot import Piloted
 from explorer.samplers.population import PriorSearch
 from explorer.samplers.proposals import Proposals, blended, fitted
+from explorer.samplers.scouted_smc import ScoutedSMCRun
+from explorer.samplers.scouts import FEWEST_SCOUTS, SCOUTS, Scouts, worth_scouting
 from explorer.samplers.smc import SMC, SMCRun, pilot_of, usual_particles
 from explorer.samplers.stepping.run import KernelRun
-from explorer.samplers.stepping.scouting import Scouts
+from explorer.samplers.summits import NEGLIGIBLE, heights_at
 
 #: Beyond this many dimensions a pilot's random walks would cost far more than all of a gradient kernel's work.
 MOST_PILOTED = 30
-#: Above this cost of a call, a pilot would take several times as long as the chains, if their gradient is exact.
+#: Above this cost of a call, a pilot would take several times as long as the chains.
 DEAR = 1000.0
-#: Where no pilot can follow them, and where one can but the scouts need no evidence of concavity.
-PRIOR_DRAWS, CONCAVE_DRAWS = 256, 512
+#: Where no pilot can follow them, and where one can.
+PRIOR_DRAWS, FIRST_DRAWS = 256, 512
+#: Probes for each draw of the prior.
+PROBES = 2
 #: A pilot has lost a summit if its fit's log density there is this far below the scouts', and 1 for each dimension.
 LOST = 3.0
 #: A log-likelihood below this is on its way to overflowing. Such a draw is halved, at most so many times.
@@ -34,15 +38,21 @@ def begin(problem: Any, method: Any, seed: int, threads: int) -> Run:
     sloped, few = [each for each in method.leaves() if each.uses_gradient], target.dimension <= MOST_PILOTED
     if sloped:
         require_gradient(target, sloped[0].key)
-    dear = not few or (target.likelihood.gradient and target.likelihood.cost > DEAR)
+    dear = not few or target.likelihood.cost > DEAR
     # The draws of a user's own kernel are checked against a pilot's.
-    concave = is_concave(target) and not any(each.unproven for each in method.leaves())
-    if method.pilot == 0 or (method.pilot is None and (sloped or concave) and dear):
-        enough = CONCAVE_DRAWS if concave else usual_particles(target.dimension)
-        draws = enough if few and method.pilot is None else PRIOR_DRAWS
+    proven = not any(each.unproven for each in method.leaves())
+    may_be_concave = is_concave(target) or (few and worth_scouting(problem, target) and not target.prior.discrete.any())
+    if method.pilot == 0 or (method.pilot is None and (sloped or (proven and may_be_concave)) and dear):
+        draws = FIRST_DRAWS if few and method.pilot is None else PRIOR_DRAWS
         return Started(method, PriorDraws(problem, SMC(particles=draws), target))
-    pilot = pilot_of(method.pilot or usual_particles(target.dimension))
-    return Started(method, SMCRun(problem, pilot, target) if sloped else pilot.begin_on(problem, target))
+    return Started(method, _pilot(problem, method, target))
+
+
+def _pilot(problem: Any, method: Any, target: Target) -> SMCRun:
+    pilot = pilot_of(method.pilot or usual_particles(target.dimension)).begin_on(problem, target)
+    if isinstance(pilot, ScoutedSMCRun):
+        pilot.sloped = method.sloped
+    return pilot
 
 
 def require_gradient(target: Target, key: str) -> None:
@@ -82,7 +92,7 @@ class PriorDraws(SMCRun):
 
 
 class Started(Piloted):
-    """A gradient kernel also sends out scouts. They find modes that a pilot loses, and show if one can be spared."""
+    """Scouts find modes that a pilot loses, and show if one can be spared."""
 
     def __init__(self, method: Any, pilot: SMCRun) -> None:
         super().__init__(method, pilot, self)
@@ -97,23 +107,50 @@ class Started(Piloted):
         self.pilot, self.finished = pilot, False
 
     def after(self, pilot: SMCRun) -> KernelRun | None:
-        method = self.method
-        found = None if isinstance(pilot, PriorDraws) else fitted(pilot.states[:, 1:])
-        if method.pilot == 0 or (found and not method.sloped):
-            return KernelRun(method, pilot, found)
-        scouts = Scouts(pilot.target, pilot.search.states)
-        laplace = None if found else scouts.lone_summit(log_mean(pilot.states[:, 0]))
-        # More draws than usual were made only if a pilot could follow them.
-        if not found and pilot.method.particles > PRIOR_DRAWS and not (laplace and scouts.concave):
-            self._begin_again(SMCRun(self.problem, pilot_of(usual_particles(pilot.target.dimension)), pilot.target))
+        if self.method.pilot == 0:
+            return KernelRun(self.method, pilot, None)
+        return self._after_draws(pilot) if isinstance(pilot, PriorDraws) else self._after_pilot(pilot)
+
+    def _after_pilot(self, pilot: SMCRun) -> KernelRun:
+        found, summits = fitted(pilot.states[:, 1:]), None
+        if self.method.sloped and not isinstance(pilot, ScoutedSMCRun):
+            scouts = Scouts(pilot.target, pilot.search.states[:SCOUTS, 1:], sloped=True)
+            scouts.follow(pilot.search.states)
+            summits = scouts.mixture()
+        elif isinstance(pilot, ScoutedSMCRun):
+            summits = pilot.summits
+        if not (summits and _lost(found, summits)):
+            return KernelRun(self.method, pilot, found)
+        # If jumps between the summits fail, chains that start on different ones will disagree.
+        return KernelRun(self.method, pilot, blended(found, [summits], 0.5), summits.means)
+
+    def _after_draws(self, pilot: SMCRun) -> KernelRun | None:
+        """Give None if there has to be a pilot after all."""
+        target, draws, optional = pilot.target, pilot.search.states, pilot.method.particles > PRIOR_DRAWS
+        # A pilot will follow at any sign of a second summit, so then a few scouts are enough.
+        party = FEWEST_SCOUTS if optional else SCOUTS
+        scouts = Scouts(target, draws[:party, 1:], self.method.sloped or is_concave(target), party)
+        scouts.follow(draws)
+        if (scouts.concave and not is_concave(target)) if optional else worth_scouting(self.problem, target):
+            more = InwardSearch(target, usual_particles(target.dimension) if optional else PRIOR_DRAWS)
+            more.step(max(more.wanted - len(draws), PRIOR_DRAWS))
+            scouts.follow(np.concatenate([more.states, scouts.probes(PROBES * more.wanted)]))
+        # A funnel's neck holds too little of the evidence to count.
+        laplace = scouts.mixture(1, log_mean(draws[:, 0])) if len(scouts.weighty()) == 1 else None
+        if optional and not (laplace and scouts.concave):
+            self._begin_again(_pilot(self.problem, self.method, target))
             return None
         if laplace:
-            return KernelRun(method, pilot, laplace, scouts.drawn_from(laplace, method.chains))
+            return KernelRun(self.method, pilot, laplace, _drawn_from(target, laplace, self.method.chains))
         summits = scouts.mixture()
-        if not summits or (found and not _lost(found, summits)):
-            return KernelRun(method, pilot, found)
-        # If jumps between the summits fail, chains that start on different ones will disagree.
-        return KernelRun(method, pilot, blended(found, [summits], 0.5) if found else summits, summits.means)
+        return KernelRun(self.method, pilot, summits, summits and summits.means)
+
+
+def _drawn_from(target: Target, laplace: Proposals, count: int) -> Floats:
+    """Starts for chains. The summit itself replaces any that lie far below it."""
+    z = laplace.draw(target.stream, count)
+    z[heights_at(target, z) < heights_at(target, laplace.means) - NEGLIGIBLE - z.shape[1]] = laplace.means
+    return z
 
 
 def _lost(found: Proposals, summits: Proposals) -> bool:

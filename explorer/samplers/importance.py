@@ -18,7 +18,7 @@ from explorer.samplers.population import PopulationRun
 from explorer.samplers.proposals import Proposals, fitted
 from explorer.samplers.smc import SMCRun
 
-BATCH_COST, MOST_KEPT = 2e6, 4_000_000  # nanoseconds; numbers
+BATCH_COST, MOST_KEPT = 8e6, 4_000_000  # nanoseconds; numbers
 FIRST_DRAWS = 4096
 MOST_DRAWS = 5_000_000
 HIGHEST_K, MOST_FITS = 0.7, 4

@@ -16,9 +16,10 @@ from explorer.core.run import Run, seed_of
 from explorer.errors import InputError
 from explorer.numerics.batch_means import RunningEstimate
 from explorer.samplers.general import LikelihoodMethod
+from explorer.samplers.turns import TurnsRun
 
 CHECKPOINT_RATIO = 1.25
-STEPS_AT_ONCE = 4
+STEPS_AT_ONCE, RUNS_AT_ONCE = 4, 6
 REPEAT_HASTE = 10  # only the first run's course is drawn, so most of a paced race should go to it
 
 
@@ -49,21 +50,38 @@ class Race(LikelihoodMethod):
 
 @dataclass
 class Entrant:
+    """Its first run, with that one's course, and what came of every run that has ended."""
+
     run: Run
-    course: list[tuple[int, float, float]] = field(default_factory=list)  # of the first run
+    course: list[tuple[int, float, float]] = field(default_factory=list)
     finals: list[Estimate] = field(default_factory=list)
     runs_ended: int = 0
+    calls_repeating: int = 0
     checkpoint: float = 0.0
 
+    def note(self, run: Run) -> None:
+        """After a turn of any of its runs."""
+        first, calls = run is self.run, run.work.count
+        if not (run.finished or (first and calls >= self.checkpoint)):
+            return
+        self.checkpoint, estimate = CHECKPOINT_RATIO * calls, run.estimate()
+        if estimate and first:
+            self.course.append((calls, estimate.value, estimate.se))
+        if run.finished:
+            self.finals += [estimate] if estimate else []
+            self.runs_ended, self.calls_repeating = self.runs_ended + 1, self.calls_repeating + calls * (not first)
 
-class RaceRun(Run):
-    """A step advances whichever entrant is furthest behind."""
+
+class RaceRun(TurnsRun):
+    """Of the first runs, whichever is furthest behind has the next turn. Then several repeats are under way at once."""
 
     def __init__(self, problem: Any, method: Race, seed: int, threads: int) -> None:
         super().__init__(problem, method, seed, threads)
         self.entrants = {name: Entrant(self._begin(name, 0)) for name in method.entrants}
         self.shown = self.entrants[method.entrants[0]].run
-        self.repeats, self._calls_ended = method.repeats, 0
+        self.threads = min(each.run.threads for each in self.entrants.values())  # a Python model may allow just one
+        self.repeats = method.repeats
+        self.under_way: list[tuple[str, Run]] = []
         self.planned = len(self.entrants) * (45 + 6 * self.repeats)
 
     def _begin(self, name: str, repeat: int) -> Run:
@@ -71,24 +89,35 @@ class RaceRun(Run):
         return METHODS[name]().begin(self.problem, seed, self.threads)
 
     def _advance(self, most: int) -> None:
-        name, entrant = min(
-            self.entrants.items(),
-            key=lambda item: (item[1].runs_ended, item[1].run.work.count * (not item[1].run.finished)),
-        )
-        if entrant.run.finished:
-            self._calls_ended += entrant.run.work.count
-            entrant.run = self._begin(name, entrant.runs_ended)
-        run = entrant.run
-        run.advance(max(STEPS_AT_ONCE, run.steps // 10) * (REPEAT_HASTE if entrant.runs_ended else 1))
-        if run.finished or (not entrant.runs_ended and run.work.count >= entrant.checkpoint):
-            entrant.checkpoint, estimate = CHECKPOINT_RATIO * run.work.count, run.estimate()
-            if estimate and not entrant.runs_ended:
-                entrant.course.append((run.work.count, estimate.value, estimate.se))
-            entrant.finals += [estimate] if estimate and run.finished else []
-            entrant.runs_ended += run.finished
-        self.steps += 1
-        self.finished = all(each.runs_ended >= self.repeats for each in self.entrants.values())
+        super()._advance(most)
         self._expect_at_least(self.steps + 10)
+
+    def _next_round(self) -> list[int]:
+        if first := {name: each.run for name, each in self.entrants.items() if not each.runs_ended}:
+            self.under_way = [min(first.items(), key=lambda item: item[1].work.count)]
+        else:
+            names, begun = list(self.entrants), len(self.under_way) + self._runs_ended
+            for number in range(begun, self.repeats * len(names))[: RUNS_AT_ONCE - len(self.under_way)]:
+                repeat, place = divmod(number, len(names))
+                self.under_way.append((names[place], self._begin(names[place], repeat)))
+        return list(range(len(self.under_way)))
+
+    def _take_turn(self, taker: int) -> None:
+        name, run = self.under_way[taker]
+        run.advance(max(STEPS_AT_ONCE, run.steps // 10) * (REPEAT_HASTE if self.entrants[name].runs_ended else 1))
+
+    def _end_round(self) -> bool:
+        for name, run in self.under_way:
+            self.entrants[name].note(run)
+        self.under_way = [(name, run) for name, run in self._repeats() if not run.finished]
+        return self._runs_ended >= self.repeats * len(self.entrants)
+
+    def _repeats(self) -> list[tuple[str, Run]]:
+        return [(name, run) for name, run in self.under_way if run is not self.entrants[name].run]
+
+    @property
+    def _runs_ended(self) -> int:
+        return sum(each.runs_ended for each in self.entrants.values())
 
     def extend(self) -> None:
         if self.finished:
@@ -96,7 +125,8 @@ class RaceRun(Run):
 
     @property
     def work(self) -> Work:
-        return Work("likelihood calls", self._calls_ended + sum(each.run.work.count for each in self.entrants.values()))
+        calls = sum(each.run.work.count + each.calls_repeating for each in self.entrants.values())
+        return Work("likelihood calls", calls + sum(run.work.count for _, run in self._repeats()))
 
     def estimate(self) -> Estimate | None:
         return self.shown.estimate()

@@ -94,7 +94,7 @@ class Tempering(ChainMethod, LikelihoodMethod):
             return given_ladder(self.betas)
         return power_ladder(self.rungs or FIRST_RUNGS, self.ladder_power) if self.ladder == "power" else None
 
-    def evidence(self, history: History, betas: Floats, quick: bool) -> dict[str, RunningEstimate]:
+    def evidence(self, history: History, betas: Floats, quick: bool, threads: int = 1) -> dict[str, RunningEstimate]:
         return {"stepping stone": log_product_of_means(history.log_means(), history.stride)}
 
 
@@ -127,7 +127,7 @@ class LadderRun(ChainRun):
         self.replicas = [Replicas.of(chain.states[chain.on_rung[next_colder]]) for chain in self.replicas]
 
     def _evidence(self, quick: bool) -> dict[str, RunningEstimate]:
-        return self.method.evidence(self.history, self.betas, quick)
+        return self.method.evidence(self.history, self.betas, quick, self.threads)
 
     def _by_products(self, result: Result) -> None:
         values = self.history.points[:, : self.history.filled, -len(self.betas) :]

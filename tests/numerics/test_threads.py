@@ -2,11 +2,12 @@ import ctypes
 import math
 import platform
 import threading
+import time
 
 import numba
 import pytest
 
-from explorer.numerics.threads import for_each
+from explorer.numerics.threads import for_each, mapped
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5, 100])
@@ -44,6 +45,27 @@ def test_calls_within_calls_end_though_every_thread_is_taken():
     made = []
     for_each(lambda outer: for_each(lambda inner: made.append((outer, inner)), 20, 20), 200, 200)
     assert len(set(made)) == 4000
+
+
+def test_values_come_in_the_order_of_their_items():
+    assert mapped(str, range(3000), 4) == [str(number) for number in range(3000)]
+
+
+def test_a_call_within_a_call_gets_a_thread_only_once_that_has_run_out_of_calls():
+    both, helpers = threading.Barrier(2, timeout=10), []
+
+    def used(threads):
+        return set(mapped(lambda _: time.sleep(0.001) or threading.get_ident(), range(8), threads))
+
+    def task(index):
+        both.wait()
+        assert used(2) == {threading.get_ident()}
+        both.wait()
+        if index:
+            helpers.append(any(len(used(2)) == 2 for _ in range(1000)))
+
+    for_each(task, 2, threads=2)
+    assert helpers == [True]
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it reads glibc's own variable")

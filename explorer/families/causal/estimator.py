@@ -55,7 +55,8 @@ class Estimator:
 
     def draws(self, keys: Stream, threads: int = 1) -> Floats:
         """The `ESTIMATES` under each key's Dirichlet weights."""
-        found, size = np.empty((len(keys), len(ESTIMATES))), batch_size(len(self.ones))
+        found, even_share = np.empty((len(keys), len(ESTIMATES))), math.ceil(len(keys) / threads)
+        size = min(batch_size(len(self.ones)), max(even_share, CACHED_VALUES // len(self.ones), 1))
 
         def fill(batch: int) -> None:
             part = slice(batch * size, (batch + 1) * size)

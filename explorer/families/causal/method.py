@@ -16,9 +16,8 @@ from explorer.errors import InputError
 from explorer.families.causal import findings
 from explorer.families.causal.estimator import ESTIMATES, Recipe, batch_size
 from explorer.families.causal.problem import CONFOUNDED
-from explorer.families.causal.trials import JUDGED, trial
+from explorer.families.causal.trials import JUDGED, trials
 from explorer.numerics.random import KEY_WORDS
-from explorer.numerics.threads import for_each
 
 MOST_DRAWS = 200_000
 LADDERS = {"sample_size": (30, 60, 120, 250, 500), "confounding": (0.0, 1.0, 2.0, 3.0, 4.0)}
@@ -129,22 +128,17 @@ class BootstrapRun(Run):
         self.finished = self.steps >= self.planned
 
     def chunk(self, seconds: float = CHUNK_SECONDS) -> int:
-        """Never less than a batch for each thread, unless simulated studies are due between the draws."""
+        """Never less than a batch for each thread, or a draw if simulated studies are due between the draws."""
         least = batch_size(self.problem.observations) * self.threads
-        return max(super().chunk(seconds), 1 if self.method.repeats and self.tallies.size else least)
+        return max(super().chunk(seconds), self.threads if self.method.repeats and self.tallies.size else least)
 
     def _try(self, due: range) -> None:
         if not (due and (scenarios := self.method.scenarios(self.problem))):
             return
-        found, recipe = dict[int, Any](), self.method.recipe
-        problems = [SimpleNamespace(**self.problem.values() | each) for each in scenarios]
-
-        def perform(place: int) -> None:
-            repeat, scenario = divmod(due[place], len(problems))
-            found[due[place]] = trial(problems[scenario], recipe, self.seed, repeat)
-
-        for_each(perform, len(due), self.threads)
-        for number, covered in found.items():
+        settings = self.problem.values()
+        problems = [SimpleNamespace(**settings | each) for each in scenarios]
+        studies = [(problems[number % len(problems)], number // len(problems)) for number in due]
+        for number, covered in zip(due, trials(studies, self.method.recipe, self.seed, self.threads), strict=True):
             if covered is not None:
                 self.tallies[number % len(problems)] += [*covered, 1]
 

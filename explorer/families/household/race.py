@@ -20,6 +20,7 @@ from explorer.families.household.problem import HIDDEN_INFECTIONS
 from explorer.likelihoods.target import Target
 from explorer.numerics.batch_means import RunningEstimate
 from explorer.numerics.jit import Floats
+from explorer.numerics.threads import mapped
 from explorer.samplers.from_draws import Bridge, ChibJeliazkov
 from explorer.samplers.importance import Importance, ImportanceRun
 from explorer.samplers.jumping.chains import JumpChains
@@ -39,6 +40,7 @@ ENTRANTS = {
 #: An entrant's time comes in equal turns, and its estimate is noted after these.
 LOOKS = (1, 2, 4, 8, 16, 32)
 TURNS, CHAINS, PILOT_STEPS, WEIGHTS_KEPT = LOOKS[-1], 2, 12, 1000
+HEATS_AT_ONCE = 4
 USUAL_BUDGET, LEAST_BUDGET, USUAL_COST = 16_384, 1024, 2e8
 #: Nanoseconds to draw a point and find its density under the proposal.
 OVERHEAD = 300
@@ -89,6 +91,10 @@ class Record(NamedTuple):
     values: Floats
     errors: Floats
 
+    @classmethod
+    def of(cls, by_repeat: list[Floats]) -> "Record":
+        return cls(*np.reshape(by_repeat, (-1, 3, len(LOOKS))).transpose(1, 0, 2))
+
 
 class FromPilot(ImportanceRun):
     """Every draw comes from the fit to the pilot, with no second fit."""
@@ -106,58 +112,56 @@ class FromPilot(ImportanceRun):
         return self._draws()[1][:WEIGHTS_KEPT].copy()
 
 
-class MissingDataRaceRun(Run):
-    """A step is a stage of a pilot, or one turn of an entrant."""
+class Heat:
+    """One repeat of the race. A step is a stage of a pilot, or one turn of an entrant."""
 
-    def __init__(self, problem: Any, method: MissingDataRace, seed: int, threads: int) -> None:
-        super().__init__(problem, method, seed, threads)
-        self.call_cost = problem.likelihood().cost + OVERHEAD
-        self.budget = method.budget or int(np.clip(USUAL_COST / self.call_cost, LEAST_BUDGET, USUAL_BUDGET))
-        self.repeats, self.repeat, self.turn, self.calls = method.repeats, 0, 0, 0
-        self.records: dict[str, list[Floats]] = {name: [] for name in ENTRANTS}
-        self.weights: dict[str, Floats] = {}
-        #: This repeat's pilots, of the model and of the one with no transmission, and every target that is in use.
+    def __init__(self, race: "MissingDataRaceRun", number: int) -> None:
+        self.race, self.number, self.turn = race, number, 0
+        #: For each entrant that has set out: the seconds, the value and its error at each look.
+        self.records: dict[str, Floats] = {}
+        #: The pilots of the model and of the one with no transmission, and every target that is in use.
         self.pilots: list[SMCRun] = []
         self.targets: list[Target] = []
-        self.shown: Any = self._pilot(problem)
         self.current: Any = None
-        #: The evidence with no transmission, which turns reversible jump's Bayes factor into an evidence.
-        self.baseline: FromPilot | None = None
-        self.imputations: int | None = method.values()["imputations"]
-        self.exact_known = False
-        self._plan()
+        self._add_pilot(race.problem)
 
-    def _plan(self) -> None:
-        self.planned = self.steps + (self.repeats - self.repeat) * (TURNS * len(ENTRANTS) + PILOT_STEPS)
+    @property
+    def lost(self) -> bool:
+        return self.pilots[-1].finished and not self.pilots[-1].cooled
 
-    def _pilot(self, problem: Any) -> SMCRun:
-        target = problem.target(seed_of(self.seed, 2 * self.repeat + len(self.pilots)), self.threads)
-        settings = pilot_of(max(512, 150 * target.dimension), moves=2)
-        self.pilots.append(SMCRun(problem, settings, target))
+    @property
+    def finished(self) -> bool:
+        return self.turn == TURNS * len(ENTRANTS) or self.lost
+
+    @property
+    def calls(self) -> int:
+        return sum(target.calls for target in self.targets)
+
+    def advance(self, most: int) -> int:
+        """Give the steps taken."""
+        for taken in range(most):
+            if self.finished:
+                return taken
+            if not (pilot := self.pilots[-1]).finished:
+                pilot.advance(pilot.length)
+            elif self.turn < TURNS * (len(ENTRANTS) - 1) or self._ready_to_jump():
+                self._take_turn(*divmod(self.turn, TURNS))
+        return most
+
+    def _add_pilot(self, problem: Any) -> None:
+        target = problem.target(seed_of(self.race.seed, 2 * self.number + len(self.pilots)), self.race.threads)
+        self.pilots.append(SMCRun(problem, pilot_of(max(512, 150 * target.dimension), moves=2), target))
         self.targets.append(target)
-        return self.pilots[-1]
-
-    def _advance(self, most: int) -> None:
-        if not self.pilots:
-            self._pilot(self.problem)
-        elif not (pilot := self.pilots[-1]).finished:
-            pilot.advance(pilot.length)
-            self.finished = pilot.finished and not pilot.cooled
-        elif self.turn == TURNS and not self.exact_known:  # once there is something to look at
-            _, self.exact_known = self.problem.exact(), True
-        elif self.turn < TURNS * (len(ENTRANTS) - 1) or self._ready_to_jump():
-            self._take_turn(*divmod(self.turn, TURNS))
-        self.steps += 1
-        self._expect_at_least(self.steps + 1)
 
     def _ready_to_jump(self) -> bool:
         """If not, take a step towards it."""
+        race = self.race
         if len(self.pilots) == 1:
-            self._pilot(self.problem.remember("nest", self.problem.nested).models[0])
-        elif not self.baseline:
-            self.baseline = FromPilot(self.pilots[1], self.pilots[1].target, 2 * self.budget)
-        elif not self.baseline.finished:
-            self.baseline.advance(2)
+            self._add_pilot(race.problem.remember("nest", race.problem.nested).models[0])
+        elif not race.baseline:
+            race.baseline = FromPilot(self.pilots[1], self.pilots[1].target, 2 * race.budget)
+        elif not race.baseline.finished:
+            race.baseline.advance(2)
         else:
             return True
         return False
@@ -165,43 +169,39 @@ class MissingDataRaceRun(Run):
     def _take_turn(self, place: int, turn: int) -> None:
         name = list(ENTRANTS)[place]
         if not turn:
-            self.current = self._enter(name)
-            self.records[name].append(np.full((3, len(LOOKS)), np.nan))
+            self.current, self.records[name] = self._enter(name), np.full((3, len(LOOKS)), np.nan)
         self.current.advance(self.current.planned * (turn + 1) // TURNS - self.current.steps)
         if turn + 1 in LOOKS and (estimate := self._estimate()):
-            cost = self.budget * self.call_cost * (turn + 1) / TURNS
-            self.records[name][-1][:, LOOKS.index(turn + 1)] = cost / 1e9, estimate.value, estimate.se
-        if not self.repeat and isinstance(self.current, FromPilot):
-            self.weights[name], self.shown = self.current.weights(), self.shown if place else self.current
+            cost = self.race.budget * self.race.call_cost * (turn + 1) / TURNS
+            self.records[name][:, LOOKS.index(turn + 1)] = cost / 1e9, estimate.value, estimate.se
+        if not self.number and isinstance(self.current, FromPilot):
+            self.race.weights[name] = self.current.weights()
+            self.race.shown = self.race.shown if place else self.current
         self.turn += 1
-        if self.turn == TURNS * len(ENTRANTS):
-            self.calls, self.repeat, self.turn = self.work.count, self.repeat + 1, 0
-            self.pilots, self.targets, self.current = [], [], None
-            self.finished = self.repeat >= self.repeats
 
     def _enter(self, name: str) -> Any:
         pilot = self.pilots[0]
         if name in ("forward", "imputed", "joint"):
             target = pilot.target if name == "forward" else self._imputed(name == "joint")
-            same_time = self.budget * (pilot.target.cost + OVERHEAD) / (target.cost + OVERHEAD)
+            same_time = self.race.budget * (pilot.target.cost + OVERHEAD) / (target.cost + OVERHEAD)
             return FromPilot(pilot, target, round(same_time))
         for each in self.pilots:
             each.moves = 1  # so that no draw is thinned away
         # Each sweep makes two calls: a move, and then a draw from the proposal or a jump.
-        sweeps = self.budget // (2 * CHAINS)
+        sweeps = self.race.budget // (2 * CHAINS)
         chains = {"chains": CHAINS, "warmup": 0, "sweeps": sweeps, "keep": sweeps}
         if name != "reversible-jump":
             return (Bridge if name == "bridge" else ChibJeliazkov)(**chains).after(pilot)
         models = [Metropolis(**chains | {"keep": 4}).after(each) for each in self.pilots[::-1]]
-        return JumpChains(self.problem, ModelJump(**chains, balance=True), pilot.seed, models)
+        return JumpChains(self.race.problem, ModelJump(**chains, balance=True), pilot.seed, models)
 
     def _imputed(self, jointly: bool) -> Target:
         """The number of imputations is tuned once."""
-        pilot, settings = self.pilots[0], Imputation(exact_up_to=0, imputations=1 if jointly else self.imputations)
-        estimates = settings.estimates(self.problem, seed_of(pilot.seed, jointly), self.threads)
+        pilot, settings = self.pilots[0], Imputation(exact_up_to=0, imputations=1 if jointly else self.race.imputations)
+        estimates = settings.estimates(self.race.problem, seed_of(pilot.seed, jointly), self.race.threads)
         if not settings.imputations:
             estimates.tuned_target(pilot.target, pilot.states[:, 1:].mean(axis=0))
-            self.imputations = estimates.imputations
+            self.race.imputations = estimates.imputations
         target = estimates.target(settings.imputations or estimates.imputations)
         self.targets += estimates.targets
         return target
@@ -209,19 +209,59 @@ class MissingDataRaceRun(Run):
     def _estimate(self) -> Estimate | None:
         if not isinstance(self.current, JumpChains):
             return self.current.estimate()
-        assert self.baseline
-        factor, none = self.current.log_bayes_factors().get(1), self.baseline.estimate()
+        assert self.race.baseline
+        factor, none = self.current.log_bayes_factors().get(1), self.race.baseline.estimate()
         return Estimate(factor.value + none.value, math.hypot(factor.se, none.se)) if factor and none else None
 
+
+class MissingDataRaceRun(Run):
+    """A step is one of every heat that is under way.
+
+    The first heat runs alone, and finds what they all use. The others then share nothing, and run side by side.
+    """
+
+    def __init__(self, problem: Any, method: MissingDataRace, seed: int, threads: int) -> None:
+        super().__init__(problem, method, seed, threads)
+        self.call_cost = problem.likelihood().cost + OVERHEAD
+        self.budget = method.budget or int(np.clip(USUAL_COST / self.call_cost, LEAST_BUDGET, USUAL_BUDGET))
+        #: Of the heats that have ended: their records and their calls.
+        self.records: list[dict[str, Floats]] = []
+        self.repeats, self.calls = method.repeats, 0
+        self.weights: dict[str, Floats] = {}
+        self.heats = [Heat(self, 0)]
+        self.shown: Any = self.heats[0].pilots[0]
+        #: The evidence with no transmission, which turns reversible jump's Bayes factor into an evidence.
+        self.baseline: FromPilot | None = None
+        self.imputations: int | None = method.values()["imputations"]
+        self.exact_known = False
+        self._plan()
+
+    def _plan(self) -> None:
+        rounds = (not self.records) + math.ceil((self.repeats - max(len(self.records), 1)) / HEATS_AT_ONCE)
+        self.planned = self.steps + rounds * (TURNS * len(ENTRANTS) + PILOT_STEPS)
+
+    def _advance(self, most: int) -> None:
+        if not self.heats:
+            self.heats = [Heat(self, number) for number in range(len(self.records), self.repeats)[:HEATS_AT_ONCE]]
+        if not self.exact_known and self.heats[0].turn == TURNS:  # once there is something to look at
+            _, self.exact_known = self.problem.exact(), True
+        count = most if self.exact_known else 1
+        self.steps += max(1, *mapped(lambda heat: heat.advance(count), self.heats, self.threads))
+        self.finished = all(heat.finished for heat in self.heats)
+        if self.finished and not any(heat.lost for heat in self.heats):
+            self.records += [heat.records for heat in self.heats]
+            self.calls, self.heats, self.finished = self.work.count, [], len(self.records) >= self.repeats
+        self._expect_at_least(self.steps + 1)
+
     def extend(self) -> None:
-        if self.finished and self.repeat:
+        if self.finished and self.records:
             self.repeats *= 2
             self._plan()
         self.finished = False
 
     @property
     def work(self) -> Work:
-        return Work("likelihood calls", self.calls + sum(target.calls for target in self.targets))
+        return Work("likelihood calls", self.calls + sum(heat.calls for heat in self.heats))
 
     def estimate(self) -> Estimate | None:
         return self.shown.estimate() if isinstance(self.shown, FromPilot) else None
@@ -231,10 +271,8 @@ class MissingDataRaceRun(Run):
         result.seed, result.log_evidence, result.advice = self.seed, self.estimate(), "Raise budget."
         if not self.exact_known:  # it would hold up the first picture
             result.exact = None
-        records = {
-            name: Record(*np.reshape(rows, (-1, 3, len(LOOKS))).transpose(1, 0, 2))
-            for name, rows in self.records.items()
-        }
+        by_heat = self.records + [heat.records for heat in self.heats]
+        records = {name: Record.of([each[name] for each in by_heat if name in each]) for name in ENTRANTS}
         ends = {
             name: [Estimate(*end) for end in np.c_[values[:, -1], errors[:, -1]].tolist() if end[0] > -math.inf]
             for name, (_, values, errors) in records.items()

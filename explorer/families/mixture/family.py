@@ -65,9 +65,9 @@ class MixtureFamily(Family):
         """A spare component can lose its weight, or copy another's parameters, whichever costs less."""
         return (self.dimension(truth) + (size - truth) * min(self.phi, self._each())) / 2, 1
 
-    def fit(self, size: int, smaller: Fit | None, rng: np.random.Generator) -> Fit:
+    def fit(self, size: int, smaller: Fit | None, rng: np.random.Generator, threads: int = 1) -> Fit:
         before = self._sized(smaller.size).thetas(smaller.point) if smaller else None
-        theta, height, bounded = maximum(self._sized(size), self.data, self.floors, before, self.restarts, rng)
+        theta, height, bounded = maximum(self._sized(size), self.data, self.floors, before, self.restarts, rng, threads)
         return Fit(size, height, theta.ravel(), bounded)
 
     def tempered(self, size: int, start: Fit) -> Tempered:

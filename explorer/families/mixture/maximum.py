@@ -17,6 +17,7 @@ from explorer.families.mixture.layout import COUNT, LOG_DET, LOG_WEIGHT, MEAN, S
 from explorer.families.mixture.likelihood import BLOCK, SHARE_OUT, load_block, scaled_densities, summarise
 from explorer.numerics.jit import Floats, kernel, kernel_part, local, local_matrix
 from explorer.numerics.random import STREAM_WORDS, Stream
+from explorer.numerics.threads import for_each
 from explorer.numerics.triangular import cholesky, solve_transposed
 from explorer.numerics.vector import copy
 
@@ -28,6 +29,8 @@ STRIDE_GROWTH = 4.0
 REARRANGED = 2
 SEARCHED_ROWS, FEWEST_ROWS = 20_000, 1e-9
 COLLINEAR = 1e-6
+#: Starts × cycles × values in a thread's share, which then outlasts the handing over.
+PASSES_AT_ONCE = 10_000
 #: With this many rows for each column after the first, a floor is doubled. It never passes so many times `single`.
 FEW_PER_COLUMN, HIGHEST_FLOOR = 15.0, 4.0
 
@@ -137,13 +140,24 @@ def _climb(
 
 
 def maximum(
-    model: Model, data: Floats, floors: Floors, smaller: Floats | None, restarts: int, rng: np.random.Generator
+    model: Model,
+    data: Floats,
+    floors: Floors,
+    smaller: Floats | None,
+    restarts: int,
+    rng: np.random.Generator,
+    threads: int,
 ) -> tuple[Floats, float, bool]:
     """The best theta found, its log-likelihood, and whether it is on a floor. `smaller` has one component fewer."""
 
     def best(thetas: Floats, rows: Floats, cycles: int, count: int) -> tuple[Floats, Floats]:
-        found = np.zeros((len(thetas), 2))
-        _climb(thetas, model, rows, floors, np.zeros(STREAM_WORDS, np.uint64), cycles, found)
+        found, together = np.zeros((len(thetas), 2)), math.ceil(PASSES_AT_ONCE / (cycles * rows.size))
+
+        def climb(part: int) -> None:
+            own = slice(part * together, (part + 1) * together)
+            _climb(thetas[own], model, rows, floors, np.zeros(STREAM_WORDS, np.uint64), cycles, found[own])
+
+        for_each(climb, math.ceil(len(thetas) / together), threads)
         found[:, 0] = np.nan_to_num(found[:, 0], nan=-np.inf)
         order = np.argsort(-found[:, 0], kind="stable")
         distinct = order[np.r_[True, np.diff(found[order, 0]) < -1e-3]][:count]

@@ -50,7 +50,7 @@ class Ranks(Family):
         inputs, outputs = self.sample.target.shape
         return learning_coefficient(inputs, outputs, size, truth)
 
-    def fit(self, size: int, smaller: Fit | None, rng: np.random.Generator) -> Fit:
+    def fit(self, size: int, smaller: Fit | None, rng: np.random.Generator, threads: int = 1) -> Fit:
         """The best approximation of this rank to the fitted values, shared evenly between the factors."""
         left, strengths, right = np.linalg.svd(self.sample.target)
         left = left[:, :size] * strengths[:size] / self.sample.scales[:, None]

@@ -43,7 +43,7 @@ class OneMean(Family):
     def coefficient(self, size: int, truth: int) -> tuple[float, int]:
         return 0.5, 1
 
-    def fit(self, size: int, smaller: Fit | None, rng: np.random.Generator) -> Fit:
+    def fit(self, size: int, smaller: Fit | None, rng: np.random.Generator, threads: int = 1) -> Fit:
         point = self.values.mean(keepdims=True)
         return Fit(size, self.at_mean(size, point[None]), point)
 

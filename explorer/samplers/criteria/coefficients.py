@@ -35,8 +35,13 @@ class Coefficients:
     def spent(self) -> float:
         return float(self.costs.sum())
 
+    @property
+    def blocks(self) -> int:
+        """Data sets, which are to it what blocks are to a tower."""
+        return int(self.counts.sum())
+
     def extend(self) -> None:
-        self.fewest, self.budget, self.finished = 2 * int(self.counts.sum()), 2 * self.budget, False
+        self.fewest, self.budget, self.finished = 2 * self.blocks, 2 * self.budget, False
 
     def table(self) -> tuple[Floats, Floats]:
         """The estimates and their standard errors, each (model, truth), with NaN where there is none."""

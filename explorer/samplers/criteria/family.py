@@ -60,7 +60,7 @@ class Family(ABC):
         """The learning coefficient λ and its multiplicity, for data from a model of size `truth` ≤ `size`."""
 
     @abstractmethod
-    def fit(self, size: int, smaller: Fit | None, rng: np.random.Generator) -> Fit:
+    def fit(self, size: int, smaller: Fit | None, rng: np.random.Generator, threads: int = 1) -> Fit:
         """Maximum likelihood. `smaller` is the fit of the size before."""
 
     @abstractmethod

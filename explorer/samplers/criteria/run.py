@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.core.result import Result, Work
 from explorer.core.run import Run
-from explorer.numerics.threads import for_each
+from explorer.numerics.threads import mapped
 from explorer.numerics.weights import normalised
 from explorer.samplers.criteria.coefficients import Coefficients
 from explorer.samplers.criteria.scorecard import ESTIMATED, SCALES, Scorecard, Scores
@@ -42,7 +42,7 @@ class ScoringRun(Run):
         return [*self._towers(), *filter(None, [self.coefficients])]
 
     def _fit(self, card: Scorecard) -> None:
-        card.fit_next()
+        card.fit_next(self.threads)
         if card.fitted:
             self._begin_sampling(card)
 
@@ -51,20 +51,19 @@ class ScoringRun(Run):
             self._fit(unfitted[0])
         elif waiting := [part for part in self._parts() if not part.finished]:
             lagging = sorted(waiting, key=self._progress)[:PARTS_AT_ONCE]
-            for_each(lambda part: lagging[part].advance(), len(lagging), self.threads)
+            dearest_first = sorted(lagging, key=lambda part: -part.spent / part.blocks if part.blocks else 0)
+            mapped(lambda part: part.advance(), dearest_first, self.threads)
         self.steps += 1
         self.finished = self.cards[-1].fitted and all(part.finished for part in self._parts())
         left = sum(tower.goal - tower.blocks for tower in self._towers()) // PARTS_AT_ONCE
         self._expect_at_least(self.steps + left + self.steps // 10 + 1)
 
     def _progress(self, part: Tower | Coefficients) -> float:
-        """Towers keep level with one another, and the coefficients spend about half as much."""
+        """Towers keep level with one another. The coefficients spend as much as all of them, so as not to end alone."""
         if isinstance(part, Tower):
             return part.blocks
         towers = self._towers()
-        return 1.5 + 2 * part.spent * np.mean([each.blocks for each in towers]) / (
-            1 + sum(each.spent for each in towers)
-        )
+        return 1.5 + part.spent * np.mean([each.blocks for each in towers]) / (1 + sum(each.spent for each in towers))
 
     def extend(self) -> None:
         if self.finished:

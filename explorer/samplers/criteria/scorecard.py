@@ -41,10 +41,10 @@ class Scorecard:
     def sizes(self) -> list[int]:
         return [fit.size for fit in self.fits]
 
-    def fit_next(self) -> None:
+    def fit_next(self, threads: int) -> None:
         family, size = self.family, self.family.sizes[len(self.fits)]
         smaller = self.fits[-1] if self.fits else None
-        self.fits.append(family.fit(size, smaller, np.random.default_rng([self.seed, 0, size])))
+        self.fits.append(family.fit(size, smaller, np.random.default_rng([self.seed, 0, size]), threads))
         maxima = np.array([fit.log_likelihood for fit in self.fits])
         self.singular = singular_bic(maxima, *self.theory(), family.observations)
         passed = self.singular.argmax() + BEYOND_BEST < len(maxima) and normalised(self.singular)[-1] < NEGLIGIBLE

@@ -9,7 +9,7 @@ from scipy.integrate import cumulative_trapezoid
 
 from explorer.core.registry import METHODS
 from explorer.core.result import Estimate, Result, Work
-from explorer.core.run import Run, seed_of
+from explorer.core.run import seed_of
 from explorer.core.settings import Count
 from explorer.filters.likelihood import particles_setting
 from explorer.numerics.jit import Floats
@@ -17,11 +17,13 @@ from explorer.samplers.noisy_nested.method import LFNested, NoisyNested
 from explorer.samplers.noisy_nested.run import BATCH_COST
 from explorer.samplers.particle.entrants import CHAINS, ENDLESS
 from explorer.samplers.particle.pmmh import PMMH
+from explorer.samplers.turns import TurnsRun
 from explorer.simulators.problem import SimulatorProblem
 
 RIVALS = "lf-nested", "pmmh", "abc-smc"
 LEVELS = (np.arange(400) + 0.5) / 400
 SMALL_STEPS = 5
+DEAR_FILTER = 2e5  # nanoseconds
 #: PMMH's pilot has a particle, and its warm-up a sweep, for this many filters of its budget.
 FILTERS_A_PARTICLE = 40
 #: ABC-SMC begins no generation that it might not finish. Told this many times its budget, it spends about that.
@@ -61,12 +63,13 @@ class LFTrial(NoisyNested):
         return LFTrialRun(problem, self, seed, threads)
 
 
-class LFTrialRun(Run):
+class LFTrialRun(TurnsRun):
     """Steps go in turn to the run on show, the small runs and the contest."""
 
     def __init__(self, problem: Any, method: LFTrial, seed: int, threads: int) -> None:
         super().__init__(problem, method, seed, threads)
         self.shown = method.nested(method.live_points).begin(problem, seed, threads)
+        self.threads = self.shown.threads  # a Python model may allow just one
         self.length, self.quota = len(problem.counted()), math.ceil(BATCH_COST / problem.dynamics().cost)
         self.small: Any = None
         self.rival: Any = None
@@ -80,21 +83,30 @@ class LFTrialRun(Run):
         self.small_work, self.planned = 0, 11 * self.small_runs + 45 * self.bouts
 
     def _advance(self, most: int) -> None:
-        left = not self.shown.finished, len(self.evidences) < self.small_runs, len(self.costs) < self.bouts
-        turns = [turn for turn in range(3) if left[turn]]
-        turn = turns[self.steps % len(turns)]
-        if turn == 0:
-            self.shown.advance(1)
-        else:
-            (self._small_step if turn == 1 else self._contest_step)()
-        self.steps += 1
-        self.finished = self.shown.finished and (len(self.evidences), len(self.costs)) == (self.small_runs, self.bouts)
+        super()._advance(most)
         self._expect_at_least(self.steps + 20)
+
+    def _threads_for_turns(self) -> int:
+        """With a quick filter, turns are mostly Python, and side by side they would only queue for the GIL."""
+        dear = self.method.particles * self.length * BATCH_COST / self.quota > DEAR_FILTER
+        return self.threads if dear else 1
+
+    def _next_round(self) -> list[int]:
+        left = not self.shown.finished, len(self.evidences) < self.small_runs, len(self.costs) < self.bouts
+        return [part for part in range(3) if left[part]]
+
+    def _take_turn(self, taker: int) -> None:
+        (lambda: self.shown.advance(1), self._small_step, self._contest_step)[taker]()
+
+    def _end_round(self) -> bool:
+        return not self._next_round()
 
     def _small_step(self) -> None:
         if not self.small:
             method = self.method.nested(self.method.few_points)
-            self.small = method.begin(self.problem, seed_of(self.seed, 2 * len(self.evidences)), 1)
+            self.small = method.begin(
+                self.problem, seed_of(self.seed, 2 * len(self.evidences)), self._threads_for_turns()
+            )
         self.small.advance(SMALL_STEPS)
         if self.small.finished:
             self.evidences.append(self.small.both_evidences() if len(self.small.live) else np.full(2, -np.inf))
@@ -105,7 +117,7 @@ class LFTrialRun(Run):
         budget = self.costs[-place] if place else ENDLESS
         if not self.rival:
             seed = seed_of(self.seed, 2 * len(self.costs) + 1)
-            self.rival = self._entry(RIVALS[place], budget).begin(self.problem, seed, 1)
+            self.rival = self._entry(RIVALS[place], budget).begin(self.problem, seed, self._threads_for_turns())
         rival, until, simulates = self.rival, min(budget, self._rival_work + self.quota), RIVALS[place] == "abc-smc"
         if simulates:  # a path by itself is slower than one of many
             rival.advance(math.ceil(self.quota / self.length / 2))

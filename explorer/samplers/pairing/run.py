@@ -9,6 +9,7 @@ from explorer.core.result import Result, Work
 from explorer.core.run import Run
 from explorer.core.stopping import stop_if_overdue
 from explorer.errors import InputError
+from explorer.numerics.threads import for_each, mapped
 from explorer.samplers.kernels.auditing import gap_by_chance
 from explorer.samplers.kernels.method import BREAKAGES
 from explorer.samplers.pairing.ground import Ground, from_landmarks, from_pilot, has_landmarks
@@ -16,7 +17,7 @@ from explorer.samplers.pairing.method import SIDES
 from explorer.samplers.pairing.side import FEWEST_STEPS, Runner, Side
 from explorer.samplers.smc import SMCRun, pilot_of
 
-MOST_VISITED = 512
+MOST_VISITED, STEPS_WORTH_SHARING = 512, 16
 #: For each way to break a kernel, one that it ruins.
 DEPENDENT = {"jacobian": "multiplicative-walk", "auxiliary": "hmc", "flip": "lifted"}
 
@@ -39,24 +40,30 @@ class PairRun(Run):
 
     def _set_out(self, ground: Ground) -> None:
         self.runners = [Runner(self.method, side, self.problem.target(self.seed, 1), ground) for side in SIDES]
+        for runner in self.runners:
+            self.threads = runner.usable(self.threads)
 
     def _advance(self, most: int) -> None:
         if self.pilot and not self.runners:
             while not self.pilot.finished:
-                self.pilot._advance(1)
+                self.pilot._advance(self.pilot.length)
                 stop_if_overdue()
             if not self.pilot.cooled:
                 raise InputError(" ".join(["The pilot did not find the posterior.", *self.pilot.search.doubts()]))
             self._set_out(from_pilot(self.pilot))
         due = min(1 << self.steps.bit_length(), self.planned)
         count = min(most, due - self.steps, *(runner.history.make_room() for runner in self.runners))
-        for runner in self.runners:
-            runner.advance(count)
+        threads, chains = self.threads if count >= STEPS_WORTH_SHARING else 1, self.method.chains
+        trails = mapped(lambda at: self.runners[at // chains].walk(at % chains, count), range(2 * chains), threads)
+
+        def take_in(side: int) -> None:
+            self.runners[side].take_in(np.array(trails[side * chains : (side + 1) * chains]))
+            if self.steps + count == due:
+                self.runners[side].score()
+
+        for_each(take_in, 2, threads)
         self.steps += count
         self.finished = self.steps == self.planned
-        if self.steps == due:
-            for runner in self.runners:
-                runner.score()
 
     @property
     def work(self) -> Work:

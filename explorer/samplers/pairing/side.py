@@ -141,16 +141,22 @@ class Runner:
         z = self.ground.centre + np.einsum("...j,ij->...i", x, self.ground.root)
         return self.target.points(z), z
 
-    def advance(self, count: int) -> None:
-        """The first chain's last step is traced, which changes nothing about it."""
-        stepper, history, size = self.stepper, self.history, self.target.dimension
-        trails = np.empty((len(stepper.walkers), count, 1 + size))
-        for chain in range(1, len(trails)):
-            trails[chain] = stepper.advance(chain, count)
-        trails[0, :-1], state = stepper.advance(0, count - 1), stepper.walkers[0].state
-        origin = state[1 : 1 + size].copy()
-        self.latest, self.origin, trails[0, -1] = stepper.traced(0), origin, state[: 1 + size]
+    def usable(self, threads: int) -> int:
+        return self.stepper.usable(self.stepper.terrains.usable(self.target.usable(threads)))
 
+    def walk(self, chain: int, count: int) -> Floats:
+        """The height and x after each step. The first chain's last step is traced, which changes nothing about it."""
+        stepper, size = self.stepper, self.target.dimension
+        if chain:
+            return stepper.advance(chain, count)
+        trail, state = stepper.advance(0, count - 1), stepper.walkers[0].state
+        origin = state[1 : 1 + size].copy()
+        self.latest, self.origin = stepper.traced(0), origin
+        return np.vstack([trail, state[: 1 + size]])
+
+    def take_in(self, trails: Floats) -> None:
+        """What `walk` gave for every chain."""
+        history, count, size = self.history, trails.shape[1], self.target.dimension
         points, z = self._points(trails[..., 1:])
         trails[..., 0] += np.einsum("...i,...i", z, z) / 2
         trails[..., 1:] = points

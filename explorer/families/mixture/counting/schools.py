@@ -11,13 +11,14 @@ import param
 from explorer.core.method import Method
 from explorer.core.registry import METHODS
 from explorer.core.result import Result, Work
-from explorer.core.run import Run, seed_of
+from explorer.core.run import seed_of
 from explorer.core.settings import Positive
 from explorer.errors import InputError
 from explorer.families.mixture.counting.fixed_counts import FixedCountsRun
 from explorer.families.mixture.counting.method import CountingMethod
 from explorer.families.mixture.counting.priors import CountPrior
 from explorer.samplers.clustering import ClusteringRun, as_extras, likeliest, mean_of
+from explorer.samplers.turns import TurnsRun
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +43,7 @@ SAME_MODEL, SIGMAS = ("reversible-jump", "mfm", "fixed-counts"), 5
 SWEPT, SPREADS = ("richardson-green", "mfm", "dirichlet-process"), (10.0, 1.0, 100.0, 3.0, 30.0)
 #: In units of a problem's `cost`, roughly nanoseconds: one school's turn, and a whole brief run.
 STEP_COST, BRIEF_COST = 2e6, 1e8
-BRIEF_SWEEPS = 100, 4000
+BRIEF, BRIEF_SWEEPS = "the next brief run", (100, 4000)
 #: The rounds that the chains have to themselves, so that there is something to see at once.
 HEAD_START = 3
 FIXED_PRECISION = 0.02
@@ -158,10 +159,10 @@ class School:
         return {name: extras[name] for name in wanted if name in extras}
 
 
-class SchoolsRun(Run):
+class SchoolsRun(TurnsRun):
     """A round gives a turn to every school that has not finished, and one to the next of the brief runs.
 
-    A step is one turn, but the first is a short turn for every chain, so that each has something to show.
+    The first step is a short turn for every chain, so that each has something to show.
     """
 
     def __init__(self, problem: "Mixture", method: Schools, seed: int, threads: int) -> None:
@@ -175,8 +176,7 @@ class SchoolsRun(Run):
         self.to_sweep = [(name, spread) for spread in SPREADS for name in swept]
         self.brief: School | None = None
         self.swept: dict[str, dict[float, float]] = {name: {} for name in swept}
-        self.planned, self.turns, self.rounds = 3000, 0, 0
-        self.due: list[str] = []
+        self.planned, self.rounds = 3000, 0
         self.schools[LEAD].run = self.schools[LEAD].method.begin(problem, seed, threads)  # there is always a result
 
     def _admit(self, name: str, problem: "Mixture", method: Any) -> None:
@@ -192,37 +192,40 @@ class SchoolsRun(Run):
             self.schools[name] = School(problem, method)
 
     def _advance(self, most: int) -> None:
-        if not self.steps:
+        if self.steps:
+            super()._advance(most)
+        else:
             for name in self._unfinished():
                 self._give_turn(name, STEP_COST / 4)
-        elif self.due:
-            self._give_turn(self.due.pop(0))
-        else:
-            self._end_round()
-        self.steps += 1
-        self.finished = self.rounds >= HEAD_START and not self.to_sweep and not self._unfinished()
+            self.steps = 1
         self._expect_at_least(math.ceil(1.1 * self.steps))
+
+    def _end_round(self) -> bool:
+        return self.rounds >= HEAD_START and not self.to_sweep and not self._unfinished()
 
     def _unfinished(self) -> list[str]:
         later = ("fixed-counts", "criteria") if self.rounds < HEAD_START else ()
         return [name for name, school in self.schools.items() if not school.finished and name not in later]
 
+    def _take_turn(self, taker: str) -> None:
+        if taker == BRIEF:
+            self._sweep_prior()
+        else:
+            self._give_turn(taker)
+
     def _give_turn(self, name: str, cost: float = STEP_COST) -> None:
         school = self.schools[name]
         school.advance(seed_of(self.seed, list(LABELS).index(name)), self.threads, cost)
-        self.turns += 1
         if school.finished:
             school.said = {}
             school.said, (trusted, text) = school.answer(), school.run.result().verdict
             school.doubt = "" if trusted else text
 
-    def _end_round(self) -> None:
+    def _next_round(self) -> list[str]:
         self.rounds += 1
         if self.rounds == HEAD_START:
             self._enumerate()
-        elif self.rounds > HEAD_START and self.to_sweep:
-            self._sweep_prior()
-        self.due = self._unfinished()
+        return [BRIEF] * bool(self.rounds > HEAD_START and self.to_sweep) + self._unfinished()[::-1]  # longest first
 
     def _enumerate(self) -> None:
         for school in self.schools.values():
@@ -239,7 +242,6 @@ class SchoolsRun(Run):
             self.brief = School(school.problem.replace(mean_spread=spread), method)
         for _ in range(3):
             self.brief.advance(seed_of(self.seed, len(LABELS) + len(self.to_sweep)), self.threads)
-            self.turns += 1
             if self.brief.finished:
                 self.swept[name][spread] = mean_of(self.brief.answer()["clusters"])
                 self.brief, self.to_sweep = None, self.to_sweep[1:]
@@ -254,7 +256,7 @@ class SchoolsRun(Run):
 
     @property
     def work(self) -> Work:
-        return Work("turns", self.turns)
+        return Work("turns", self.steps)
 
     def result(self, most_draws: int | None = None) -> Result:
         result = self.adopted(self.schools[LEAD].run.result(most_draws))

@@ -221,7 +221,7 @@ def test_estimated_coefficients_are_near_the_known_ones():
 def test_a_missed_maximum_raises_an_alarm(monkeypatch):
     fit = MixtureFamily.fit
 
-    def poor(self, size, smaller, rng):
+    def poor(self, size, smaller, rng, threads):
         found = fit(self, size, smaller, rng)
         return found._replace(log_likelihood=found.log_likelihood - 5 * (size == 2))
 

@@ -78,12 +78,13 @@ def nanoseconds_a_row(task):
     return 1e9 * least_cpu(lambda: terrains.heights_and_slopes(x)) / (len(x) * task.rows)
 
 
+# In single precision, an exp or a division counts as a half.
 HOT_KERNELS = [
     HotKernel(
         f"Logistic gradient, {task.rows:,} × {task.predictors}",
         "row",
         partial(nanoseconds_a_row, task),
-        {"multiply-add": 1 + task.predictors, "single multiply-add": 1 + task.predictors, "exp": 1, "division": 1},
+        {"single multiply-add": 2 * (1 + task.predictors), "exp": 0.5, "division": 0.5},
     )
     for task in TASKS.values()
 ]

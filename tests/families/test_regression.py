@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import explorer as ex
+from explorer.likelihoods.terrain import Terrains
 from tests.samplers.cases import ESTIMATORS, assert_expectation, each, solve
 from tests.support import SIGMAS, assert_agrees, external
 
@@ -188,17 +189,23 @@ def test_the_logistic_likelihood_across_blocks_and_at_extremes(rows):
     assert problem.target(1, 1).log_likelihood(z) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("apart", "width", "noted"), [(1e-6, 1e6, True), (1e-6, 10, False), (1, 1e6, False)])
-def test_a_note_says_when_rounding_the_predictors_matters(apart, width, noted):
+@pytest.mark.parametrize("length", [0.1, 3, 70, 300, 1e4, 1e6])
+@pytest.mark.parametrize("trouble", ["collinear", "separating"])
+def test_the_logistic_likelihood_keeps_its_digits_where_huge_coefficients_cancel(trouble, length):
     rng = np.random.default_rng(1)
     a, b = rng.standard_normal((2, 2000))
-    frame = pd.DataFrame({"a": a, "c": a + apart * b, "y": rng.random(len(a)) < special.expit(b)})
-    problem = ex.LogisticRegression(data=frame, prior_width=width)
-    x, spreads = stats.zscore(frame[["a", "c"]].to_numpy(), ddof=1), frame[["a", "c"]].std().to_numpy()
-    slopes = np.array([-1, 1]) * spreads * min(1 / apart, width)  # the true ones, if the prior allows
-    exact = special.log_expit(np.where(frame.y, 1, -1) * (x @ slopes)).sum()
-    found = problem.target(1, 1).log_likelihood(np.r_[0, slopes][None] / width)[0]
-    assert (abs(found - exact) > 1e-3) == noted == any("collinear" in note for note in problem.notes())
+    y = rng.random(len(a)) < special.expit(b)
+    other = a + 1e-6 * b if trouble == "collinear" else 1.0 * (y & (b > 1))
+    x = np.column_stack([np.ones(len(a)), stats.zscore(np.c_[a, other], ddof=1)])
+    ridge = np.array([0, -1, 1] if trouble == "collinear" else [-x[:, 2].min(), 0, 1])
+    theta, signs = np.array([0.1, 0.3, 0]) + length * ridge, np.where(y, 1, -1)
+    margins = signs * (x @ theta)
+    problem = ex.LogisticRegression(data={"a": a, "c": other, "y": y}, prior_width=1e6)
+    target, z = problem.target(1, 1), theta[None] / 1e6
+    heights, slopes = Terrains(target, 1).heights_and_slopes(z)
+    for found in (target.log_likelihood(z), heights + np.sum(z**2) / 2):
+        assert found[0] == pytest.approx(special.log_expit(margins).sum(), abs=1e-3)
+    assert (slopes[0] + z[0]) / 1e6 == pytest.approx((signs * special.expit(-margins)) @ x, abs=2e-3)
 
 
 def test_units_do_not_change_a_logistic_evidence():

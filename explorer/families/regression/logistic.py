@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
 from explorer.core.settings import Data, Positive
@@ -13,19 +12,21 @@ from explorer.errors import InputError
 from explorer.families.regression.design import Regression
 from explorer.likelihoods.lanes import built_in
 from explorer.likelihoods.target import Likelihood, by_formula
+from explorer.numerics import singles
 from explorer.numerics.alignment import aligned
-from explorer.numerics.jit import Floats, kernel_inline, kernel_part, kernel_reduction, local, local_singles
+from explorer.numerics.jit import Floats, kernel_inline, kernel_part, kernel_reduction
 from explorer.numerics.random import Stream
-from explorer.numerics.vector import exp, product, total
+from explorer.numerics.singles import ROUNDING, local_like
+from explorer.numerics.vector import dot, product, total
 from explorer.priors.prior import Prior
 
-Singles = NDArray[np.float32]
-
-BLOCK = 512  # a product of this many numbers up to 2 cannot overflow
+BLOCK = 256  # rows that stay in the fastest cache. A product of this many numbers up to 2 cannot overflow.
 #: The rows that a vectorised loop takes at once. Any left over would go one by one.
-ROWS_AT_ONCE = 32
-#: The relative error of a single, and the most by which that may move the log-likelihood unremarked.
-ROUNDING, NEGLIGIBLE = 2.0**-24, 0.05
+ROWS_AT_ONCE = 64
+#: The spread of the error that single precision may leave in the log-likelihood.
+NEGLIGIBLE = 3e-4
+#: Rows that are alike are rounded alike, so with more than these their errors could add up to 0.01.
+MOST_SINGLE_ROWS = 250_000
 
 
 class LogisticRegression(Regression):
@@ -71,25 +72,9 @@ class LogisticRegression(Regression):
         return columns @ columns.T / 4, False
 
     def signed_columns(self) -> Floats:
-        """Ones and the standardised predictors, negated where the response is 0.
-
-        They are rounded to single precision, since a call on a large table waits on memory. Its sums stay in double.
-        """
+        """Ones and the standardised predictors, negated where the response is 0."""
         design = self.design
-        columns = np.vstack([np.ones(len(design.y)), design.centred / design.spreads[:, None]])
-        return (columns * (2 * design.y - 1)).astype(np.float32).astype(float)
-
-    def notes(self) -> list[str]:
-        """Rounding errors add up as a random walk, times coefficients that only collinear predictors make huge."""
-        harmless = NEGLIGIBLE / (ROUNDING * math.sqrt(self.observations))
-        if self.prior_width <= harmless:
-            return super().notes()
-        least_spread = np.linalg.svd(self.signed_columns(), compute_uv=False)[-1] / math.sqrt(self.observations)
-        rounded = (
-            "Some predictors are all but collinear, and under so wide a prior their rounding to seven digits can move "
-            f"the evidence. Leave one out, or lower prior_width below {harmless:,.0f}."
-        )
-        return super().notes() + [rounded] * bool(least_spread * harmless < 1)
+        return np.vstack([np.ones(len(design.y)), design.centred / design.spreads[:, None]]) * (2 * design.y - 1)
 
     def likelihood(self) -> Likelihood:
         signed = self.signed_columns()
@@ -102,10 +87,18 @@ class LogisticRegression(Regression):
 
 
 def _packed(signed: Floats) -> Floats:
-    """The columns as singles, each padded with zeros and starting a cache line. A last double undoes the padding."""
-    padding = -signed.shape[1] % ROWS_AT_ONCE
-    data = aligned(len(signed) * (signed.shape[1] + padding) // 2 + 1)
-    data[:-1].view(np.float32).reshape(len(signed), -1)[:, : signed.shape[1]], data[-1] = signed, padding * math.log(2)
+    """Blocks of rows as doubles, the same as singles, what undoes their padding, and the longest theta for singles.
+
+    Rounding errors add up as a random walk, times the length of theta. That is huge only under a very wide prior, where
+    predictors are collinear or separate the responses.
+    """
+    rows = signed.shape[1]
+    padded = np.pad(signed, ((0, 0), (0, -rows % ROWS_AT_ONCE)))
+    data, size = aligned(3 * padded.size // 2 + 2), padded.size
+    data[:size] = np.concatenate([padded[:, first : first + BLOCK].ravel() for first in range(0, rows, BLOCK)])
+    data[size:-2].view(np.float32)[:] = data[:size]
+    data[-2] = (padded.shape[1] - rows) * math.log(2)
+    data[-1] = NEGLIGIBLE / (ROUNDING * math.sqrt(rows)) * (rows <= MOST_SINGLE_ROWS)
     return data
 
 
@@ -119,61 +112,59 @@ def _levels(table: Table, name: str) -> tuple[np.ndarray, list]:
 
 
 @kernel_inline
-def _four_columns(values: Singles, rows: int) -> tuple[Singles, Singles, Singles, Singles]:
+def _four_columns(values: np.ndarray, rows: int) -> tuple[np.ndarray, ...]:
     return values, values[rows:], values[2 * rows :], values[3 * rows :]
 
 
 @kernel_reduction
-def _add_four_dots(weights: Singles, values: Singles, rows: int, out: Floats) -> None:
-    a, b, c, d = _four_columns(values, rows)
-    w = x = y = z = np.float32(0)
+def _add_four_dots(weights: np.ndarray, values: np.ndarray, out: Floats) -> None:
+    a, b, c, d = _four_columns(values, len(weights))
+    w = x = y = z = values.dtype.type(0)
     for i in range(len(weights)):
         w, x, y, z = w + weights[i] * a[i], x + weights[i] * b[i], y + weights[i] * c[i], z + weights[i] * d[i]
     out[0], out[1], out[2], out[3] = out[0] + w, out[1] + x, out[2] + y, out[3] + z
 
 
-@kernel_reduction
-def _single_dot(weights: Singles, values: Singles) -> np.float32:
-    result = np.float32(0)
-    for i in range(len(weights)):
-        result += weights[i] * values[i]
-    return result
-
-
 @kernel_part
-def _block(theta: Floats, signed: Singles, rows: int, first: int, count: int, gradient: Floats | None) -> float:
-    """The log-likelihood of some rows. Their derivatives, summed in single precision, are added to any `gradient`."""
-    margins, terms, misses = local(count), local(count), local_singles(count)
-    margins[:] = 0.0
+def _block(theta: Floats, signed: np.ndarray, rows: int, gradient: Floats | None) -> float:
+    """The log-likelihood of the first block, in the precision of `signed`. Its derivatives add to any `gradient`."""
+    real = signed.dtype.type
+    margins, terms, misses = local_like(signed, rows), local_like(signed, rows), local_like(signed, rows)
+    margins[:] = 0
     fours = len(theta) // 4 * 4  # columns go four at a time, since loads and stores cost more than the arithmetic
     for column in range(0, fours, 4):
-        a, b, c, d = _four_columns(signed[column * rows + first :], rows)
-        w, x, y, z = theta[column], theta[column + 1], theta[column + 2], theta[column + 3]
-        for i in range(count):
+        a, b, c, d = _four_columns(signed[column * rows :], rows)
+        w, x, y, z = real(theta[column]), real(theta[column + 1]), real(theta[column + 2]), real(theta[column + 3])
+        for i in range(rows):
             margins[i] = margins[i] + w * a[i] + x * b[i] + y * c[i] + z * d[i]
     for column in range(fours, len(theta)):
-        values = signed[column * rows + first :]
-        for i in range(count):
-            margins[i] += theta[column] * values[i]
-    for i in range(count):
-        odds = exp(-abs(margins[i]))
+        values, w = signed[column * rows :], real(theta[column])
+        for i in range(rows):
+            margins[i] += w * values[i]
+    for i in range(rows):
+        odds = singles.exp(-abs(margins[i]))
         if gradient is not None:
-            misses[i] = (odds if margins[i] > 0 else 1.0) / (1 + odds)
-        terms[i], margins[i] = 1 + odds, min(margins[i], 0.0)
+            misses[i] = (odds if margins[i] > real(0) else real(1)) / (real(1) + odds)
+        terms[i], margins[i] = real(1) + odds, min(margins[i], real(0))
     if gradient is not None:
         for column in range(0, fours, 4):
-            _add_four_dots(misses, signed[column * rows + first :], rows, gradient[column:])
+            _add_four_dots(misses, signed[column * rows :], gradient[column:])
         for column in range(fours, len(theta)):
-            gradient[column] += _single_dot(misses, signed[column * rows + first :])
+            gradient[column] += singles.dot(misses, signed[column * rows :])
     return total(margins) - math.log(product(terms))
 
 
 @kernel_inline
 def _all_blocks(theta: Floats, packed: Floats, gradient: Floats | None) -> float:
-    signed, result = packed[:-1].view(np.float32), packed[-1]
-    rows = len(signed) // len(theta)
+    size, result = (len(packed) - 2) // 3 * 2, packed[-2]
+    rows, rounded = size // len(theta), packed[size:-2].view(np.float32)
+    singles_suffice = dot(theta, theta) < packed[-1] ** 2
     for first in range(0, rows, BLOCK):
-        result += _block(theta, signed, rows, first, min(BLOCK, rows - first), gradient)
+        start, count = first * len(theta), min(BLOCK, rows - first)
+        if singles_suffice:
+            result += _block(theta, rounded[start:], count, gradient)
+        else:
+            result += _block(theta, packed[start:], count, gradient)
     return result
 
 

@@ -23,7 +23,7 @@ from explorer.families.mixture.layout import (
     theta_width,
     unpack,
 )
-from explorer.families.mixture.likelihood import SHARE_OUT, summarise
+from explorer.families.mixture.likelihood import SHARE_OUT, log_likelihood_of, summarise
 from explorer.likelihoods.lanes import built_in
 from explorer.likelihoods.target import Likelihood, Target, by_formula
 from explorer.numerics.jit import Floats, kernel, kernel_part, local_matrix, local_words
@@ -90,15 +90,12 @@ def _assemble_rows(numbers: Floats, model: Model, thetas: Floats) -> None:
         _assemble(numbers[row], model, thetas[row])
 
 
-def _log_likelihood(numbers: Floats, packed: Floats, stream: Stream) -> float:
+def _log_likelihood(numbers: Floats, packed: Floats, _: Stream) -> float:
     columns = int(packed[1])
     model = unpack(packed[: _SCALARS + columns])
-    theta, unused = (
-        local_matrix(model.components, theta_width(columns)),
-        local_matrix(model.components, stats_width(columns)),
-    )
+    theta = local_matrix(model.components, theta_width(columns))
     _assemble(numbers, model, theta)
-    return summarise(theta, model, packed[_SCALARS + columns :].reshape((columns, -1)), stream, SHARE_OUT, unused)
+    return log_likelihood_of(theta, model, packed[_SCALARS + columns :].reshape((columns, -1)))
 
 
 @kernel_part

@@ -2,7 +2,7 @@
 
 A sweep allocates every observation to a component, and then redraws the weights, covariances and means given those
 allocations. It also adds a term to Chib's estimate, and now and then tries a jump between modes. Where warm-up shows
-that it pays, each sweep tries a leap within its mode too.
+that it pays, each sweep tries a leap within its mode, and only every other one does the rest.
 """
 
 import math
@@ -14,7 +14,7 @@ from explorer.core.result import Result
 from explorer.families.mixture import chib, jumps, leaps, search
 from explorer.families.mixture.conditionals import update
 from explorer.families.mixture.layout import Model, stats_width
-from explorer.families.mixture.likelihood import ALLOCATE, summarise
+from explorer.families.mixture.likelihood import ALLOCATE, log_likelihood_of, summarise
 from explorer.numerics.batch_means import RunningEstimate, log_product_of_means
 from explorer.numerics.history import History, Tape, record
 from explorer.numerics.jit import Floats, kernel, local, local_matrix
@@ -36,23 +36,30 @@ def _sweeps(
     mode_thetas: Floats,
     mode_stats: Floats,
     anchor: Floats,
+    ordinates: Floats,
     fit: Floats,
     tape: Tape,
     count: int,
 ) -> None:
     stats = local_matrix(model.components, stats_width(model.columns))
-    point, ordinates = local(theta.size), local_matrix(1, tape.log_sums.shape[1])
+    point, log_likelihood = local(theta.size), np.nan
     for step in range(count):
-        log_likelihood = summarise(theta, model, data, stream, ALLOCATE, stats)
         if fit.size:
-            log_likelihood = leaps.leap(theta, stats, log_likelihood, model, data, stream, fit)
-        if ordinates.size:
-            chib.log_ordinates(anchor, theta, stats, model, ordinates)
+            if np.isnan(log_likelihood):
+                log_likelihood = log_likelihood_of(theta, model, data)
+            log_likelihood = leaps.leap(theta, log_likelihood, model, data, stream, fit)
+        updating = not fit.size or (tape.first + step) % leaps.LEAPS_PER_UPDATE == 0
+        if updating:
+            log_likelihood = summarise(theta, model, data, stream, ALLOCATE, stats)
+            if tape.log_sums.size:
+                chib.log_ordinates(anchor, theta, stats, model, ordinates)
         copy(theta, point)
-        record(tape, step, point, log_likelihood, ordinates[0])
-        update(stream, theta, stats, model.components, 1.0, model)
-        if len(mode_thetas) > 1 and (tape.first + step) % jumps.SWEEPS_PER_JUMP == 0:
-            jumps.jump(theta, model, data, stream, mode_thetas, mode_stats)
+        record(tape, step, point, log_likelihood, ordinates[0, : tape.log_sums.shape[1]])
+        if updating:
+            update(stream, theta, stats, model.components, 1.0, model)
+            if len(mode_thetas) > 1 and (tape.first + step) % jumps.SWEEPS_PER_JUMP == 0:
+                jumps.jump(theta, model, data, stream, mode_thetas, mode_stats)
+            log_likelihood = np.nan
 
 
 class MixtureGibbs(ChainRun):
@@ -65,6 +72,8 @@ class MixtureGibbs(ChainRun):
         self.thetas = [self._start(stream, method.search) for stream in self.streams]
         self.modes = self._stacked([])
         self.anchors, self.anchor_height = np.array(self.thetas), np.nan
+        #: Each chain's latest terms of Chib's estimate, which stand until its next update.
+        self.ordinates = np.zeros((method.chains, 1, 2))
         self.rough_evidence, self.fits = math.inf, [leaps.NO_FIT] * method.chains
         super().__init__(problem, method, seed, threads, [method.warmup // 10, method.warmup])
 
@@ -89,7 +98,8 @@ class MixtureGibbs(ChainRun):
 
     def _sweep(self, chain: int, count: int) -> None:
         own = self.thetas[chain], self.model, self.data, self.streams[chain]
-        _sweeps(*own, *self.modes, self.anchors[chain : chain + 1], self.fits[chain], self.history.tape(chain), count)
+        chibs = self.anchors[chain : chain + 1], self.ordinates[chain]
+        _sweeps(*own, *self.modes, *chibs, self.fits[chain], self.history.tape(chain), count)
 
     def _adapt(self) -> None:
         if self.trials:
@@ -116,7 +126,7 @@ class MixtureGibbs(ChainRun):
 
     def _sweep_cost(self) -> tuple[int, float]:
         permanent = 2**self.model.components * self.model.components * (self.model.components <= chib.MOST_COMPONENTS)
-        return 1, self.problem.cost * (1 + any(fit.size for fit in self.fits)) + permanent
+        return 1, self.problem.cost + permanent
 
     def _evidence(self, quick: bool) -> dict[str, RunningEstimate]:
         if np.isnan(self.anchor_height):

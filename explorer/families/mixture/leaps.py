@@ -11,16 +11,21 @@ import numpy as np
 
 from explorer.families.mixture.conditionals import log_prior
 from explorer.families.mixture.layout import LOG_DET, LOG_WEIGHT, MEAN, SHARED, Model
-from explorer.families.mixture.likelihood import ALLOCATE, summarise
+from explorer.families.mixture.likelihood import log_likelihood_of
 from explorer.numerics.acceptance import accept
 from explorer.numerics.jit import Floats, kernel, kernel_part, local, local_matrix
-from explorer.numerics.random import Stream, fill_normal
+from explorer.numerics.random import Stream, normal
 from explorer.numerics.triangular import solve
 from explorer.numerics.vector import copy, dot, log_add
 
 NO_FIT = np.zeros((0, 0))
 DRAWS_PER_DIMENSION, TRIALS = 10, 32
-#: A leap at most doubles a sweep's cost, so it must multiply the effective draws by more than that.
+#: A proposal is centred this share of the way beyond the Gaussian's mean. More would help means, but harm variances.
+OVERSHOOT = 0.3
+#: A leap needs no allocations, so it costs less than a Gibbs update. Those free a chain from the tails, and give
+#: the terms of the evidence.
+LEAPS_PER_UPDATE = 2
+#: Leaps take the place of some updates, so they must plainly multiply the effective draws.
 LEAST_GAIN = 2.5
 #: A chain that would remember more than this is far from Gaussian, and a few lucky trials could overrate its leaps.
 MOST_MEMORY = 0.8
@@ -50,8 +55,9 @@ def _flatten(theta: Floats, model: Model, point: Floats) -> float:
 
 
 @kernel_part
-def _unflatten(point: Floats, model: Model, theta: Floats) -> None:
-    columns, place, log_total = model.columns, len(theta) - 1, 0.0
+def _unflatten(point: Floats, model: Model, theta: Floats) -> float:
+    """The inverse of `_flatten`, which gives the same log Jacobian."""
+    columns, place, log_total, log_jacobian = model.columns, len(theta) - 1, 0.0, 0.0
     for k in range(len(theta) - 1):
         log_total = log_add(log_total, point[k])
     theta[0] = 0.0
@@ -66,37 +72,34 @@ def _unflatten(point: Floats, model: Model, theta: Floats) -> None:
                 copy(point[place : place + row], entries)
                 entries[row] = math.exp(point[place + row])
                 theta[k, LOG_DET] = log_det = log_det + point[place + row]
+                log_jacobian += (row + 1 - columns) * point[place + row]
                 place += row + 1
-
-
-@kernel_part
-def _log_weight(theta: Floats, model: Model, fit: Floats) -> float:
-    """Of prior over proposal."""
-    point = local(fit.shape[1])
-    log_jacobian = _flatten(theta, model, point)
-    for i in range(len(point)):
-        point[i] -= fit[-1, i]
-    solve(fit, point)
-    return log_prior(theta, model) + log_jacobian + dot(point, point) / 2
+    return log_jacobian
 
 
 @kernel
-def leap(
-    theta: Floats, stats: Floats, log_likelihood: float, model: Model, data: Floats, stream: Stream, fit: Floats
-) -> float:
-    """Try to replace `theta`, and with it the `stats` of an allocation. It takes and gives the log-likelihood."""
-    proposal, drawn = local_matrix(theta.shape[0], theta.shape[1]), local_matrix(stats.shape[0], stats.shape[1])
-    noise, point = local(fit.shape[1]), local(fit.shape[1])
-    fill_normal(stream, noise)
+def leap(theta: Floats, log_likelihood: float, model: Model, data: Floats, stream: Stream, fit: Floats) -> float:
+    """Try to replace `theta`. It takes and gives the log-likelihood.
+
+    The proposal leaves the Gaussian invariant, so the ratio is that of posterior over Gaussian.
+    """
+    proposal, point, whitened = local_matrix(theta.shape[0], theta.shape[1]), local(fit.shape[1]), local(fit.shape[1])
+    log_weight = log_likelihood + log_prior(theta, model) + _flatten(theta, model, point)
     for i in range(len(point)):
-        point[i] = fit[-1, i] + dot(fit[i], noise)
-    _unflatten(point, model, proposal)
-    proposed = summarise(proposal, model, data, stream, ALLOCATE, drawn)
-    log_ratio = proposed + _log_weight(proposal, model, fit) - log_likelihood - _log_weight(theta, model, fit)
-    if not accept(stream, log_ratio):
+        whitened[i] = point[i] - fit[-1, i]
+    solve(fit, whitened)
+    log_weight += dot(whitened, whitened) / 2
+    for i in range(len(point)):
+        whitened[i] = math.sqrt(1 - OVERSHOOT**2) * normal(stream) - OVERSHOOT * whitened[i]
+    for i in range(len(point)):
+        point[i] = fit[-1, i] + dot(fit[i], whitened)
+    log_jacobian = _unflatten(point, model, proposal)
+    proposed = log_likelihood_of(proposal, model, data)
+    if not accept(
+        stream, proposed + log_prior(proposal, model) + log_jacobian + dot(whitened, whitened) / 2 - log_weight
+    ):
         return log_likelihood
     copy(proposal, theta)
-    copy(drawn, stats)
     return proposed
 
 
@@ -119,9 +122,9 @@ def worthwhile_fit(thetas: Floats, log_likelihood: Floats, model: Model, data: F
     """`NO_FIT` unless leaps would pay. The draws' first half makes a trial fit, and leaps start from their second."""
     if len(thetas) < 2 * DRAWS_PER_DIMENSION * dimension(model):
         return NO_FIT
-    trial, stats = fit_to(thetas[: len(thetas) // 2], model)[0], model.blank_stats()
+    trial = fit_to(thetas[: len(thetas) // 2], model)[0]
     refused = [
-        leap(thetas[draw].copy(), stats, log_likelihood[draw], model, data, stream, trial) == log_likelihood[draw]
+        leap(thetas[draw].copy(), log_likelihood[draw], model, data, stream, trial) == log_likelihood[draw]
         for draw in np.linspace(len(thetas) // 2, len(thetas) - 1, TRIALS, dtype=int)
     ]
     fit, before = fit_to(thetas, model)

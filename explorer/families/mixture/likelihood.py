@@ -74,14 +74,20 @@ def scaled_densities(
             summed[i] += density[i]
 
 
+@kernel_inline
+def _log_total(highest: Floats, summed: Floats, count: int) -> float:
+    """A block's log-likelihood, after `scaled_densities`."""
+    highest[count:], summed[count:] = 0.0, 1.0
+    return total(highest) + math.log(product(summed))
+
+
 @kernel_part
 def _classify(theta: Floats, model: Model, block: Floats, count: int, membership: Floats) -> float:
     """Fill `membership` (K, block) with classification probabilities, and give the block's log-likelihood."""
     size = block.shape[1]
     highest, summed = local(size), local(size)
     scaled_densities(theta, model, block, membership, highest, summed)
-    highest[count:], summed[count:] = 0.0, 1.0
-    log_likelihood = total(highest) + math.log(product(summed))
+    log_likelihood = _log_total(highest, summed, count)
     for i in range(size):
         summed[i] = 1 / summed[i]
     summed[count:] = 0.0
@@ -134,6 +140,19 @@ def summarise(theta: Floats, model: Model, data: Floats, stream: Stream, allocat
             draw_members(stream, count, membership, uniforms)
         for k in range(len(theta)):
             add_moments(membership[k], block, stats[k])
+    return log_likelihood
+
+
+@kernel
+def log_likelihood_of(theta: Floats, model: Model, data: Floats) -> float:
+    """As `summarise` gives it, with no statistics."""
+    size, log_likelihood = _block_size(data.shape[1]), model.log_jacobian
+    block, densities = local_matrix(len(data), size), local_matrix(len(theta), size)
+    highest, summed = local(size), local(size)
+    for first in range(0, data.shape[1], size):
+        count = load_block(data, first, block)
+        scaled_densities(theta, model, block, densities, highest, summed)
+        log_likelihood += _log_total(highest, summed, count)
     return log_likelihood
 
 

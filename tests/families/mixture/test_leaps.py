@@ -27,11 +27,11 @@ def test_leaps_alone_keep_the_posterior(prior):
     problem = ex.Mixture(data=data, components=2, prior=prior, relabel="none")
     model, rows, stream = problem.model, problem.sample.standardised, streams(1, "leaps", 1)[0]
     reference = run(problem, TEXTBOOK.replace(search=True, warmup=0))  # which starts at the mode, and fits nothing
-    thetas, stats = model.thetas(reference.points[0]), model.blank_stats()
+    thetas = model.thetas(reference.points[0])
     fit, theta, height, draws = fit_to(thetas, model)[0], thetas[0].copy(), reference.log_likelihood[0, 0], []
     fit[:-1] *= 1.2  # with no Gibbs step to free it, a chain would stick in the tails
     for _ in range(40_000):
-        height = leap(theta, stats, height, model, rows, stream, fit)
+        height = leap(theta, height, model, rows, stream, fit)
         draws.append(theta.copy())
     varying = thetas.std(axis=0) > 0
     assert_same_means(np.array(draws)[None, :, varying], thetas[None, :, varying])

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import optimize, special
 
-from explorer.numerics import permutations, triangular, vector
+from explorer.numerics import permutations, singles, triangular, vector, waves
 
 exp = numba.njit(lambda x: vector.exp(x))
+single_exp = numba.njit(lambda x: singles.exp(np.float32(x)))
+cos_sin = numba.njit(lambda x: waves.cos_sin(x))
 log = numba.njit(lambda x: vector.log(x))
 log_add = numba.njit(lambda a, b: vector.log_add(a, b))
 best_assignment = numba.njit(lambda gain, columns: permutations.best_assignment(gain, columns))
@@ -24,6 +26,16 @@ def squares(most, elements):
 @given(st.floats(-708, 709))
 def test_exp(x):
     assert exp(x) == pytest.approx(math.exp(x), rel=2e-14, abs=0)
+
+
+@given(st.floats(-100, 88, width=32))
+def test_exp_of_a_single(x):
+    assert single_exp(x) == pytest.approx(math.exp(x) * (x >= -60), rel=4 * singles.ROUNDING, abs=0)
+
+
+@given(st.floats(-math.pi, math.pi))
+def test_cosine_and_sine(x):
+    assert cos_sin(x) == pytest.approx((math.cos(x), math.sin(x)), rel=0, abs=2e-15)
 
 
 @given(st.floats(1e-300, 1e300) | st.floats(0.5, 2))

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from explorer.families.planets.kepler import TURN, cos_sin, wrapped
+from explorer.families.planets.kepler import TURN, wrapped
 from explorer.families.planets.model import (
     AMPLITUDE,
     AMPLITUDE_KNEE,
@@ -35,6 +35,7 @@ from explorer.numerics.jit import Floats, kernel_inline, kernel_part, kernel_red
 from explorer.numerics.random import Stream, normal
 from explorer.numerics.triangular import cholesky, solve, solve_transposed
 from explorer.numerics.vector import copy, dot
+from explorer.numerics.waves import cos_sin
 
 #: Where the data say little, steps are held to about these: in radians, in eccentricity, and in cells of frequency.
 WIDEST_TURN, WIDEST_ECCENTRICITY, WIDEST_CELLS = 1.2, 0.22, 2.0
@@ -153,6 +154,18 @@ def guess(
     a, b = yy * fit[ORBIT, 0] - xy * fit[ORBIT, 1], xx * fit[ORBIT, 1] - xy * fit[ORBIT, 0]
     orbit[AMPLITUDE] = math.sqrt(a * a + b * b) / (xx * yy - xy * xy)
     orbit[LONGITUDE] = orbit[PERIASTRON] = math.atan2(b, a)
+    subtract(settings, roots, room[1], room[2], coefficients(orbit), room[0], spare)
+    linearise(data, settings, roots, orbit, room, beta, fit)
+
+
+@kernel_part
+def linearise_birth(
+    data: Floats, settings: Floats, roots: Floats, residuals: Floats, beta: float, orbit: Floats, fit: Floats
+) -> None:
+    """About an orbit whose signal is still in the residuals."""
+    room, spare = local_matrix(3, len(roots)), local(OFFSETS + int(settings[INSTRUMENTS]))
+    copy(residuals, room[0])
+    locate(data[TIME], orbit, room[1], room[2])
     subtract(settings, roots, room[1], room[2], coefficients(orbit), room[0], spare)
     linearise(data, settings, roots, orbit, room, beta, fit)
 

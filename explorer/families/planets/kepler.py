@@ -9,10 +9,9 @@ import math
 import numpy as np
 
 from explorer.numerics.jit import Floats, kernel, kernel_inline, local, local_singles
+from explorer.numerics.waves import cos_sin
 
 TURN = 2 * math.pi
-_SINE = tuple((-1) ** term / math.factorial(2 * term + 1) for term in range(9, -1, -1))
-_COSINE = tuple((-1) ** term / math.factorial(2 * term) for term in range(10, -1, -1))
 _single = np.float32
 
 
@@ -20,17 +19,6 @@ _single = np.float32
 def wrapped(turns: float) -> float:
     """As an angle from -π to π."""
     return TURN * (turns - np.floor(turns + 0.5))
-
-
-@kernel_inline
-def cos_sin(angle: float) -> tuple[float, float]:
-    """Of an angle from -π to π, or a little beyond."""
-    x, odd, even = abs(angle) - math.pi / 2, 0.0, 0.0
-    for coefficient in _SINE:
-        odd = odd * (x * x) + coefficient
-    for coefficient in _COSINE:
-        even = even * (x * x) + coefficient
-    return -x * odd, even * math.copysign(1.0, angle)
 
 
 @kernel_inline

@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from explorer.families.planets.kepler import TURN, cos_sin, true_anomalies, wrapped
+from explorer.families.planets.kepler import TURN, true_anomalies, wrapped
 from explorer.numerics.jit import (
     Floats,
     kernel,
@@ -25,6 +25,7 @@ from explorer.numerics.jit import (
 )
 from explorer.numerics.random import Stream, integer, uniform
 from explorer.numerics.vector import log_product
+from explorer.numerics.waves import cos_sin
 
 #: Rows of `data`. Times count from the epoch, and velocities from their instrument's mean.
 TIME, VELOCITY, VARIANCE, PRESENT, LINE, PARABOLA = range(6)

@@ -12,21 +12,11 @@ from explorer.families.state_space.base import WHERE
 from explorer.families.state_space.volatility import StochasticVolatility
 from explorer.filters.blurring import ROOM, Blur
 from explorer.filters.problem import HIDDEN_STATE, IMITATION, Dynamics
-from explorer.numerics.jit import Floats, kernel_inline, local
+from explorer.numerics.jit import Floats, local
 from explorer.numerics.random import STATE_WORDS, fill_uniform
 from explorer.numerics.vector import exp, log
+from explorer.numerics.waves import sine
 from explorer.priors.prior import Prior
-
-_SINE = tuple((-1) ** term / math.factorial(2 * term + 1) for term in range(9, -1, -1))
-
-
-@kernel_inline
-def _sin(x: float) -> float:
-    """To 1e-9 from -π to π. libm's version stops a loop vectorising."""
-    series = 0.0
-    for coefficient in _SINE:
-        series = series * (x * x) + coefficient
-    return series * x
 
 
 def _imitate(task: int, t: int, count: int, theta: Any, y: Any, stream: Any, made: Any, x: Any, _: Any) -> float:
@@ -36,9 +26,9 @@ def _imitate(task: int, t: int, count: int, theta: Any, y: Any, stream: Any, mad
     fill_uniform(carray(stream, STATE_WORDS), waits[:count])
     for i in range(count):
         angle, wait = math.pi * (angles[i] - 0.5), -log(waits[i] + 1e-300)
-        cosine, other = _sin(math.pi / 2 - abs(angle) + 1e-16), _sin(math.pi / 2 - abs((1 - alpha) * angle) + 1e-16)
+        cosine, other = sine(math.pi / 2 - abs(angle) + 1e-16), sine(math.pi / 2 - abs((1 - alpha) * angle) + 1e-16)
         power = ((1 - alpha) * log(other / wait) - log(cosine)) / alpha
-        made[i] = _sin(alpha * angle) * exp(min(x[i] / 2 + power, 600.0)) * math.sqrt(0.5)
+        made[i] = sine(alpha * angle) * exp(min(x[i] / 2 + power, 600.0)) * math.sqrt(0.5)
     return 0.0
 
 

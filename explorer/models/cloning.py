@@ -70,7 +70,12 @@ def compiled_copy(function: FunctionType, in_loop: bool = False, by_arrays: bool
     With `by_arrays`, the exp and logs of whole arrays are vectorised.
     """
     compiler = numba.njit(forceinline=in_loop, pipeline_class=ArrayCompiler if by_arrays else CallerCompiler, **OPTIONS)
-    return _copy(function, compiler, stand_ins=SCIPY_STAND_INS | (STAND_INS if in_loop else {}))[0]
+    return copy_with(function, compiler, SCIPY_STAND_INS | (STAND_INS if in_loop else {}))
+
+
+def copy_with(function: FunctionType, finish: Callable, stand_ins: dict[int, Any]) -> Any:
+    """What `finish` makes of a copy of the function. Its helpers go the same way, and `stand_ins` replace globals."""
+    return _copy(function, finish, stand_ins=stand_ins)[0]
 
 
 def with_helpers(function: FunctionType) -> list[FunctionType]:

@@ -38,6 +38,7 @@ def _elementwise(formula: Callable) -> Callable:
         chosen = ufunc() if any(isinstance(each, types.Array) for each in given) else formula
         return lambda *given: chosen(*given)
 
+    vars(stand_in)["formula"] = formula
     return stand_in
 
 
@@ -168,15 +169,19 @@ def _module(name: str, **contents: Any) -> ModuleType:
     return module
 
 
-_families = {
-    name: _module(name, **{"logpmf" if hasattr(getattr(stats, name), "pmf") else "logpdf": _compiled(own)})
-    for name, own in _DENSITIES.items()
-}
-_stats, _special = _module("stats", **_families), _module("special", **_SPECIAL)
+def scipy_stand_ins(adapted: Callable[[Callable], Callable]) -> dict[int, Any]:
+    """SciPy's modules, families and functions, made of our `adapted` ones. They are by the identity of what each replaces."""
+    families = {
+        name: _module(name, **{"logpmf" if hasattr(getattr(stats, name), "pmf") else "logpdf": adapted(own)})
+        for name, own in _DENSITIES.items()
+    }
+    functions = {name: adapted(own) for name, own in _SPECIAL.items()}
+    modules = {"stats": _module("stats", **families), "special": _module("special", **functions)}
+    return (
+        {id(scipy): _module("scipy", **modules), id(stats): modules["stats"], id(special): modules["special"]}
+        | {id(getattr(stats, name)): family for name, family in families.items()}
+        | {id(getattr(special, name)): function for name, function in functions.items()}
+    )
 
-#: By the identity of what each replaces.
-SCIPY_STAND_INS = (
-    {id(scipy): _module("scipy", stats=_stats, special=_special), id(stats): _stats, id(special): _special}
-    | {id(getattr(stats, name)): family for name, family in _families.items()}
-    | {id(getattr(special, name)): function for name, function in _SPECIAL.items()}
-)
+
+SCIPY_STAND_INS = scipy_stand_ins(lambda function: function if hasattr(function, "formula") else _compiled(function))

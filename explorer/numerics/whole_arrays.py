@@ -24,7 +24,8 @@ def _log1p(x: float) -> float:
 
 
 @kernel_inline
-def _fill(values: Any, out: Any, count: int, kind: int, low: float, high: float) -> None:
+def fill(values: Any, out: Any, count: int, kind: int) -> None:
+    low, high = (-708.0, 708.0) if kind == EXP else (1e-300 if kind == LOG else -1.0, math.inf)
     inside = 0
     for i in range(count):
         x = values[i]
@@ -37,15 +38,15 @@ def _fill(values: Any, out: Any, count: int, kind: int, low: float, high: float)
 
 
 def _exps(values: Any, out: Any, count: int, _: float) -> None:
-    _fill(values, out, count, EXP, -708.0, 708.0)
+    fill(values, out, count, EXP)
 
 
 def _logs(values: Any, out: Any, count: int, _: float) -> None:
-    _fill(values, out, count, LOG, 1e-300, math.inf)
+    fill(values, out, count, LOG)
 
 
 def _log1ps(values: Any, out: Any, count: int, _: float) -> None:
-    _fill(values, out, count, LOG1P, -1.0, math.inf)
+    fill(values, out, count, LOG1P)
 
 
 def _log_sums(values: Any, out: Any, count: int, number: float) -> None:

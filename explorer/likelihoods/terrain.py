@@ -30,6 +30,10 @@ ROWS_AT_ONCE = 32
 CENTRE, REACH, AXES = range(3)
 
 
+class Automatic(Gradient):
+    """One that was derived from a user's likelihood."""
+
+
 class Terrain(NamedTuple):
     """All that one chain needs to find heights and slopes."""
 
@@ -162,7 +166,7 @@ class Terrains(Linked):
     A model's gradient is compiled and checked only if `sloped`.
     """
 
-    live = ("gradient", "_callback", "_each")
+    live = ("_offered", "gradient", "_callback", "_each")
 
     def __init__(self, target: Target, chains: int, sloped: bool = True) -> None:
         self.target, self.sloped, self.lanes = target, sloped, target.lanes("terrain", chains)
@@ -175,10 +179,18 @@ class Terrains(Linked):
         return 1 if self.gradient and not self.gradient.compiled else threads
 
     @lazy
+    def _offered(self) -> Gradient:
+        make = self.target.likelihood.gradient
+        return make() if make and self.sloped else Gradient()
+
+    @lazy
     def gradient(self) -> Gradient | None:
         """None if differences stand in for it."""
-        make = self.target.likelihood.gradient
-        return make() if make and self.sloped else None
+        return self._offered if self._offered.compiled or self._offered.python else None
+
+    @property
+    def way(self) -> str:
+        return "automatic" if isinstance(self.gradient, Automatic) else "exact" if self.gradient else "differences"
 
     @lazy
     def _callback(self) -> Callback:
@@ -242,4 +254,4 @@ class Terrains(Linked):
     def remarks(self) -> list[str]:
         undefined, gradients = self.count(UNDEFINED), self.count(GRADIENTS)
         failed = f"The gradient was not finite in {undefined:,} of {gradients:,} calls, where differences stood in."
-        return [failed] * bool(undefined) + list(self.gradient.remarks if self.gradient else ())
+        return [failed] * bool(undefined) + list(self._offered.remarks)

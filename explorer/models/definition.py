@@ -71,6 +71,8 @@ class Definition:
     #: An `auxiliary.Declared`.
     auxiliary: Any = None
     timings: dict[bool, float] = field(default_factory=dict)
+    #: The latest automatic gradient, after the code and settings from which it was recorded.
+    recorded: tuple[Hashable, Any] = (None, None)
     _compiled: dict[str, tuple[Hashable, Compiled]] = field(default_factory=dict)
 
     @property

@@ -170,7 +170,7 @@ def _module(name: str, **contents: Any) -> ModuleType:
 
 
 def scipy_stand_ins(adapted: Callable[[Callable], Callable]) -> dict[int, Any]:
-    """SciPy's modules, families and functions, made of our `adapted` ones. They are by the identity of what each replaces."""
+    """By the identity of SciPy's modules, families and functions, stand-ins made of our `adapted` ones."""
     families = {
         name: _module(name, **{"logpmf" if hasattr(getattr(stats, name), "pmf") else "logpdf": adapted(own)})
         for name, own in _DENSITIES.items()

@@ -1,4 +1,4 @@
-"""A user's gradient: checked against differences of their log-likelihood, and compiled if numba can."""
+"""The gradient of a user's log-likelihood: automatic or their own, and checked against differences either way."""
 
 import math
 import time
@@ -10,12 +10,18 @@ import numpy as np
 
 from explorer.errors import ModelError
 from explorer.likelihoods.faults import described
-from explorer.likelihoods.lanes import evaluate_one
+from explorer.likelihoods.lanes import built_in, evaluate_one
 from explorer.likelihoods.target import GRADIENT_SIGNATURE, Gradient
+from explorer.likelihoods.terrain import Automatic
+from explorer.models.autodiff.recording import recorded
+from explorer.models.autodiff.scheduling import Schedule
 from explorer.models.by_name import Header, unpacker
 from explorer.models.catching import call_by_address_or_return
+from explorer.models.cloning import fingerprint, in_python, plain
 from explorer.models.compiling import FEWEST_TRIALS, TRIAL_SECONDS, Declined, as_cfunc, compilable
+from explorer.models.definition import Function
 from explorer.models.simulating import numbers_in, store
+from explorer.numerics import tape
 from explorer.numerics.gaussian import normals
 from explorer.numerics.jit import Floats
 from explorer.numerics.random import streams
@@ -31,20 +37,77 @@ MOST_TRIALS, MOST_DRAWS, NARROWING = 8, 512, 0.7
 #: Differences are taken at both, in standard normals, and the gap between them shows their own error.
 SPACINGS = np.array([1e-4, 1e-5])
 AGREEMENT, ROUNDING = 1e-4, 1e-14
+#: Recording takes some 20 µs a step. Code on whole arrays has only a few.
+MOST_STEPS, FEW_STEPS = 500_000, 300
+#: Roughly the nanoseconds for a call of a compiled likelihood, and for each operation in it.
+CALL_COST, OPERATION_COST = 200.0, 0.8
+#: With no more parameters than this, differences cost too little to mention.
+FEW = 3
 
 
-def gradient_of(model: "Model") -> Gradient:
-    function, prior = model.definition.gradient, model.prior
+def gradient_of(model: "Model", compiled: bool) -> Gradient:
+    """Only a likelihood that is `compiled` is recorded, since it can depend on nothing but its arguments."""
+    given, recordable = model.definition.gradient, compiled and not model.prior.discrete.any()
+    if not given:
+        return _remembered(model) if recordable else Gradient()
+    points = _trial_points(model)
+    if message := _disagreement(model, _in_python(model, in_python(given.code, fast_helpers=False)), points):
+        raise ModelError(message)
+    if recordable and (automatic := _remembered(model)).compiled:
+        return automatic
+    compile = partial(_compiled, points=model.prior.from_normal(points))
+    prepared = model._prepared("gradient", [given], partial(_in_python, model), compile)
+    return Gradient(**prepared | {"python": partial(_or_nan, prepared["python"])})
+
+
+def _remembered(model: "Model") -> Gradient:
+    """A record holds the settings and globals as constants, so it lasts until one changes."""
+    definition, function = model.definition, model.definition.log_likelihood
     assert function
+    key = fingerprint(function.code), [getattr(model, name) for name in definition.settings]
+    if (latest := definition.recorded)[0] != key:
+        latest = definition.recorded = key, _automatic(model, function, rivalled=bool(definition.gradient))
+    return latest[1]
 
-    def python(code: Callable) -> Callable[[Floats], Floats]:
-        return partial(_as_numbers, model._with_theta(function, code, model._modelled()), prior)
+
+def _automatic(model: "Model", function: Function, rivalled: bool) -> Gradient:
+    """If it is `rivalled` by the user's own, it must be sure to be quicker: whole arrays, and the value with them."""
+    prior, arguments = model.prior, model._compiled_arguments(function.extras)
+    try:
+        record, result = recorded(plain(function.code), prior, arguments, FEW_STEPS if rivalled else MOST_STEPS)
+    except Exception as error:  # traced numbers can be refused in many ways
+        return _by_differences(prior, f"differentiating it raised {described(error)}")
+    if rivalled and not record.faithful:
+        return Gradient()
+    schedule = Schedule(record, result)
+    if schedule.cost > (1 + prior.dimension) * (CALL_COST + OPERATION_COST * schedule.operations):
+        return Gradient()  # a long recurrence in few parameters
+    player = built_in(tape.value_and_gradient, GRADIENT_SIGNATURE)
+    data = tape.packed(schedule.tape, schedule.room, schedule.result, gives_value=True)
+
+    def played(theta: Floats) -> tuple[float, Floats]:
+        out = np.empty(len(theta))
+        return evaluate_one(player.address, data, out, theta.copy()), out  # type: ignore[arg-type]
 
     points = _trial_points(model)
-    prepared = model._prepared("gradient", [function], python, partial(_compiled, points=prior.from_normal(points)))
-    _check(model, prepared["python"], points)
-    prepared["python"] = partial(_or_nan, prepared["python"])
-    return Gradient(**prepared)
+    values = [played(theta)[0] for theta in prior.from_normal(points)]
+    if not len(points) or not np.allclose(values, model.target(0, 1).log_likelihood(points), 1e-8, 1e-8):
+        return _by_differences(prior, "its record gave other values")
+    if _disagreement(model, lambda theta: played(theta)[1], points[:FEWEST_TRIALS]):
+        return _by_differences(prior, "its record gave other slopes")
+    if not record.faithful:
+        data = tape.packed(schedule.tape, schedule.room, schedule.result, gives_value=False)
+    return Automatic(compiled=player, data=data)
+
+
+def _by_differences(prior: Prior, reason: str) -> Gradient:
+    notice = f"The gradient comes from differences, which is right but slower, because {reason}."
+    return Gradient(remarks=(notice,) * (prior.dimension > FEW))
+
+
+def _in_python(model: "Model", code: Callable) -> Callable[[Floats], Floats]:
+    assert model.definition.gradient
+    return partial(_as_numbers, model._with_theta(model.definition.gradient, code, model._modelled()), model.prior)
 
 
 def _as_numbers(function: Callable, prior: Prior, theta: Floats) -> Floats:
@@ -77,8 +140,8 @@ def _trial_points(model: "Model") -> Floats:
     return np.reshape(found[:MOST_TRIALS], (-1, target.dimension))
 
 
-def _check(model: "Model", gradient: Callable[[Floats], Floats], points: Floats) -> None:
-    """One disagreement is forgiven, since a point may lie on a kink."""
+def _disagreement(model: "Model", gradient: Callable[[Floats], Floats], points: Floats) -> str:
+    """With differences, if there is any. One is forgiven, since a point may lie on a kink."""
     target, prior, began, wrong = model.target(0, 1), model.prior, time.monotonic(), []
     scores_from, steps = scoring(prior.transform), SPACINGS[:, None, None] * np.eye(prior.dimension)
     for trial, z in enumerate(points):
@@ -108,7 +171,8 @@ def _check(model: "Model", gradient: Callable[[Floats], Floats], points: Floats)
                 "Leave it out to use differences."
             )
         if len(wrong) >= min(2, len(points)):
-            raise ModelError(wrong[0])
+            return wrong[0]
+    return ""
 
 
 def _compiled(functions: Any, python: Callable[[Floats], Floats], prior: Prior, header: Header, points: Floats) -> Any:

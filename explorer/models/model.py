@@ -57,7 +57,7 @@ class Model(Custom, LikelihoodProblem, SimulatorProblem):
         `settings` third. Each function is compiled if numba can, and runs as Python if not.
     gradient
         ``gradient(theta, data)``, giving the log-likelihood's derivative in each number of theta. It is checked against
-        differences, which ``nuts`` and its kin use if there is none.
+        differences. It is seldom needed, since most functions that compile are differentiated automatically.
     simulate
         ``g(theta, rng)``, giving data like the observed, or NaN if it fails. It may take `data` and `settings` too.
     summary, summary_names
@@ -235,11 +235,14 @@ class Model(Custom, LikelihoodProblem, SimulatorProblem):
 
         return forgiving(log_likelihood, UNSOLVED)
 
+    def _compiled_arguments(self, count: int) -> list[Any]:
+        data = self._modelled()
+        return self._arguments(count, data.for_compiling() if isinstance(data, Columns) else data)
+
     def _prepared(self, role: str, functions: list[Function], python: Callable, compile: Callable) -> dict[str, Any]:
         """What a `Likelihood` and a `Simulator` both hold. `python` makes their Python form from the user's code."""
-        codes, data = [each.code for each in functions], self._modelled()
-        data = data.for_compiling() if isinstance(data, Columns) else data
-        header = Header(self._arguments(max(each.extras for each in functions), data))
+        codes = [each.code for each in functions]
+        header = Header(self._compiled_arguments(max(each.extras for each in functions)))
         slow, compiled = python(*(in_python(code, fast_helpers=False) for code in codes)), Compiled(None)
         if self.compile:
             compiled = self.definition.compiled(role, codes, partial(compile, functions, slow, self.prior, header))
@@ -256,7 +259,7 @@ class Model(Custom, LikelihoodProblem, SimulatorProblem):
         functions = [self.definition.log_likelihood]
         prepared = self._prepared("likelihood", functions, self._log_likelihood, compile_likelihood)
         return Likelihood(
-            gradient=cache(partial(gradient_of, self)) if self.definition.gradient else None,
+            gradient=cache(partial(gradient_of, self, bool(prepared["compiled"]))),
             cost=self.solving_cost + 60 + 3 * sizes(self.definition.data)[1],
             nan_is_zero=self.nan == "zero",
             **prepared,

@@ -1,7 +1,7 @@
-"""Reverse-mode differentiation of a recorded calculation: one sweep forwards for its value, and one back for its slopes.
+"""Reverse-mode differentiation of a recorded calculation: a sweep forwards for its value, and one back for its slopes.
 
 A tape is a list of steps, each of which does one operation to many numbers. So one kernel serves every model, with
-loops that vectorise. A *place* is a position among the working values, or if negative, -1 less one among the constants.
+loops that vectorise. A *place* is a position among the working values, and ``~k`` is that of the kth constant.
 """
 
 import math
@@ -10,19 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.numerics import whole_arrays
+from explorer.numerics.alignment import aligned
 from explorer.numerics.jit import Floats, Integers, kernel_inline, kernel_part, kernel_pasted
 from explorer.numerics.vector import copy, dot, total
 
+# The codes are NumPy's integers, since numba would compile a kernel anew for each of Python's that it was passed.
 #: Operations on two numbers. A comparison gives 0 or 1, and `KEEP` gives the left number, or 0 if the right is 0.
-ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, KEEP, POWER, LESS, AT_MOST, EQUAL = range(10)
+ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, KEEP, POWER, LESS, AT_MOST, EQUAL = np.arange(10)
 #: Operations on the left number alone.
-COPY, EXP, LOG, LOG1P, EXPM1, SQRT, SIN, COS, TANH, ARCTAN, LGAMMA, ERF, ERFC, FLOOR = range(10, 24)
+COPY, EXP, LOG, LOG1P, EXPM1, SQRT, SIN, COS, TANH, ARCTAN, LGAMMA, ERF, ERFC, FLOOR = np.arange(10, 24)
 #: Steps of other kinds: the dot products of two matrices' rows; a constant matrix, stored by columns, times a vector;
 #: copies of one number; copies of listed numbers; and a list of single operations, each of which may need the last.
-DOTS, PRODUCT, SPREAD, GATHER, SINGLES = range(24, 29)
+DOTS, PRODUCT, SPREAD, GATHER, SINGLES = np.arange(24, 29)
 
-#: The words that lead a tape's data, and those in each of its steps.
-HEADER, STEP = 8, 6
+#: The words in a step, and the doubles in a line of the cache, on which each step's results begin.
+STEP, LINE = 6, 8
+_LEFT, _RIGHT = np.arange(2)
 _BERNOULLI = (-1 / 132, 1 / 240, -1 / 252, 1 / 120, -1 / 12)
 
 
@@ -36,9 +39,11 @@ class Tape(NamedTuple):
 
 def packed(tape: Tape, room: int, result: int, gives_value: bool) -> Floats:
     """The data for `value_and_gradient`. The `room` for working values begins with a 1 and the parameters."""
-    header = [len(tape.steps), len(tape.lists), len(tape.constants), room, result, gives_value, 0, 0]
-    words = np.concatenate([header, tape.steps.ravel(), tape.lists]).astype(np.int64)
-    return np.concatenate([tape.constants, words.view(float)[HEADER:], words.view(float)[:HEADER]])
+    sizes = [len(tape.steps), len(tape.lists), len(tape.constants), room, result, gives_value]
+    words = np.concatenate([tape.steps.ravel(), tape.lists, sizes]).astype(np.int64)
+    data = aligned(len(tape.constants) + len(words))
+    data[: len(tape.constants)], data.view(np.int64)[len(tape.constants) :] = tape.constants, words
+    return data
 
 
 @kernel_part
@@ -213,9 +218,9 @@ def _add(operation: int, side: int, a: Floats, b: Floats, out: Floats, adjoints:
         onto[i] += _times(adjoints[i], right if side else left)
 
 
-@kernel_inline
+@kernel_part
 def _pass_back(operation: int, side: int, a: Floats, b: Floats, out: Floats, adjoints: Floats, onto: Floats) -> None:
-    """The chain rule, from the `adjoints` of `out` onto those of a, or with `side` 1 onto those of b."""
+    """The chain rule, from the `adjoints` of `out` onto those of a, or of b if the `side` is the right."""
     if operation == ADD:
         _add(ADD, side, a, b, out, adjoints, onto)
     elif operation == SUBTRACT:
@@ -241,25 +246,20 @@ def _pass_back(operation: int, side: int, a: Floats, b: Floats, out: Floats, adj
 
 
 @kernel_part
-def weigh_rows(matrix: Floats, weights: Floats, out: Floats) -> None:
-    """Four rows at a time, so that the sums are seldom stored."""
+def _multiply(columns: Floats, weights: Floats, out: Floats) -> None:
+    """Four columns at a time, so that the sums are seldom stored."""
     size, whole = len(out), len(weights) // 4 * 4
     out[:] = 0.0
-    for row in range(0, whole, 4):
-        a, b, c, d = matrix[row * size :], matrix[(row + 1) * size :], matrix[(row + 2) * size :], matrix[(row + 3) * size :]
-        p, q, r, s = weights[row], weights[row+1], weights[row+2], weights[row+3]
+    for j in range(0, whole, 4):
+        a, b = columns[j * size :], columns[(j + 1) * size :]
+        c, d = columns[(j + 2) * size :], columns[(j + 3) * size :]
+        p, q, r, s = weights[j], weights[j + 1], weights[j + 2], weights[j + 3]
         for i in range(size):
             out[i] = out[i] + p * a[i] + q * b[i] + r * c[i] + s * d[i]
-    for row in range(whole, len(weights)):
-        a, p = matrix[row * size :], weights[row]
+    for j in range(whole, len(weights)):
+        a, p = columns[j * size :], weights[j]
         for i in range(size):
             out[i] += p * a[i]
-
-
-@kernel_part
-def dot_each_row(matrix: Floats, vector: Floats, onto: Floats) -> None:
-    for row in range(len(onto)):
-        onto[row] += dot(vector, matrix[row * len(vector) :])
 
 
 @kernel_part
@@ -288,7 +288,7 @@ def _forwards(tape: Tape, values: Floats) -> None:
         elif operation == SPREAD:
             out[:] = values[left]
         elif operation == PRODUCT:
-            weigh_rows(_at(tape, values, left, count * width), _at(tape, values, right, width), out)
+            _multiply(_at(tape, values, left, count * width), _at(tape, values, right, width), out)
         elif operation == DOTS:
             for i in range(count):
                 a, b = _at(tape, values, left, count * width), _at(tape, values, right, count * width)
@@ -319,7 +319,8 @@ def _backwards(tape: Tape, values: Floats, adjoints: Floats) -> None:
         elif operation == SPREAD:
             adjoints[left] += total(own)
         elif operation == PRODUCT:
-            dot_each_row(_at(tape, values, left, count * width), own, adjoints[right : right + width])
+            for j in range(width):
+                adjoints[right + j] += dot(own, tape.constants[~left + j * count :])
         else:
             a, b = _at(tape, values, left, count * width), _at(tape, values, right, count * width)
             if operation == DOTS:
@@ -329,20 +330,20 @@ def _backwards(tape: Tape, values: Floats, adjoints: Floats) -> None:
                     _pass_back_dots(a, own, adjoints[right:], width)
                 continue
             if left >= 0:
-                _pass_back(operation, 0, a, b, out, own, adjoints[left : left + count])
+                _pass_back(operation, _LEFT, a, b, out, own, adjoints[left : left + count])
             if right >= 0 and operation < COPY:
-                _pass_back(operation, 1, a, b, out, own, adjoints[right : right + count])
+                _pass_back(operation, _RIGHT, a, b, out, own, adjoints[right : right + count])
 
 
 def value_and_gradient(theta: Floats, data: Floats, gradient: Floats) -> float:
     """Of a tape that is `packed`. Chains share that, so each call has working space of its own."""
     words = data.view(np.int64)
-    steps, listed, constants, room, result, gives_value = words[-HEADER:-2]
+    steps, listed, constants, room, result, gives_value = words[-6:]
     lists = constants + STEP * steps
     tape = Tape(words[constants:lists].reshape((steps, STEP)), words[lists : lists + listed], data[:constants])
-    space = np.empty(2 * room + 8)
-    aligned = -np.int64(space.ctypes.data) % 64 // 8
-    values, adjoints = space[aligned : aligned + room], space[aligned + room :]
+    space = np.empty(2 * room + LINE)
+    first = -np.int64(space.ctypes.data) // 8 % LINE
+    values, adjoints = space[first : first + room], space[first + room :]
     values[0] = 1.0
     copy(theta, values[1:])
     _forwards(tape, values)

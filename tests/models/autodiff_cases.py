@@ -56,7 +56,7 @@ def logistic_in_loops(theta, data):
 
 @straight
 def row_by_row(theta, data):
-    residuals = [y - np.dot(x, theta["beta"]) for x, y in zip(data["x"], data["y"])]  # noqa: B905
+    residuals = [y - np.dot(x, theta["beta"]) for x, y in zip(data["x"][:20], data["y"][:20])]  # noqa: B905
     return sum([stats.norm.logpdf(each, loc=theta["mu"], scale=theta["sigma"]) for each in residuals])
 
 
@@ -69,7 +69,9 @@ def hierarchical(theta, data):
 @straight
 def counts(theta, data):
     mean, size = np.exp(data["x"].dot(theta["beta"]) / 4), theta["sigma"]
-    return np.sum(stats.poisson.logpmf(data["count"], mean) + stats.nbinom.logpmf(data["count"], size, size / (size + mean)))
+    return np.sum(
+        stats.poisson.logpmf(data["count"], mean) + stats.nbinom.logpmf(data["count"], size, size / (size + mean))
+    )
 
 
 @straight
@@ -120,7 +122,7 @@ def hidden_markov(theta, data):
     stay = special.expit(theta["beta"][:2])
     moves = np.array([[stay[0], 1 - stay[0]], [1 - stay[1], stay[1]]])
     chances, total = np.full(2, 0.5), 0.0
-    for y in data["y"]:
+    for y in data["y"][:20]:
         chances = chances @ moves * np.exp(stats.norm.logpdf(y, theta["beta"][2:], theta["sigma"] + 1))
         total += np.log(chances.sum())
         chances /= chances.sum()

@@ -13,6 +13,11 @@ DATA = {"count": np.array([3.0, 1, 4]), "y": np.array([0.5, -1.0])}
 SHORT = ex.NUTS(chains=2, warmup=50, sweeps=50, pilot=0)
 
 
+@pytest.fixture(autouse=True)
+def no_automatic_gradient_in_its_place(monkeypatch):
+    monkeypatch.setattr("explorer.models.gradients.FEW_STEPS", 0)
+
+
 def log_likelihood(theta, data):
     return np.sum(data["count"]) * np.log(theta["rate"]) - 3 * theta["rate"] - np.sum((theta["means"] - data["y"]) ** 2)
 

@@ -9,7 +9,7 @@ import linecache
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ import numpy as np
 from explorer.core.bytecode import nested
 from explorer.likelihoods.lanes import AS_GOOD_AS_ZERO
 from explorer.models.autodiff.record import Record, UntraceableError
-from explorer.models.autodiff.traced import Traced, cells_of, operand, where
+from explorer.models.autodiff.traced import Traced, cells_of, from_operand, operand, where
 
 MOST_PATHS, MOST_DECISIONS, MOST_TERMS = 64, 16, 4
 
@@ -69,7 +69,7 @@ def _either(condition: Traced, a: Any, b: Any) -> Any:
     # If both sides add to one total, only the terms are chosen between. The turns of a loop then stay independent.
     ours, theirs = (_as_increments(condition.record, each) for each in (a, b))
     for total in (each for each in ours if each in theirs):
-        return Traced(condition.record, np.complex128(1j * total)) + where(condition, ours[total](), theirs[total]())
+        return from_operand(condition.record, total) + where(condition, ours[total](), theirs[total]())
     return where(condition, a, b)
 
 
@@ -85,7 +85,7 @@ def _as_increments(record: Record, value: Any) -> dict[int, Callable]:
 
 
 def _total(record: Record, terms: list[tuple]) -> Any:
-    return sum(sign * (Traced(record, np.complex128(1j * each)) if isinstance(each, int) else each) for sign, each in terms)
+    return sum(sign * from_operand(record, each) for sign, each in terms)
 
 
 def on_every_path(record: Record, function: Callable, *given: Any, **named: Any) -> Any:
@@ -161,10 +161,9 @@ def rewrite_branches(record: Record, function: FunctionType) -> None:
     """In place, if its source can be found."""
     code, namespace = function.__code__, function.__globals__
     for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename)))):
-        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            if min(each.lineno for each in (node, *node.decorator_list)) == code.co_firstlineno:
-                outer: Any = ast.parse(f"def _outer({', '.join(code.co_freevars)}): pass")  # so that they stay free
-                outer.body[0].body = [_Rewriter(dict(namespace)).visit(node)]
-                module: CodeType = compile(ast.fix_missing_locations(outer), code.co_filename, "exec")
-                function.__code__ = next(each for each in nested(module) if each.co_name == code.co_name)
+        if isinstance(node, ast.FunctionDef) and [*node.decorator_list, node][0].lineno == code.co_firstlineno:
+            outer: Any = ast.parse(f"def _outer({', '.join(code.co_freevars)}): pass")  # so that they stay free
+            outer.body[0].body = [_Rewriter(dict(namespace)).visit(node)]
+            module = compile(ast.fix_missing_locations(outer), code.co_filename, "exec")
+            function.__code__ = next((each for each in nested(module) if each.co_name == code.co_name), code)
     namespace.update(_Assigning=partial(_Assigning, record), _on_every_path=partial(on_every_path, record))

@@ -1,14 +1,15 @@
 """The operations that a function did to its parameters, in order."""
 
 from bisect import bisect
+from hashlib import sha1
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.numerics.tape import ADD, SUBTRACT
+from explorer.numerics.tape import ADD, DOTS, SUBTRACT
 
-#: These bound the time that recording takes, and the memory that a gradient does.
-MOST_STEPS, MOST_NUMBERS = 500_000, 8_000_000
+#: This bounds the memory that a gradient takes, at 16 bytes a number.
+MOST_NUMBERS = 16_000_000
 
 
 class UntraceableError(Exception):
@@ -43,8 +44,9 @@ def is_places(operand: Any) -> bool:
 class Record:
     """Place 0 holds the number 1, and the parameters follow it."""
 
-    def __init__(self, dimension: int) -> None:
-        self.dimension, self.size = dimension, 1 + dimension
+    def __init__(self, dimension: int, most_steps: int) -> None:
+        self.most_steps = most_steps
+        self.dimension, self.size, self.numbers = dimension, 1 + dimension, 0
         self.steps: list[Step] = []
         self._done: dict[tuple, int] = {}
         #: Whether it is sure to give the function's own value at every point, and not only its slopes.
@@ -54,9 +56,10 @@ class Record:
 
     def add(self, operation: int, left: Any, right: Any, count: int, width: int = 1) -> int:
         """The place of the first result. What has been done before is not done again."""
-        key = operation, width, _identity(left), _identity(right)
+        key = operation, width, identity(left), identity(right)
         if (first := self._done.get(key)) is None:
-            if len(self.steps) >= MOST_STEPS or self.size + count > MOST_NUMBERS:
+            self.numbers += count * (width if operation == DOTS else 1)
+            if len(self.steps) >= self.most_steps or self.numbers > MOST_NUMBERS:
                 raise UntraceableError("it is too long to record")
             first = self._done[key] = self.size
             self.steps.append(Step(operation, left, right, first, count, width))
@@ -64,15 +67,16 @@ class Record:
         return first
 
     def as_sum(self, place: int) -> tuple[Any, int, Any] | None:
-        """If a step made the number there by adding or subtracting, its left operand, the sign and its right operand."""
-        step = self.steps[bisect(self.steps, place, key=lambda step: step.first) - 1] if place > self.dimension else None
+        """If the number there is a sum or a difference of two: the left operand, the sign and the right operand."""
+        index = bisect(self.steps, place, key=lambda step: step.first)
+        step = self.steps[index - 1] if index else None
         if step and step.operation in (ADD, SUBTRACT) and np.isscalar(step.left):
             return step.left, 1 if step.operation == ADD else -1, step.right
         return None
 
 
-def _identity(operand: Any) -> Any:
+def identity(operand: Any) -> Any:
     """A place and a constant that are equal as numbers must differ."""
     if isinstance(operand, np.ndarray):
-        return operand.dtype.kind, operand.tobytes()
+        return operand.dtype.kind, operand.tobytes() if operand.size < 1000 else sha1(operand.tobytes()).digest()
     return operand if isinstance(operand, int) else operand.hex()

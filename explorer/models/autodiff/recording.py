@@ -1,7 +1,7 @@
 """Running a user's function on traced parameters, with stand-ins for whatever would refuse them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial, reduce
 from types import FunctionType, ModuleType
 from typing import Any
@@ -16,35 +16,44 @@ from explorer.models.autodiff.traced import Traced, operand, traced, where
 from explorer.models.cloning import copy_with
 from explorer.priors.prior import Prior
 
-_MATH = {
-    **{name: getattr(np, name) for name in "exp expm1 log log1p log2 log10 sqrt fabs hypot pow atan atanh".split()},
-    **{name: getattr(np, name) for name in "sin cos tan sinh cosh tanh isnan isinf isfinite".split()},
-    **{"lgamma": special.gammaln, "erf": special.erf, "erfc": special.erfc},
+#: The functions of `math` that NumPy has too, with the same meaning.
+_SHARED = {name for name in vars(math) if isinstance(vars(np).get(name), np.ufunc)} - {
+    "floor",
+    "ceil",
+    "trunc",
+    "remainder",
 }
-_MAKERS = "array empty zeros ones full empty_like zeros_like ones_like full_like eye".split()
+_MATH = {name: vars(np)[name] for name in _SHARED} | {
+    "lgamma": special.gammaln,
+    "erf": special.erf,
+    "erfc": special.erfc,
+}
+_MAKERS = ("array", "empty", "zeros", "ones", "full", "empty_like", "zeros_like", "ones_like", "full_like", "eye")
 
 
-class _BranchError(Exception):
-    """The function branches on the parameters."""
+class _Branched(BaseException):
+    """The function branches on the parameters. It must pass any ``except Exception`` of the user's."""
 
 
 class _Straight:
     """In place of a `Fork`, while a function is taken to have no branches."""
 
     def decide(self, _: Traced) -> bool:
-        raise _BranchError
+        raise _Branched
 
 
-def recorded(function: FunctionType, prior: Prior, arguments: list[Any]) -> tuple[Record, int]:
+def recorded(function: FunctionType, prior: Prior, arguments: list[Any], most_steps: int) -> tuple[Record, int]:
     """The record of ``function(theta, *arguments)``, and the place of its result."""
     try:
-        return _recorded(function, prior, arguments, branching=False)
-    except _BranchError:
-        return _recorded(function, prior, arguments, branching=True)
+        record = Record(prior.dimension, most_steps)
+        return record, _run(record, function, prior, arguments, branching=False)
+    except _Branched:
+        record = Record(prior.dimension, most_steps)
+        return record, _run(record, function, prior, arguments, branching=True)
 
 
-def _recorded(function: FunctionType, prior: Prior, arguments: list[Any], branching: bool) -> tuple[Record, int]:
-    record, clones = Record(prior.dimension), []
+def _run(record: Record, function: FunctionType, prior: Prior, arguments: list[Any], branching: bool) -> int:
+    clones = []
     # Running code again repeats whatever else it does, so with branches the likelihood must give its own value.
     record.faithful, record.forks = not branching, [_Straight()]
 
@@ -57,10 +66,26 @@ def _recorded(function: FunctionType, prior: Prior, arguments: list[Any], branch
     for clone in clones if branching else ():
         rewrite_branches(record, clone)
     with np.errstate(all="ignore"):
-        result = copy(Traced(record, 1j * np.arange(1, record.size), prior.layout), *arguments)
+        result = copy(Traced(record, 1j * np.arange(1, record.size), prior.layout), *map(_as_data, arguments))
     if not isinstance(place := operand(record, traced(record, result).cells), int):
         raise UntraceableError("it does not depend on the parameters")
-    return record, place
+    return place
+
+
+class _Matrix(np.ndarray):
+    """Unlike `np.dot`, an array's own method would not hand over to a traced argument."""
+
+    def dot(self, other: Any) -> Any:  # type: ignore[override]
+        return np.dot(self, other)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array.view(_Matrix)
+
+
+def _as_data(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _as_data(each) for name, each in value.items()}
+    return value.view(_Matrix) if isinstance(value, np.ndarray) else value
 
 
 def _extreme(builtin: Callable, ufunc: Any, *given: Any) -> Any:
@@ -122,8 +147,9 @@ def _densities(record: Record, traced_math: ModuleType) -> dict[int, Any]:
             **{name: traced(record, each) for name, each in named.items()},
         )
 
-    helpers = {name: each for name, each in vars(densities).items() if getattr(each, "__module__", "") == densities.__name__}
-    namespace |= {name: adapted(each) for name, each in helpers.items()}
+    for name, each in vars(densities).items():
+        if isinstance(each, FunctionType) and each.__module__ == densities.__name__:
+            namespace[name] = adapted(each)
     namespace |= {
         "_scaled": partial(_scaled, record),
         "_log_power": lambda power, x: where(power == 0, 0.0, power * np.log(x)),

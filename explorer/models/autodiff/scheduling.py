@@ -1,21 +1,21 @@
 """Sorting a record into a tape. Like operations that do not need one another become one step, so a loop vectorises."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
-from explorer.models.autodiff.record import Record, Step, is_places
+from explorer.models.autodiff.record import Record, Step, identity, is_places
 from explorer.numerics import tape
 from explorer.numerics.jit import Integers
+from explorer.numerics.tape import LINE
 
 #: A step with fewer results than this is quicker as single operations, and one with `AMPLE` gains nothing from others.
 FEW, AMPLE = 8, 64
-#: The doubles in a line of the cache, on which each step's results begin.
-LINE = 8
+#: Steps this near the parameters never wait, since much may depend on them.
+PREAMBLE = 8
 #: Roughly the nanoseconds, forwards and back, for a step, for a single operation, and for each number of a step.
-STEP_COST, SINGLE_COST, NUMBER_COST = 40.0, 8.0, 0.6
+STEP_COST, SINGLE_COST, NUMBER_COST = 20.0, 4.0, 0.4
 
 
 def _needed(steps: list[Step], size: int, result: int) -> tuple[list[Step], Integers]:
@@ -65,26 +65,24 @@ def _batches(steps: list[Step], size: int, heights: Integers) -> list[list[Step]
 
     So what feeds a recurrence is done together before it, and what follows from it is done together afterwards.
     """
-    depths, early = np.zeros(size), defaultdict(list)
+    depths, by_depth, by_height = np.zeros(size), defaultdict(list), defaultdict(list)
     for step in steps:
-        before = [depths[each] if isinstance(each, int) else depths[each].max() for each in step.sources]
-        depths[step.results] = depth = 1 + max(before, default=0)
-        early[depth, _kind(step)].append(step)
-    waiting, batches, late = np.zeros(size, bool), [], defaultdict(list)
-    for _, batch in sorted(early.items()):
-        free = [step for step in batch if not any(waiting[each] if isinstance(each, int) else waiting[each].any() for each in step.sources)]
-        if sum(step.size for step in free) < FEW and batch[0].sources and not (free and _[0] <= SHALLOW):
-            free = []
-        batches += [free] * bool(free)
-        taken = {step.first for step in free}
-        for step in batch:
-            if step.first not in taken:
-                waiting[step.results] = True
-                late[-heights[step.first], _kind(step)].append(step)
-    return batches + [sorted(batch, key=lambda step: step.first) for _, batch in sorted(late.items())]
+        depths[step.results] = depth = 1 + _highest(depths, step.sources)
+        by_depth[depth, _kind(step)].append(step)
+    put_off, early = np.zeros(size, bool), []
+    for (depth, _), batch in sorted(by_depth.items()):
+        ready = {step.first: step for step in batch if not _highest(put_off, step.sources)}
+        if depth > PREAMBLE and sum(step.size for step in ready.values()) < FEW:
+            ready = {}
+        early += [list(ready.values())] * bool(ready)
+        for step in (each for each in batch if each.first not in ready):
+            put_off[step.results] = True
+            by_height[-heights[step.first], _kind(step)].append(step)
+    return early + [sorted(batch, key=lambda step: step.first) for _, batch in sorted(by_height.items())]
 
 
-SHALLOW = 4
+def _highest(values: np.ndarray, sources: list[Any]) -> Any:
+    return max([values[each] if isinstance(each, int) else values[each].max() for each in sources], default=0)
 
 
 class Schedule:
@@ -110,12 +108,12 @@ class Schedule:
 
     def _add(self, batch: list[Step]) -> None:
         operation, width, count = batch[0].operation, batch[0].width, sum(step.size for step in batch)
-        left, right = (_joined([step[side] for step in batch]) for side in (1, 2))
+        left = _joined([step.left for step in batch])
+        right = left if tape.COPY <= operation < tape.DOTS else _joined([step.right for step in batch])
         if count < FEW and operation < tape.DOTS:
-            first = self._add_singles(operation, left, np.broadcast_to(right, count) if operation < tape.COPY else np.zeros(count))
+            first = self._add_singles(operation, left, right)
         else:
-            one = self._in_a_row(left)
-            first = self._step(operation, count, one, one if tape.COPY <= operation < tape.DOTS else self._in_a_row(right), width)
+            first = self._step(operation, count, self._in_a_row(left), self._in_a_row(right), width)
         for step in batch:
             self._moved[step.results] = first if step.size == 1 else np.arange(first, first + step.size)
             first += step.size
@@ -130,14 +128,15 @@ class Schedule:
         if not self._rows or self._rows[-1][0] != tape.SINGLES:
             self._step(tape.SINGLES, 0, len(self._lists))
         for pair in zip(left, right, strict=True):
-            self._lists += [operation, *(self._moved[each] if each.dtype.kind == "i" else self._in_a_row(each) for each in pair)]
+            places = [self._moved[each] if each.dtype.kind == "i" else self._in_a_row(each) for each in pair]
+            self._lists += [operation, *places]
         self._rows[-1][2] += len(left)
         self.room, self.cost = self.room + len(left), self.cost + SINGLE_COST * len(left)
         return self.room - len(left)
 
     def _in_a_row(self, operand: Any) -> int:
         """The first of adjacent places that hold it."""
-        if (key := (operand.dtype.kind, operand.tobytes())) not in self._laid:
+        if (key := identity(np.asarray(operand))) not in self._laid:
             self._laid[key] = self._gathered(self._moved[operand]) if is_places(operand) else self._stored(operand)
         return self._laid[key]
 

@@ -139,6 +139,10 @@ def operand(record: Record, cells: Any) -> Any:
     return places
 
 
+def from_operand(record: Record, number: int | float) -> Traced:
+    return Traced(record, np.complex128(1j * number if isinstance(number, int) else number))
+
+
 def _step(record: Record, operation: int, left: Any, right: Any, shape: tuple, width: int = 1) -> Traced:
     count = math.prod(shape)
     first = record.add(operation, operand(record, left), operand(record, right), count, width) if count else 0
@@ -178,8 +182,9 @@ def where(condition: Any, a: Any, b: Any) -> Traced:
     condition, sides = _condition(traced(record, condition)), (cells_of(a), cells_of(b))
     if condition.is_constant:
         return Traced(record, np.where(np.asarray(condition), *sides)[()])
-    first, second = (0.0 if _is(side, 0) else _apply(tape.KEEP, side, kept) for side, kept in ((a, condition), (b, ~condition)))
-    return first + second if isinstance(first, Traced) or isinstance(second, Traced) else 0.0 * condition
+    sides_kept = ((a, condition), (b, ~condition))
+    parts = [_apply(tape.KEEP, side, kept) for side, kept in sides_kept if not _is(side, 0)]
+    return reduce(np.add, parts) if parts else 0.0 * condition
 
 
 def _power(a: Any, b: Any) -> Any:
@@ -207,7 +212,8 @@ def _product(a: Any, b: Any) -> Traced:
     if right.ndim == 2 and left.ndim == 1:
         left, right = right.T, left
     if left.ndim == 2 and len(left) >= TALL and not left.imag.any() and right.imag.any():
-        columns = [_step(record, tape.PRODUCT, left.T, each, (len(left),), len(each)) for each in np.atleast_2d(right.T)]
+        vectors, shape = np.atleast_2d(right.T), (len(left),)
+        columns = [_step(record, tape.PRODUCT, left.T, each, shape, len(each)) for each in vectors]
         return columns[0] if right.ndim == 1 else np.column_stack(columns)  # type: ignore[return-value]
     return _dots(record, left[:, None], right.T) if right.ndim == 2 else _dots(record, left, right)
 
@@ -241,6 +247,18 @@ def _log_add(a: Any, b: Any) -> Any:
     return high + np.log1p(np.exp(np.minimum(a, b) - high))
 
 
+def _clip(x: Any, low: Any, high: Any) -> Any:
+    raised = x if low is None else np.maximum(x, low)
+    return raised if high is None else np.minimum(raised, high)
+
+
+def _add(a: Any, b: Any) -> Any:
+    """To NumPy, the sum of two arrays of conditions is their union."""
+    if all(getattr(each, "dtype", None) == np.dtype(bool) for each in (a, b)) and (a.ndim or b.ndim):
+        return a | b
+    return _with_neutral(tape.ADD, 0, a, b)
+
+
 def _minimum(a: Any, b: Any) -> Any:
     """In a tie it is b, as `MAXIMUM` is a, so that the two together pass a slope to each."""
     return -np.maximum(-b, -a)
@@ -267,7 +285,7 @@ _OPERATIONS = {
     special.erfc: tape.ERFC,
 }
 UFUNCS: dict[Any, Callable] = {ufunc: partial(_apply, operation) for ufunc, operation in _OPERATIONS.items()} | {
-    np.add: partial(_with_neutral, tape.ADD, 0),
+    np.add: _add,
     np.subtract: partial(_with_neutral, tape.SUBTRACT, 0),
     np.multiply: partial(_with_neutral, tape.MULTIPLY, 1),
     np.divide: partial(_with_neutral, tape.DIVIDE, 1),
@@ -298,7 +316,7 @@ UFUNCS: dict[Any, Callable] = {ufunc: partial(_apply, operation) for ufunc, oper
     np.isfinite: lambda x: abs(x) < math.inf,
     **dict.fromkeys([np.invert, np.logical_not], lambda x: _as_condition(1.0 - _condition(x))),
     **dict.fromkeys([np.bitwise_and, np.logical_and], lambda a, b: _as_condition(_condition(a) * _condition(b))),
-    **dict.fromkeys([np.bitwise_or, np.logical_or], lambda a, b: _condition(a) + _condition(b) > 0),
+    **dict.fromkeys([np.bitwise_or, np.logical_or], lambda a, b: np.maximum(_condition(a), _condition(b)) > 0),
 }
 FUNCTIONS: dict[Any, Callable] = {
     np.where: where,
@@ -317,7 +335,7 @@ FUNCTIONS: dict[Any, Callable] = {
     np.cumprod: partial(_running, np.multiply),
     np.diff: lambda x: x[..., 1:] - x[..., :-1],
     np.outer: lambda a, b: np.ravel(a)[:, None] * np.ravel(b),
-    np.clip: lambda x, low, high: np.minimum(x if low is None else np.maximum(x, low), math.inf if high is None else high),
+    np.clip: _clip,
     np.append: lambda a, b: np.concatenate([np.ravel(a), np.ravel(b)]),
     np.shape: lambda x: x.shape,
 }

@@ -1,0 +1,184 @@
+"""Automatic gradients of users' likelihoods, against central differences of their own Python."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import explorer as ex
+from explorer.likelihoods.lanes import evaluate_one
+from explorer.likelihoods.terrain import Automatic, Terrains
+from explorer.models import gradients
+from explorer.priors.named import Theta
+from tests.models.autodiff_cases import BRANCHING, DATA, PRIOR, STRAIGHT, hierarchical, kalman, logistic
+from tests.support import assert_mean, run
+
+SHORT = ex.NUTS(chains=2, warmup=100, sweeps=500, pilot=0)
+POWER = 2
+
+
+def gradient_of(function, prior=PRIOR, data=DATA, **options):
+    """Compiling the likelihood would take most of the time, and has no part in its gradient."""
+    return gradients.gradient_of(ex.Model(prior, function, data=data, compile=False, **options), compiled=True)
+
+
+def played(gradient, theta):
+    slopes = np.empty(len(theta))
+    return evaluate_one(gradient.compiled.address, gradient.data, slopes, np.array(theta, float)), slopes
+
+
+@pytest.mark.parametrize("function", STRAIGHT + BRANCHING)
+def test_the_gradient_is_right_however_the_model_is_written(function):
+    gradient, prior = gradient_of(function), ex.Prior(PRIOR)
+    assert isinstance(gradient, Automatic)
+
+    def python(theta):
+        with np.errstate(invalid="ignore"):
+            return function(Theta.of(theta, prior.layout), DATA)
+
+    for theta in prior.draw(2, seed=2):
+        value, slopes = played(gradient, theta)
+        differences = np.array([python(theta + step) - python(theta - step) for step in 1e-6 * np.eye(6)]) / 2e-6
+        assert slopes == pytest.approx(differences, abs=1e-6 * np.abs(differences).max())
+        assert math.isnan(value) if function in BRANCHING else value == pytest.approx(python(theta), rel=1e-12)
+
+
+@pytest.mark.parametrize("theta", [(-1, 1), (1, -1), (0, 1), (1, 0), (1, 0.4), (1e-3, 2), (1e12, 1e12)])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda theta, data: stats.beta.logpdf(data / 4 + 0.1, 2, theta[0], 0, theta[1] * 2).sum(),
+        lambda theta, data: stats.poisson.logpmf(data, theta[0]).sum() + stats.expon.logpdf(1 / theta[1] - 1.0),
+        lambda theta, data: stats.nbinom.logpmf(data, theta[0], theta[1] / (1 + theta[1])).sum(),
+    ],
+)
+def test_a_density_is_finite_only_where_scipys_is(function, theta):
+    data, prior = np.arange(4.0), {"a": stats.uniform(1, 2), "b": stats.uniform(0.5, 0.4)}
+    with np.errstate(all="ignore"):
+        theirs = function(np.array(theta, float), data)
+    ours = played(gradient_of(function, prior, data), theta)[0]
+    assert (
+        ours == pytest.approx(theirs, rel=1e-3 if theta[0] > 1e9 else 1e-10)
+        if np.isfinite(theirs)
+        else not np.isfinite(ours)
+    )
+
+
+def test_the_tape_of_a_loop_does_not_lengthen_with_its_rows():
+    def steps(function, rows):
+        return gradient_of(function, data={name: each[:rows] for name, each in DATA.items()}).data.view(int)[-6]
+
+    assert steps(STRAIGHT[1], 200) == steps(STRAIGHT[1], 100) < 30
+
+
+def test_nuts_uses_it_with_a_table_and_follows_settings_and_globals(monkeypatch):
+    def log_likelihood(theta, data, settings):
+        return -np.sum((data["Eruptions"] - theta["mean"]) ** 2) / settings["spread"] ** POWER / 2
+
+    table = ex.read_table("faithful")
+    model = ex.Model({"mean": stats.norm()}, log_likelihood, data=table, settings={"spread": 5.0})
+    for problem, variance in ((model, 25), (model.replace(spread=20.0), 400)):
+        result = run(problem, SHORT, threads=2)
+        assert result.extras["gradient"] == "automatic" and not result.warnings
+        assert_mean(result.posterior["mean"], table["eruptions"].sum() / (table.rows + variance))
+    monkeypatch.setitem(globals(), "POWER", 1)
+    slope = played(model.replace(spread=20.0).likelihood().gradient(), [0])[1]
+    assert slope == pytest.approx(table["eruptions"].sum() / 20)
+
+
+def test_the_likelihood_itself_keeps_chains_out_of_where_it_is_zero():
+    def log_likelihood(theta):
+        if theta[0] < 0:
+            return -math.inf
+        return -1.5 * theta[0] ** 2
+
+    result = run(ex.Model({"t": stats.norm()}, log_likelihood), SHORT.replace(sweeps=2000))
+    assert result.extras["gradient"] == "automatic" and result.points.min() > 0
+    assert_mean(result.posterior["t"], 0.5 * math.sqrt(2 / math.pi))
+
+
+def test_a_model_that_cannot_be_recorded_runs_by_differences_and_names_the_line():
+    def log_likelihood(theta):
+        return -1.5 * np.sum(theta**2) + 0.0 * math.gamma(1 + theta[0] ** 2)
+
+    result = run(ex.Model({"t": ex.Vector(stats.norm(), 4)}, log_likelihood), SHORT)
+    assert result.extras["gradient"] == "differences"
+    assert "comes from differences" in result.warnings[-1] and "math.gamma" in result.warnings[-1]
+    assert_mean(result.posterior["t"][..., 0] ** 2, 0.25)
+
+
+def stale_name(theta, data):
+    residuals = alias = data["y"].copy()
+    residuals -= theta["mu"]
+    return -np.sum(alias**2) - theta["sigma"]
+
+
+def endless(theta, data):
+    x = theta["sigma"]
+    while x > 0.1:
+        x = x / 2
+    return x
+
+
+def appending(theta, data):
+    terms = [theta["sigma"]]
+    if theta["mu"] > 0:
+        terms.append(theta["mu"])
+    terms.append(theta[2])
+    for y in data["y"]:
+        if y > theta["mu"]:
+            terms.append(theta[3] * y)
+    return sum(terms)
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (stale_name, "other values"),
+        (endless, "too many paths"),
+        (appending, "too many paths"),
+        (lambda theta, data: theta[0] * data["y"][int(theta["sigma"])], "plain number"),
+        (lambda theta, data: np.sort(theta)[0], "plain number"),
+        (lambda theta, data: 0.0, "does not depend"),
+    ],
+)
+def test_what_a_record_cannot_hold_is_left_to_differences(function, reason):
+    gradient = gradient_of(function)
+    assert not gradient.compiled and reason in gradient.remarks[0]
+
+
+def test_wrong_slopes_are_caught(monkeypatch):
+    real = gradients.evaluate_one
+
+    def doubled(address, data, out, theta):
+        value = real(address, data, out, theta)
+        out *= 2
+        return value
+
+    monkeypatch.setattr(gradients, "evaluate_one", doubled)
+    assert "other slopes" in gradient_of(hierarchical).remarks[0]
+
+
+def test_differences_stay_where_they_are_cheaper():
+    def in_two(theta, data):
+        return kalman({"mu": 0.0, "sigma": theta[0], 2: theta[1]}, data)
+
+    longer = {"y": np.tile(DATA["y"], 2)}
+    assert not gradient_of(in_two, {"a": stats.expon(), "b": stats.norm()}, longer).compiled
+
+
+def test_a_users_gradient_gives_way_only_to_whole_arrays_but_is_still_checked():
+    def own(theta, data):
+        errors = data["won"] - 1 / (1 + np.exp(-theta["mu"] - data["x"] @ theta["beta"]))
+        return errors.sum(), 0, *(errors @ data["x"])
+
+    assert isinstance(gradient_of(logistic, gradient=own), Automatic)
+    assert gradient_of(STRAIGHT[1], gradient=own).python
+    with pytest.raises(ex.ModelError, match="disagrees"):
+        gradient_of(logistic, gradient=lambda theta, data: np.ones(6))
+
+
+def test_nothing_is_recorded_of_a_python_model():
+    model = ex.Model(PRIOR, logistic, data=DATA, compile=False)
+    assert Terrains(model.target(1, 1), 1).gradient is None and model.definition.recorded[0] is None

@@ -14,7 +14,7 @@ from explorer.likelihoods.lanes import built_in, evaluate_one
 from explorer.likelihoods.target import GRADIENT_SIGNATURE, Gradient
 from explorer.likelihoods.terrain import Automatic
 from explorer.models.autodiff.recording import recorded
-from explorer.models.autodiff.scheduling import Schedule
+from explorer.models.autodiff.writing import Writer
 from explorer.models.by_name import Header, unpacker
 from explorer.models.catching import call_by_address_or_return
 from explorer.models.cloning import fingerprint, in_python, plain
@@ -39,8 +39,6 @@ SPACINGS = np.array([1e-4, 1e-5])
 AGREEMENT, ROUNDING = 1e-4, 1e-14
 #: Recording takes some 20 µs a step. Code on whole arrays has only a few.
 MOST_STEPS, FEW_STEPS = 500_000, 300
-#: Roughly the nanoseconds for a call of a compiled likelihood, and for each operation in it.
-CALL_COST, OPERATION_COST = 200.0, 0.8
 #: With no more parameters than this, differences cost too little to mention.
 FEW = 3
 
@@ -79,11 +77,10 @@ def _automatic(model: "Model", function: Function, rivalled: bool) -> Gradient:
         return _by_differences(prior, f"differentiating it raised {described(error)}")
     if rivalled and not record.faithful:
         return Gradient()
-    schedule = Schedule(record, result)
-    if schedule.cost > (1 + prior.dimension) * (CALL_COST + OPERATION_COST * schedule.operations):
-        return Gradient()  # a long recurrence in few parameters
-    player = built_in(tape.value_and_gradient, GRADIENT_SIGNATURE)
-    data = tape.packed(schedule.tape, schedule.room, schedule.result, gives_value=True)
+    writer = Writer(record, result)
+    if writer.cost > (1 + prior.dimension) * writer.plain_cost:  # differences are quicker, with few parameters
+        return Gradient()
+    player, data = built_in(tape.value_and_gradient, GRADIENT_SIGNATURE), writer.packed(gives_value=True)
 
     def played(theta: Floats) -> tuple[float, Floats]:
         out = np.empty(len(theta))
@@ -95,9 +92,7 @@ def _automatic(model: "Model", function: Function, rivalled: bool) -> Gradient:
         return _by_differences(prior, "its record gave other values")
     if _disagreement(model, lambda theta: played(theta)[1], points[:FEWEST_TRIALS]):
         return _by_differences(prior, "its record gave other slopes")
-    if not record.faithful:
-        data = tape.packed(schedule.tape, schedule.room, schedule.result, gives_value=False)
-    return Automatic(compiled=player, data=data)
+    return Automatic(compiled=player, data=data if record.faithful else writer.packed(gives_value=False))
 
 
 def _by_differences(prior: Prior, reason: str) -> Gradient:

@@ -22,6 +22,8 @@ COPY, EXP, LOG, LOG1P, EXPM1, SQRT, SIN, COS, TANH, ARCTAN, LGAMMA, ERF, ERFC, F
 #: Steps of other kinds: the dot products of two matrices' rows; a constant matrix, stored by columns, times a vector;
 #: copies of one number; copies of listed numbers; and a list of single operations, each of which may need the last.
 DOTS, PRODUCT, SPREAD, GATHER, SINGLES = np.arange(24, 29)
+#: A sum to which the blocks that follow add. They leave its slopes as the adjoints of its left operand.
+TOTAL = np.int64(29)
 
 #: The words in a step, and the doubles in a line of the cache, on which each step's results begin.
 STEP, LINE = 6, 8
@@ -37,10 +39,13 @@ class Tape(NamedTuple):
     constants: Floats
 
 
-def packed(tape: Tape, room: int, result: int, gives_value: bool) -> Floats:
-    """The data for `value_and_gradient`. The `room` for working values begins with a 1 and the parameters."""
+def packed(tape: Tape, stretches: Integers, room: int, result: int, gives_value: bool) -> Floats:
+    """The data for `value_and_gradient`. The `room` for working values begins with a 1 and the parameters.
+
+    A row of `stretches` has the step at which one begins, and the place of its `TOTAL` if it is a block, or else 0.
+    """
     sizes = [len(tape.steps), len(tape.lists), len(tape.constants), room, result, gives_value]
-    words = np.concatenate([tape.steps.ravel(), tape.lists, sizes]).astype(np.int64)
+    words = np.concatenate([tape.steps.ravel(), tape.lists, stretches.ravel(), sizes]).astype(np.int64)
     data = aligned(len(tape.constants) + len(words))
     data[: len(tape.constants)], data.view(np.int64)[len(tape.constants) :] = tape.constants, words
     return data
@@ -272,8 +277,8 @@ def _pass_back_dots(others: Floats, adjoints: Floats, onto: Floats, width: int) 
 
 
 @kernel_part
-def _forwards(tape: Tape, values: Floats) -> None:
-    for step in tape.steps:
+def _forwards(tape: Tape, steps: Integers, values: Floats) -> None:
+    for step in steps:
         operation, first, count, left, right, width = step[0], step[1], step[2], step[3], step[4], step[5]
         out = values[first : first + count]
         if operation == SINGLES:
@@ -287,6 +292,8 @@ def _forwards(tape: Tape, values: Floats) -> None:
                 out[i] = values[np.uint64(listed[i])]
         elif operation == SPREAD:
             out[:] = values[left]
+        elif operation == TOTAL:
+            out[0] = 0.0
         elif operation == PRODUCT:
             _multiply(_at(tape, values, left, count * width), _at(tape, values, right, width), out)
         elif operation == DOTS:
@@ -298,9 +305,9 @@ def _forwards(tape: Tape, values: Floats) -> None:
 
 
 @kernel_part
-def _backwards(tape: Tape, values: Floats, adjoints: Floats) -> None:
+def _backwards(tape: Tape, steps: Integers, values: Floats, adjoints: Floats) -> None:
     """An adjoint is the derivative of the result in a working value."""
-    for step in tape.steps[::-1]:
+    for step in steps[::-1]:
         operation, first, count, left, right, width = step[0], step[1], step[2], step[3], step[4], step[5]
         out, own = values[first : first + count], adjoints[first : first + count]
         if operation == SINGLES:
@@ -318,6 +325,9 @@ def _backwards(tape: Tape, values: Floats, adjoints: Floats) -> None:
                 adjoints[np.uint64(listed[i])] += own[i]
         elif operation == SPREAD:
             adjoints[left] += total(own)
+        elif operation == TOTAL:
+            for i in range(left, left + width):
+                adjoints[i] = _times(own[0], adjoints[i])
         elif operation == PRODUCT:
             for j in range(width):
                 adjoints[right + j] += dot(own, tape.constants[~left + j * count :])
@@ -335,6 +345,24 @@ def _backwards(tape: Tape, values: Floats, adjoints: Floats) -> None:
                 _pass_back(operation, _RIGHT, a, b, out, own, adjoints[right : right + count])
 
 
+@kernel_pasted
+def _play(tape: Tape, stretches: Integers, values: Floats, adjoints: Floats, result: int) -> None:
+    adjoints[:] = 0.0
+    for k in range(len(stretches) - 1):
+        steps, total_at = tape.steps[stretches[k, 0] : stretches[k + 1, 0]], stretches[k, 1]
+        _forwards(tape, steps, values)
+        if total_at:  # a block is swept back at once, since the next takes its space
+            first, last = steps[0, 1], steps[-1, 1]
+            values[total_at] += values[last]
+            adjoints[last] = 1.0
+            _backwards(tape, steps, values, adjoints)
+            adjoints[first : last + 1] = 0.0
+    adjoints[result] = 1.0
+    for k in range(len(stretches) - 2, -1, -1):
+        if not stretches[k, 1]:
+            _backwards(tape, tape.steps[stretches[k, 0] : stretches[k + 1, 0]], values, adjoints)
+
+
 def value_and_gradient(theta: Floats, data: Floats, gradient: Floats) -> float:
     """Of a tape that is `packed`. Chains share that, so each call has working space of its own."""
     words = data.view(np.int64)
@@ -346,9 +374,6 @@ def value_and_gradient(theta: Floats, data: Floats, gradient: Floats) -> float:
     values, adjoints = space[first : first + room], space[first + room :]
     values[0] = 1.0
     copy(theta, values[1:])
-    _forwards(tape, values)
-    adjoints[:] = 0.0
-    adjoints[result] = 1.0
-    _backwards(tape, values, adjoints)
+    _play(tape, words[lists + listed : -6].reshape((-1, 2)), values, adjoints, result)
     copy(adjoints[1 : 1 + len(theta)], gradient)
     return values[result] if gives_value else math.nan

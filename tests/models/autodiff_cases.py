@@ -149,6 +149,13 @@ def views_and_masks(theta, data):
 
 
 @straight
+def two_sums(theta, data):
+    errors = data["y"] - np.exp(theta["mu"] * data["t"])
+    steps = errors[1:] - theta[2] * errors[:-1]
+    return -np.log(np.sum(steps**2)) * theta["sigma"] - np.sum(errors * errors[::-1]) ** 2 / 1e4 + errors[7]
+
+
+@straight
 def curves(theta, data):
     mu, sigma, a, b, c, d = theta
     t = data["t"]

@@ -10,8 +10,22 @@ import explorer as ex
 from explorer.likelihoods.lanes import evaluate_one
 from explorer.likelihoods.terrain import Automatic, Terrains
 from explorer.models import gradients
+from explorer.models.autodiff import blocking, writing
 from explorer.priors.named import Theta
-from tests.models.autodiff_cases import BRANCHING, DATA, PRIOR, STRAIGHT, hierarchical, kalman, logistic
+from tests.models.autodiff_cases import (
+    BRANCHING,
+    DATA,
+    PRIOR,
+    STRAIGHT,
+    garch,
+    hierarchical,
+    kalman,
+    logistic,
+    mixture,
+    network,
+    two_sums,
+    views_and_masks,
+)
 from tests.support import assert_mean, run
 
 SHORT = ex.NUTS(chains=2, warmup=100, sweeps=500, pilot=0)
@@ -70,6 +84,17 @@ def test_the_tape_of_a_loop_does_not_lengthen_with_its_rows():
         return gradient_of(function, data={name: each[:rows] for name, each in DATA.items()}).data.view(int)[-6]
 
     assert steps(STRAIGHT[1], 200) == steps(STRAIGHT[1], 100) < 30
+
+
+@pytest.mark.parametrize("function", [logistic, hierarchical, mixture, garch, network, views_and_masks, two_sums])
+def test_a_long_sum_is_the_same_in_blocks(function, monkeypatch):
+    whole, theta = gradient_of(function), ex.Prior(PRIOR).draw(1, seed=2)[0]
+    monkeypatch.setattr(blocking, "LONG", 100)
+    monkeypatch.setattr(blocking, "BLOCK", 66)
+    monkeypatch.setattr(writing, "STEP_COST", 0)
+    in_blocks = gradient_of(function)
+    assert len(in_blocks.data) != len(whole.data)
+    assert np.hstack(played(in_blocks, theta)) == pytest.approx(np.hstack(played(whole, theta)), rel=1e-10)
 
 
 def test_nuts_uses_it_with_a_table_and_follows_settings_and_globals(monkeypatch):

@@ -8,8 +8,8 @@ import numpy as np
 
 from explorer.numerics.tape import ADD, DOTS, SUBTRACT
 
-#: This bounds the memory that a gradient takes, at 16 bytes a number.
-MOST_NUMBERS = 16_000_000
+#: This bounds the memory that recording takes, at some 50 bytes a number.
+MOST_NUMBERS = 10_000_000
 
 
 class UntraceableError(Exception):

@@ -259,6 +259,11 @@ def _add(a: Any, b: Any) -> Any:
     return _with_neutral(tape.ADD, 0, a, b)
 
 
+def _divide(a: Any, b: Any) -> Any:
+    """One division serves a whole array."""
+    return a * np.divide(1.0, b) if cells_of(a).size > cells_of(b).size else _with_neutral(tape.DIVIDE, 1, a, b)
+
+
 def _minimum(a: Any, b: Any) -> Any:
     """In a tie it is b, as `MAXIMUM` is a, so that the two together pass a slope to each."""
     return -np.maximum(-b, -a)
@@ -288,7 +293,7 @@ UFUNCS: dict[Any, Callable] = {ufunc: partial(_apply, operation) for ufunc, oper
     np.add: _add,
     np.subtract: partial(_with_neutral, tape.SUBTRACT, 0),
     np.multiply: partial(_with_neutral, tape.MULTIPLY, 1),
-    np.divide: partial(_with_neutral, tape.DIVIDE, 1),
+    np.divide: _divide,
     np.power: _power,
     np.matmul: _product,
     np.logaddexp: _log_add,

@@ -30,9 +30,14 @@ GRADIENT_SIGNATURE = types.float64(*[types.float64[::1]] * 3)
 
 @dataclass(frozen=True, kw_only=True)
 class Gradient:
-    """Of a log-likelihood: a `numba.cfunc` with `GRADIENT_SIGNATURE`, or else a Python function from theta to it."""
+    """Of a log-likelihood: a `numba.cfunc` with `GRADIENT_SIGNATURE`, or else a Python function from theta to it.
+
+    With neither, differences stand in, and the `remarks` may say why.
+    """
 
     compiled: Any = None
+    #: How it was found, for the result to say.
+    way: str = "exact"
     #: By default, the likelihood's own.
     data: Floats | None = None
     python: Callable[[Floats], Floats] | None = None

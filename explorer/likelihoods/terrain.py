@@ -30,10 +30,6 @@ ROWS_AT_ONCE = 32
 CENTRE, REACH, AXES = range(3)
 
 
-class Automatic(Gradient):
-    """One that was derived from a user's likelihood."""
-
-
 class Terrain(NamedTuple):
     """All that one chain needs to find heights and slopes."""
 
@@ -187,10 +183,6 @@ class Terrains(Linked):
     def gradient(self) -> Gradient | None:
         """None if differences stand in for it."""
         return self._offered if self._offered.compiled or self._offered.python else None
-
-    @property
-    def way(self) -> str:
-        return "automatic" if isinstance(self.gradient, Automatic) else "exact" if self.gradient else "differences"
 
     @lazy
     def _callback(self) -> Callback:

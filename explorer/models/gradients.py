@@ -12,7 +12,6 @@ from explorer.errors import ModelError
 from explorer.likelihoods.faults import described
 from explorer.likelihoods.lanes import built_in, evaluate_one
 from explorer.likelihoods.target import GRADIENT_SIGNATURE, Gradient
-from explorer.likelihoods.terrain import Automatic
 from explorer.models.autodiff.recording import recorded
 from explorer.models.autodiff.writing import Writer
 from explorer.models.by_name import Header, unpacker
@@ -55,14 +54,15 @@ def gradient_of(model: "Model", compiled: bool) -> Gradient:
         return automatic
     compile = partial(_compiled, points=model.prior.from_normal(points))
     prepared = model._prepared("gradient", [given], partial(_in_python, model), compile)
-    return Gradient(**prepared | {"python": partial(_or_nan, prepared["python"])})
+    prepared["python"] = partial(_or_nan, prepared["python"])
+    return Gradient(**prepared)
 
 
 def _remembered(model: "Model") -> Gradient:
     """A record holds the settings and globals as constants, so it lasts until one changes."""
     definition, function = model.definition, model.definition.log_likelihood
     assert function
-    key = fingerprint(function.code), [getattr(model, name) for name in definition.settings]
+    key = fingerprint(function.code), tuple(getattr(model, name) for name in definition.settings)
     if (latest := definition.recorded)[0] != key:
         latest = definition.recorded = key, _automatic(model, function, rivalled=bool(definition.gradient))
     return latest[1]
@@ -92,7 +92,9 @@ def _automatic(model: "Model", function: Function, rivalled: bool) -> Gradient:
         return _by_differences(prior, "its record gave other values")
     if _disagreement(model, lambda theta: played(theta)[1], points[:FEWEST_TRIALS]):
         return _by_differences(prior, "its record gave other slopes")
-    return Automatic(compiled=player, data=data if record.faithful else writer.packed(gives_value=False))
+    return Gradient(
+        compiled=player, data=data if record.faithful else writer.packed(gives_value=False), way="automatic"
+    )
 
 
 def _by_differences(prior: Prior, reason: str) -> Gradient:

@@ -11,23 +11,22 @@ import numpy as np
 
 from explorer.numerics import whole_arrays
 from explorer.numerics.alignment import aligned
-from explorer.numerics.jit import Floats, Integers, kernel_inline, kernel_part, kernel_pasted
+from explorer.numerics.jit import Floats, Integers, any_integer, kernel_inline, kernel_part, kernel_pasted
 from explorer.numerics.vector import copy, dot, total
 
-# The codes are NumPy's integers, since numba would compile a kernel anew for each of Python's that it was passed.
 #: Operations on two numbers. A comparison gives 0 or 1, and `KEEP` gives the left number, or 0 if the right is 0.
-ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, KEEP, POWER, LESS, AT_MOST, EQUAL = np.arange(10)
+ADD, SUBTRACT, MULTIPLY, DIVIDE, MAXIMUM, KEEP, POWER, LESS, AT_MOST, EQUAL = map(any_integer, range(10))
 #: Operations on the left number alone.
-COPY, EXP, LOG, LOG1P, EXPM1, SQRT, SIN, COS, TANH, ARCTAN, LGAMMA, ERF, ERFC, FLOOR = np.arange(10, 24)
+COPY, EXP, LOG, LOG1P, EXPM1, SQRT, SIN, COS, TANH, ARCTAN, LGAMMA, ERF, ERFC, FLOOR = map(any_integer, range(10, 24))
 #: Steps of other kinds: the dot products of two matrices' rows; a constant matrix, stored by columns, times a vector;
 #: copies of one number; copies of listed numbers; and a list of single operations, each of which may need the last.
-DOTS, PRODUCT, SPREAD, GATHER, SINGLES = np.arange(24, 29)
+DOTS, PRODUCT, SPREAD, GATHER, SINGLES = map(any_integer, range(24, 29))
 #: A sum to which the blocks that follow add. They leave its slopes as the adjoints of its left operand.
-TOTAL = np.int64(29)
+TOTAL = any_integer(29)
 
 #: The words in a step, and the doubles in a line of the cache, on which each step's results begin.
 STEP, LINE = 6, 8
-_LEFT, _RIGHT = np.arange(2)
+_LEFT, _RIGHT = map(any_integer, range(2))
 _BERNOULLI = (-1 / 132, 1 / 240, -1 / 252, 1 / 120, -1 / 12)
 
 

@@ -8,7 +8,7 @@ from scipy import stats
 
 import explorer as ex
 from explorer.likelihoods.lanes import evaluate_one
-from explorer.likelihoods.terrain import Automatic, Terrains
+from explorer.likelihoods.terrain import Terrains
 from explorer.models import gradients
 from explorer.models.autodiff import blocking, writing
 from explorer.priors.named import Theta
@@ -45,7 +45,7 @@ def played(gradient, theta):
 @pytest.mark.parametrize("function", STRAIGHT + BRANCHING)
 def test_the_gradient_is_right_however_the_model_is_written(function):
     gradient, prior = gradient_of(function), ex.Prior(PRIOR)
-    assert isinstance(gradient, Automatic)
+    assert gradient.way == "automatic"
 
     def python(theta):
         with np.errstate(invalid="ignore"):
@@ -198,7 +198,7 @@ def test_a_users_gradient_gives_way_only_to_whole_arrays_but_is_still_checked():
         errors = data["won"] - 1 / (1 + np.exp(-theta["mu"] - data["x"] @ theta["beta"]))
         return errors.sum(), 0, *(errors @ data["x"])
 
-    assert isinstance(gradient_of(logistic, gradient=own), Automatic)
+    assert gradient_of(logistic, gradient=own).way == "automatic"
     assert gradient_of(STRAIGHT[1], gradient=own).python
     with pytest.raises(ex.ModelError, match="disagrees"):
         gradient_of(logistic, gradient=lambda theta, data: np.ones(6))

@@ -30,7 +30,7 @@ def _in_blocks(total: Step, long: list[Step]) -> Step:
                 owners = np.searchsorted(firsts, places, "right") - 1
                 inside = (owners >= 0) & (places < ends[owners])
                 inputs.append(np.unique(places[~inside]))
-                for owner in np.flatnonzero(np.bincount(owners[inside])):
+                for owner in np.flatnonzero(np.bincount(owners[inside])).tolist():
                     own = [*wanted.get(owner, ()), (each := places[inside & (owners == owner)]).min(), each.max()]
                     wanted[owner] = min(own), max(own)
             if not wanted:

@@ -53,7 +53,8 @@ class Fork:
     def end(self, result: Any) -> Any:
         """After the last path, this is the result of whichever the parameters take."""
         while self.decisions and len(self.decisions[-1]) == 2:
-            result = _either(*self.decisions.pop(), result)
+            condition, if_true = self.decisions.pop()
+            result = _either(condition, if_true, result)
         if self.decisions:
             self.decisions[-1].append(result)
         return result
@@ -157,11 +158,15 @@ class _Rewriter(ast.NodeTransformer):
         return isinstance(statement, ast.Raise)
 
 
+def _first_line(node: ast.FunctionDef) -> int:
+    return node.decorator_list[0].lineno if node.decorator_list else node.lineno
+
+
 def rewrite_branches(record: Record, function: FunctionType) -> None:
     """In place, if its source can be found."""
     code, namespace = function.__code__, function.__globals__
     for node in ast.walk(ast.parse("".join(linecache.getlines(code.co_filename)))):
-        if isinstance(node, ast.FunctionDef) and [*node.decorator_list, node][0].lineno == code.co_firstlineno:
+        if isinstance(node, ast.FunctionDef) and _first_line(node) == code.co_firstlineno:
             outer: Any = ast.parse(f"def _outer({', '.join(code.co_freevars)}): pass")  # so that they stay free
             outer.body[0].body = [_Rewriter(dict(namespace)).visit(node)]
             module = compile(ast.fix_missing_locations(outer), code.co_filename, "exec")

@@ -42,7 +42,7 @@ def _with_sums(record: Record, steps: list[Step]) -> list[Step]:
         uses[source] += 1
     absorbed, changed = set(), []
     for step in (each for each in reversed(steps) if each.first not in absorbed):
-        terms, chain = [], [step.first]
+        terms, chain = list[tuple](), [step.first]
         while isinstance(chain[-1], int) and (uses[chain[-1]] == 1 or not terms) and (link := record.as_sum(chain[-1])):
             chain.append(link[0])
             terms.append(link[1:])

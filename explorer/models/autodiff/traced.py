@@ -72,8 +72,8 @@ class Traced(NDArrayOperatorsMixin):
         """``x.sum()`` is ``np.sum(x)``, and so on."""
         if name in ("copy", "flatten", "reshape", "transpose"):
             return lambda *given: type(self)(self.record, getattr(self.cells, name)(*given))
-        if (function := vars(np).get(name)) in FUNCTIONS or function in REARRANGING:
-            return partial(function, self)
+        if name in _METHODS:
+            return partial(getattr(np, name), self)
         raise AttributeError(name)
 
     def astype(self, dtype: Any) -> Any:
@@ -184,7 +184,7 @@ def where(condition: Any, a: Any, b: Any) -> Traced:
         return Traced(record, np.where(np.asarray(condition), *sides)[()])
     sides_kept = ((a, condition), (b, ~condition))
     parts = [_apply(tape.KEEP, side, kept) for side, kept in sides_kept if not _is(side, 0)]
-    return reduce(np.add, parts) if parts else 0.0 * condition
+    return sum(parts[1:], parts[0]) if parts else 0.0 * condition
 
 
 def _power(a: Any, b: Any) -> Any:
@@ -220,7 +220,7 @@ def _product(a: Any, b: Any) -> Traced:
 
 def _along(x: Traced, axis: int | None) -> Traced:
     """With the axis last."""
-    return np.ravel(x) if axis is None else np.moveaxis(x, axis, -1)  # type: ignore[return-value]
+    return x.ravel() if axis is None else Traced(x.record, np.moveaxis(x.cells, axis, -1))
 
 
 def _sum(x: Traced, axis: int | None = None) -> Traced:
@@ -270,7 +270,7 @@ def _minimum(a: Any, b: Any) -> Any:
 
 
 #: Those that the tape does in one step.
-_OPERATIONS = {
+_OPERATIONS: dict[Any, int] = {
     np.maximum: tape.MAXIMUM,
     np.less: tape.LESS,
     np.less_equal: tape.AT_MOST,
@@ -289,7 +289,8 @@ _OPERATIONS = {
     special.erf: tape.ERF,
     special.erfc: tape.ERFC,
 }
-UFUNCS: dict[Any, Callable] = {ufunc: partial(_apply, operation) for ufunc, operation in _OPERATIONS.items()} | {
+UFUNCS: dict[Any, Callable] = {
+    **{ufunc: partial(_apply, operation) for ufunc, operation in _OPERATIONS.items()},
     np.add: _add,
     np.subtract: partial(_with_neutral, tape.SUBTRACT, 0),
     np.multiply: partial(_with_neutral, tape.MULTIPLY, 1),
@@ -349,3 +350,4 @@ REARRANGING = {
     *(np.concatenate, np.stack, np.hstack, np.vstack, np.column_stack, np.repeat, np.take, np.roll, np.flip, np.diag),
     *(np.ravel, np.reshape, np.transpose, np.moveaxis, np.expand_dims, np.broadcast_to, np.copy, np.tril, np.triu),
 }
+_METHODS = {function.__name__ for function in (*FUNCTIONS, *REARRANGING)}

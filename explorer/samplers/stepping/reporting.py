@@ -31,7 +31,7 @@ def report_on_steps(result: Result, run: "KernelRun", further: Floats) -> None:
         extras["jump_acceptance"] = float(run.jumps[:, 0].sum() / sweeps)
     if not run.sloped:
         return
-    extras["gradient"] = run.terrains.way
+    extras["gradient"] = run.terrains.gradient.way if run.terrains.gradient else "differences"
     extras["gradients_per_sweep"] = (run.terrains.count(GRADIENTS) - run.gradients_before) / sweeps
     if not further[..., 1].any():  # no part of it follows a Hamiltonian path
         return

@@ -26,7 +26,6 @@ from explorer.ui.running.turns import TURNS, Seat, Share
 THREADS = max(1, CORES - 1)  # the browser needs a core too
 FRAME_SECONDS = 0.045  # any faster, and the browser is always mid-paint when a slider moves
 FIRST_FRAME_SECONDS = 0.015  # a new run gets this long to settle before it is shown
-PREPARATION_SECONDS = 0.04  # and up to this long, if it has nothing to show yet
 AUDIT_DELAY, AUDIT_SECONDS = 0.3, 1.5
 SLOW_PICTURE_SECONDS = 0.3
 #: Pictures and audits may each call a slow model, so they come this many times their own length apart.
@@ -266,7 +265,7 @@ class Worker:
         due = self.advancing and job.steps != self._drawn_at and time.monotonic() > self._frame_due
         if redraw or (due and not self._outbox):
             self._draw(job, asked=redraw)
-            if fresh:  # the server and the browser need both cores, to show a new run at once
+            if fresh and not self._blank:  # the server and the browser need both cores, to show a new run at once
                 self._rest(FRAME_SECONDS)
         audit_due = max(self._audit_due * self.advancing, job.ordered + AUDIT_DELAY)
         if self._unaudited(job) and not self._auditing and time.monotonic() > audit_due:
@@ -327,7 +326,8 @@ class Worker:
             self._publish(snapshot)
         self._blank = snapshot.blank and self.pace is Pace.FULL_SPEED and job.seconds < BLANK_SECONDS and not job.slow
         spent = time.monotonic() - began
-        least, spacing = (SLOW_FRAME_SECONDS, SLOW_SPACING) if job.slow else (0, 2) if dull else (FRAME_SECONDS, 3)
+        usual = FIRST_FRAME_SECONDS if self._blank else FRAME_SECONDS
+        least, spacing = (SLOW_FRAME_SECONDS, SLOW_SPACING) if job.slow else (0, 2) if dull else (usual, 3)
         self._frame_due = (
             began + max(least, spacing * spent) + (0 if self._blank else _for_others(time.thread_time() - cpu))
         )
@@ -357,8 +357,6 @@ class Worker:
         while self.playing and self.pace is Pace.FULL_SPEED and run.seconds < settled and not run.finished:
             # The first steps can be far quicker than those that follow, so their count at most doubles.
             run.advance(min(run.chunk(0.003), max(run.steps, 1)), self._unwanted(job))
-            if _preparing(run):
-                settled = min(run.seconds + FIRST_FRAME_SECONDS / 2, PREPARATION_SECONDS)
         job.moment = 0.0 if self.unfolds(job) and run.steps else job.moment
         job.run = run
         job.metronome.restart()

@@ -46,7 +46,8 @@ def serve(routes: Routes, address: Address, browser: bool = True, password: str 
         **({} if password is None else login_options(password)),
     )
     # A tab that closes in the middle of a frame is nothing to report.
-    logging.getLogger("bokeh.server.views.ws").addFilter(lambda record: "connection was closed" not in record.msg)
+    for name in "bokeh.server.views.ws", "panel.io.document":
+        logging.getLogger(name).addFilter(lambda record: "connection was closed" not in str(record.msg))
     logging.getLogger("asyncio").addFilter(lambda record: WebSocketClosedError not in (record.exc_info or ()))
     sys.setswitchinterval(SWITCH_SECONDS)
     queue_arrivals(server)

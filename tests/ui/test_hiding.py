@@ -36,7 +36,8 @@ GUIDES = {
 
 
 def words_in(frame):
-    return [text for marks in frame.marks.values() for text in marks.get("text", ())]
+    on_paper = frame.note, *(panel.title for panel in frame.panels)
+    return [*on_paper, *(text for marks in frame.marks.values() for text in marks.get("text", ()))]
 
 
 @pytest.mark.parametrize("name", list(LABS))

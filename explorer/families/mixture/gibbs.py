@@ -17,7 +17,7 @@ from explorer.families.mixture.layout import Model, stats_width
 from explorer.families.mixture.likelihood import ALLOCATE, log_likelihood_of, summarise
 from explorer.numerics.batch_means import RunningEstimate, log_product_of_means
 from explorer.numerics.history import History, Tape, record
-from explorer.numerics.jit import Floats, kernel, local, local_matrix
+from explorer.numerics.jit import Floats, kernel, local, local_integers, local_matrix
 from explorer.numerics.random import Stream, shuffle, streams
 from explorer.numerics.vector import copy
 from explorer.samplers.chains import ChainRun, final
@@ -43,6 +43,7 @@ def _sweeps(
 ) -> None:
     stats = local_matrix(model.components, stats_width(model.columns))
     point, log_likelihood = local(theta.size), np.nan
+    spare, rank = local_matrix(2 * len(theta), theta.shape[1]), local_integers(len(theta))
     for step in range(count):
         if fit.size:
             if np.isnan(log_likelihood):
@@ -58,7 +59,7 @@ def _sweeps(
         if updating:
             update(stream, theta, stats, model.components, 1.0, model)
             if len(mode_thetas) > 1 and (tape.first + step) % jumps.SWEEPS_PER_JUMP == 0:
-                jumps.jump(theta, model, data, stream, mode_thetas, mode_stats)
+                jumps.jump(theta, model, data, stream, mode_thetas, mode_stats, stats, spare, rank)
             log_likelihood = np.nan
 
 

@@ -15,7 +15,7 @@ from explorer.families.mixture.layout import MEAN, Model
 from explorer.families.mixture.likelihood import SHARE_OUT, summarise
 from explorer.families.mixture.search import TRIAL_OBSERVATIONS, Trial, relocations, trial_from
 from explorer.numerics.acceptance import accept
-from explorer.numerics.jit import Floats, kernel_part, local_integers, local_matrix
+from explorer.numerics.jit import Floats, Integers, kernel_pasted
 from explorer.numerics.random import Stream, integer
 from explorer.numerics.vector import copy, log_add
 
@@ -62,12 +62,24 @@ def _add_if_new(trial: Trial, modes: list[Trial], model: Model) -> None:
         modes.append(trial)
 
 
-@kernel_part
-def jump(theta: Floats, model: Model, data: Floats, stream: Stream, mode_thetas: Floats, mode_stats: Floats) -> None:
-    """Try to replace `theta` by a draw from near one of the modes."""
+@kernel_pasted
+def jump(
+    theta: Floats,
+    model: Model,
+    data: Floats,
+    stream: Stream,
+    mode_thetas: Floats,
+    mode_stats: Floats,
+    stats: Floats,
+    spare: Floats,
+    rank: Integers,
+) -> None:
+    """Try to replace `theta` by a draw from near one of the modes.
+
+    `stats`, `spare` with room for two thetas, and `rank` are working space.
+    """
     components = len(theta)
-    current, proposal = local_matrix(components, theta.shape[1]), local_matrix(components, theta.shape[1])
-    stats, rank = local_matrix(components, mode_stats.shape[2]), local_integers(components)
+    current, proposal = spare[:components], spare[components:]
     mode = integer(stream, len(mode_thetas))
     copy(mode_thetas[mode], proposal)
     update(stream, proposal, mode_stats[mode], components, STRENGTH, model)

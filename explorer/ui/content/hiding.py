@@ -69,7 +69,8 @@ def hidden_frame(plot: Plot, result: Result) -> Frame:
             wanted &= ~(np.array(keyed, bool) | np.array([bool(_NAMED.search(text)) for text in marks["text"]], bool))
         if name not in lost:
             kept[name] = marks if wanted.all() else _only(marks, wanted)
-    return replace(frame, marks=kept)
+    panels = tuple(replace(panel, title="".join(_censored([_APPENDED.sub("", panel.title)]))) for panel in frame.panels)
+    return replace(frame, marks=kept, panels=panels, note="".join(_censored([frame.note])))
 
 
 def hidden_picture(plot: Plot, result: Result) -> Picture:

@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, kernel_part, local, local_integers
+from explorer.numerics.threads import mapped
 from explorer.numerics.triangular import cholesky, log_determinant, solve
+from explorer.numerics.vector import dot, total, weighted_dot
 
 MOST_DEPTH = 7
-ROUNDS = 6
+ROUNDS, CACHED_POINTS = 6, 512
+VALUES_WORTH_SHARING = 15_000
 
 
 class Clusters(NamedTuple):
@@ -21,7 +24,7 @@ class Clusters(NamedTuple):
     roots: Floats
 
 
-def cluster(points: Floats) -> Clusters:
+def cluster(points: Floats, threads: int = 1) -> Clusters:
     """Halve the cloud again and again, then keep the cuts that fit it better.
 
     No single cut helps with a grid of modes, so cuts are judged only once all have been made.
@@ -34,7 +37,14 @@ def cluster(points: Floats) -> Clusters:
         np.zeros((nodes, dimension, dimension)),
         np.zeros(nodes, np.bool_),
     )
-    _grow(np.ascontiguousarray(points), order, spans, means, roots)
+    points, spans[1, 1] = np.ascontiguousarray(points), count
+
+    def grow(top: int, end: int = nodes) -> None:
+        offsets = np.empty((dimension + 1, spans[top, 1] - spans[top, 0]))
+        _grow(points, top, end, offsets, order, spans, means, roots)
+
+    grow(1, end=2)
+    mapped(grow, range(2, min(4, nodes)), threads if points.size > VALUES_WORTH_SHARING else 1)
     _prune(spans, roots, kept)
     leaves = np.flatnonzero(kept)
     leaves = leaves[np.argsort(spans[leaves, 0])]
@@ -78,74 +88,87 @@ def squared_distance(point: Floats, mean: Floats, root: Floats, scratch: Floats)
 
 
 @kernel
-def _grow(points: Floats, order: Integers, spans: Integers, means: Floats, roots: Floats) -> None:
-    fewest = points.shape[1] + 3
-    spans[1, 1] = len(points)
-    for node in range(1, len(means)):
-        first, last = spans[node, 0], spans[node, 1]
-        if last > first:
-            _describe(points, order[first:last], means[node], roots[node])
+def _grow(
+    points: Floats, top: int, end: int, offsets: Floats, order: Integers, spans: Integers, means: Floats, roots: Floats
+) -> None:
+    """Describe and halve the node `top`, and its descendants up to the number `end`.
+
+    `offsets` is working space with a row for each coordinate, so that the long loops run over points.
+    """
+    dimension, fewest, width = points.shape[1], points.shape[1] + 3, 1
+    while top * width < end:
+        for node in range(top * width, (top + 1) * width):
+            first, last = spans[node, 0], spans[node, 1]
+            if last > first:
+                _describe(points, order[first:last], offsets, means[node], roots[node])
             if 2 * node < len(means) and last - first >= 2 * fewest:
-                middle = first + _halve(points, order[first:last], means[node], roots[1])
+                middle = first + _halve(offsets[:dimension], order[first:last], roots[1], offsets[dimension])
                 if first + fewest <= middle <= last - fewest:
                     spans[2 * node, 0], spans[2 * node, 1] = first, middle
                     spans[2 * node + 1, 0], spans[2 * node + 1, 1] = middle, last
+        width *= 2
 
 
 @kernel_part
-def _describe(points: Floats, members: Integers, mean: Floats, root: Floats) -> None:
-    dimension, offset = len(mean), local(len(mean))
-    for member in members:
+def _describe(points: Floats, members: Integers, offsets: Floats, mean: Floats, root: Floats) -> None:
+    """It leaves the members' offsets from their mean at the start of each row."""
+    dimension, count = len(mean), len(members)
+    for place in range(count):
+        point = points[members[place]]
         for i in range(dimension):
-            mean[i] += points[member, i] / len(members)
-    for member in members:
+            offsets[i, place] = point[i]
+    for i in range(dimension):
+        row = offsets[i, :count]
+        mean[i] = centre = total(row) / count
+        for place in range(count):
+            row[place] -= centre
+    for first in range(0, count, CACHED_POINTS):
+        last = min(first + CACHED_POINTS, count)
         for i in range(dimension):
-            offset[i] = points[member, i] - mean[i]
             for j in range(i + 1):
-                root[i, j] += offset[i] * offset[j]
+                root[i, j] += dot(offsets[i, first:last], offsets[j, first:last])
     for i in range(dimension):
         for j in range(i + 1):
-            root[i, j] /= max(len(members) - 1, 1)
+            root[i, j] /= max(count - 1, 1)
         root[i, i] = root[i, i] * (1 + 1e-12) + 1e-30 * (1 + mean[i] ** 2)  # copies of one point still get a width
     cholesky(root)
 
 
 @kernel_part
-def _halve(points: Floats, members: Integers, mean: Floats, whole: Floats) -> int:
+def _halve(offsets: Floats, members: Integers, whole: Floats, spare: Floats) -> int:
     """Put one half of a 2-means split first, and give its size. Each axis is scaled by the whole cloud's spread."""
-    dimension = len(mean)
-    precision, left, right = local(dimension), local(dimension), local(dimension)
-    direction, farthest, greatest = local(dimension), 0, -1.0
+    dimension, count = len(offsets), len(members)
+    precision, left, sides = local(dimension), local(dimension), spare[:count]
+    sides[:] = 0.0
     for i in range(dimension):
-        variance = 0.0
-        for j in range(i + 1):
-            variance += whole[i, j] ** 2
-        precision[i] = 1 / variance
-    for member in members:
-        distance = 0.0
-        for i in range(dimension):
-            distance += precision[i] * (points[member, i] - mean[i]) ** 2
-        if distance > greatest:
-            farthest, greatest = member, distance
+        precision[i] = weight = 1 / dot(whole[i, : i + 1], whole[i, : i + 1])
+        row = offsets[i]
+        for place in range(count):
+            sides[place] += weight * row[place] ** 2
+    farthest = sides.argmax()
     for i in range(dimension):
-        left[i], right[i] = points[farthest, i], 2 * mean[i] - points[farthest, i]
+        left[i] = offsets[i, farthest]
+    balance = 1.0  # the halves' means are `left` and -balance × left
     for _ in range(ROUNDS):
-        boundary = 0.0
+        sides[:] = -(1 - balance) / 2 * weighted_dot(precision, left, left)
         for i in range(dimension):
-            direction[i] = precision[i] * (left[i] - right[i])
-            boundary += direction[i] * ((left[i] + right[i]) / 2 - mean[i])
-        left[:], size = 0.0, 0
-        for place in range(len(members)):
-            member, side = members[place], 0.0
-            for i in range(dimension):
-                side += direction[i] * (points[member, i] - mean[i])
-            if side > boundary:
-                members[place], members[size] = members[size], member
-                size += 1
-                for i in range(dimension):
-                    left[i] += points[member, i] - mean[i]
-        if size == 0 or size == len(members):
+            row, weight = offsets[i], precision[i] * left[i]
+            for place in range(count):
+                sides[place] += weight * row[place]
+        for place in range(count):
+            sides[place] = sides[place] > 0
+        size = total(sides)
+        if size == 0 or size == count:
             break
+        balance, before = size / (count - size), balance
+        moved = balance != before
         for i in range(dimension):
-            left[i], right[i] = mean[i] + left[i] / size, mean[i] - left[i] / (len(members) - size)
-    return size
+            centre = dot(sides, offsets[i]) / size
+            moved, left[i] = moved | (centre != left[i]), centre
+        if not moved:
+            break
+    ahead = 0
+    for place in range(count):
+        members[place], members[ahead] = members[ahead], members[place]
+        ahead += int(sides[place])
+    return ahead

@@ -48,7 +48,8 @@ class ConstrainedChains:
         spacing, spare = 1 + dimension // 12, len(live) // 2 * (dimension < 12 or not dead)
         if self.rounds % spacing == 0:
             recent = dead[-math.ceil(max(len(live) / 2, 40 * dimension) / len(dead[-1].states)) :] if dead else []
-            self.proposals = fitted(np.concatenate([live[: max(spare, 1)], *(shell.states for shell in recent)])[:, 1:])
+            states = np.concatenate([live[: max(spare, 1)], *(shell.states for shell in recent)])
+            self.proposals = fitted(states[:, 1:], threads=self.target.threads)
         self.starts = live[spare:][np.arange(wanted) % (len(live) - spare)]
         self.states, self.moves_left, self.counts = self.starts.copy(), self.moves, np.zeros((1, 4), np.int64)
 

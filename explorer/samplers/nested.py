@@ -137,6 +137,11 @@ class NestedRun(PopulationRun):
     def _flat(self) -> bool:
         return not self.dead and len(self.live) > 0 and not np.ptp(self.live[:, 0])
 
+    def _deep(self) -> bool:
+        """Whether the live points lie far out in a tail of the prior. Most often none does, which is quick to see."""
+        z = self.live[:, 1:]
+        return bool(np.abs(z).max() > DEEPEST_TAIL and np.abs(np.median(z, axis=0)).max() > DEEPEST_TAIL)
+
     def _largest_batch(self) -> int:
         return max(SMALLEST_BATCH, int(BATCH_COST / self.target.cost))
 
@@ -183,7 +188,7 @@ class NestedRun(PopulationRun):
         log_volume = self.bound.log_volume if self.bound else 0.0
         looseness = math.exp(min(log_volume - self.log_left, 50))
         missing = self.size - len(self.live)
-        deep = np.abs(np.median(self.live[:, 1:], axis=0)).max() > DEEPEST_TAIL
+        deep = self._deep()
         few = len(self.live) <= 2 * self.target.dimension + 6 and self.target.calls < 1000 * self.size
         if missing > 0 and (self.method.sampling == "chains" or deep or (looseness > LOOSEST_BOUND and not few)):
             self.chains = ConstrainedChains(self.target, self.method.moves)

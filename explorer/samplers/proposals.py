@@ -51,7 +51,7 @@ def prior_only(dimension: int) -> Proposals:
     return student_mixture(np.ones(1), np.zeros((1, dimension)), np.eye(dimension)[None], prior_share=1.0)
 
 
-def fitted(z: Floats, log_weights: Floats | None = None) -> Proposals:
+def fitted(z: Floats, log_weights: Floats | None = None, threads: int = 1) -> Proposals:
     """One mixture for weighted draws (count, dimension), with a component for each cluster among them."""
     dimension, most = z.shape[1], max(2000, 150 * z.shape[1])
     chosen = resample(np.zeros(len(z)) if log_weights is None else log_weights, min(most, 4 * len(z)), 0.5)
@@ -61,7 +61,7 @@ def fitted(z: Floats, log_weights: Floats | None = None) -> Proposals:
     if len(points) < dimension + 3:
         spread = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), 0.1)
         return student_mixture(np.ones(1), points.mean(axis=0)[None], np.diag(spread)[None], PRIOR_SHARE)
-    labels, sizes, *_ = cluster(points)
+    labels, sizes, *_ = cluster(points, threads)
     masses = np.bincount(labels, copies)
     means, covariances = np.empty((len(sizes), dimension)), np.empty((len(sizes), dimension, dimension))
     for label, size in enumerate(sizes):

@@ -172,7 +172,7 @@ class SMCRun(PopulationRun):
         self.beta = 1.0 if rise == 1 - self.beta else self.beta + rise
         states, log_weights = self.states, rise * self.states[:, 0]
         self.ess = effective_size(log_weights) / len(states)
-        self.proposals = _proposals(states, log_weights)
+        self.proposals = _proposals(states, log_weights, self.threads)
         # Independent starts, which the error bar assumes, by resampling in a random order.
         order = np.argsort(uniforms(self.target.stream, len(states)))
         self.ends = states[order[resample(log_weights[order], self.chains, uniforms(self.target.stream, 1)[0])]]
@@ -248,12 +248,12 @@ class SMCRun(PopulationRun):
         return result
 
 
-def _proposals(states: Floats, log_weights: Floats) -> Proposals:
+def _proposals(states: Floats, log_weights: Floats, threads: int) -> Proposals:
     """A funnel's neck or a spike is far narrower than the cloud around it, so the best particles get fits too."""
     order = np.argsort(-states[:, 0])
     tops = [order[: len(states) // part] for part in (12, 80) if len(states) // part > 10 * states.shape[1]]
-    narrow = [fitted(states[best, 1:], log_weights[best]) for best in tops]
-    return blended(fitted(states[:, 1:], log_weights), narrow, NARROW_SHARE)
+    narrow = [fitted(states[best, 1:], log_weights[best], threads) for best in tops]
+    return blended(fitted(states[:, 1:], log_weights, threads), narrow, NARROW_SHARE)
 
 
 def _worth(trail: Floats) -> float:
@@ -261,14 +261,22 @@ def _worth(trail: Floats) -> float:
 
     Being among the very best counts as one, because the evidence leans on those particles and they can be stickiest.
     """
-    centred = np.concatenate([trail - trail[0, 0], trail[..., :1] > np.quantile(trail[..., 0], 0.995)], axis=2)
-    centred = centred / (np.abs(centred).max(axis=(0, 1)) + 1e-300)
-    means = centred.mean(axis=0)
-    between, whole = (
-        means.var(axis=0),
-        np.einsum("lcw,lcw->w", centred, centred) / trail[..., 0].size - means.mean(0) ** 2,
-    )
+    values, rank = trail[..., 0], int(0.995 * (trail[..., 0].size - 1))
+    best = values > np.partition(values, rank, axis=None)[rank]
+    between, whole = np.hstack([_variances(trail), _variances(best[..., None].astype(float))])
     return float(np.min(whole[between > 0] / between[between > 0], initial=len(trail))) if between.any() else 1.0
+
+
+def _variances(trail: Floats) -> Floats:
+    """For each coordinate, in a unit that cannot overflow: of the chains' means, and of all the values."""
+    length, chains, _ = trail.shape
+    centred = trail.reshape(length, -1) - np.tile(trail[0, 0], chains)  # NumPy is slow along a short last axis
+    reach = np.maximum(centred.max(axis=0), -centred.min(axis=0)).reshape(chains, -1).max(axis=0)
+    centred *= np.tile(1 / (reach + 1e-300), chains)
+    means, squares = (
+        np.reshape([centred.sum(axis=0), np.einsum("lc,lc->c", centred, centred)], (2, chains, -1)) / length
+    )
+    return np.array([means.var(axis=0), squares.mean(axis=0) - means.mean(axis=0) ** 2])
 
 
 def _largest_rise(log_likelihood: Floats, most: float, target_ess: float) -> float:

@@ -16,7 +16,7 @@ from explorer.numerics.gaussian import normals
 from explorer.numerics.jit import Floats
 from explorer.samplers import shells
 from explorer.samplers.constrained import ConstrainedChains
-from explorer.samplers.nested import DEEPEST_TAIL, MOST_SHELLS, NestedRun
+from explorer.samplers.nested import MOST_SHELLS, NestedRun
 from explorer.samplers.noisy_nested.accounts import account, as_published
 from explorer.samplers.noisy_nested.support import Support, support_of
 from explorer.samplers.shells import Shell
@@ -71,10 +71,9 @@ class NoisyNestedRun(NestedRun):
 
     def _needs_chains(self) -> bool:
         draws, filters, found = self.recent
-        deep = np.abs(np.median(self.live[:, 1:], axis=0)).max() > DEEPEST_TAIL
         # A few live points would otherwise change over by mere chance.
         dear = filters > MOST_FILTERS * (found + 3) or draws > MOST_DRAWS * (filters + 3)
-        return self.method.sampling == "chains" or (self.method.sampling == "auto" and bool(deep or dear))
+        return self.method.sampling == "chains" or (self.method.sampling == "auto" and bool(dear or self._deep()))
 
     def _throw(self) -> None:
         """Draw a batch from the prior within the support, and keep the pairs above the floor."""

@@ -104,7 +104,10 @@ class FixedCountsRun(Run):
             self._scout(self.scout)
         else:
             run = self.runs[self.active]
-            run.advance(math.ceil(STEP_COST / self._sweep_cost(run.problem)))
+            sweeps = math.ceil(STEP_COST / self._sweep_cost(run.problem))
+            count = max(min(most, math.ceil((run.planned - run.steps) / sweeps)), 1)
+            run.advance(count * sweeps)
+            self.steps += count - 1  # the last of them is counted below, once stock is taken
             if run.finished:
                 self._take_stock(run)
                 self._choose()

@@ -101,17 +101,22 @@ def _merged(labels: Integers, together: Floats) -> Integers:
     return by_size(np.where(labels == lost, kept, labels))
 
 
+def best_partition(allocations: np.ndarray) -> tuple[Integers, Floats]:
+    """Every row's group, and its sureness: the chance that a row drawn from its cluster is of that group."""
+    labels = point_partition(allocations, together := co_clustering(allocations))
+    return labels, ((labels[:, None] == labels) * together).sum(axis=1) / together.sum(axis=1)
+
+
 def whole_partition(
     allocations: np.ndarray, rows: int, memberships: Memberships, draws: int
 ) -> tuple[Integers, Floats]:
-    """Every row's group, and the chance that a row drawn from its cluster is of that group.
+    """`best_partition`, where `allocations` may be of the first rows only.
 
-    `allocations` are of the first rows. If there are more, the partition is sought among those and a few from each
-    small cluster, by `memberships` in `draws` draws, and any other row joins the group of most of its cluster.
+    If there are more, the partition is sought among those and a few from each small cluster, by `memberships` in
+    `draws` draws, and any other row joins the group of most of its cluster.
     """
     if rows == allocations.shape[1]:
-        labels = point_partition(allocations, together := co_clustering(allocations))
-        return labels, ((labels[:, None] == labels) * together).sum(axis=1) / together.sum(axis=1)
+        return best_partition(allocations)
     blocks = np.array_split(np.arange(rows), -(-rows // BLOCK))
     likeliest = np.concatenate([memberships(draws - 1, block).argmax(axis=1) for block in blocks])
     envoys = np.concatenate([np.flatnonzero(likeliest == cluster)[:ENVOYS] for cluster in np.unique(likeliest)])

@@ -8,7 +8,7 @@ import pandas as pd
 from explorer.errors import InputError
 from explorer.families.tracking.gibbs import SETTLING, SNAPSHOTS, allocations_of
 from explorer.families.tracking.model import CLUTTER
-from explorer.numerics.partitions import by_size, co_clustering, point_partition
+from explorer.numerics.partitions import best_partition
 from explorer.samplers.clustering import partition_table
 
 MOST_PRINTED = 9
@@ -35,7 +35,6 @@ def partition(result: Any) -> pd.DataFrame:
     alone = np.where(allocations == CLUTTER, -1 - np.arange(allocations.shape[1]), allocations)
     groups, sureness, real = np.full(len(false), CLUTTER), false.copy(), false <= 0.5
     if real.any():
-        together = co_clustering(alone[:, real])
-        groups[real] = labels = by_size(point_partition(alone[:, real], together))
-        sureness[real] = ((labels[:, None] == labels) * together).sum(axis=1) / together.sum(axis=1) * (1 - false[real])
+        groups[real], sureness[real] = best_partition(alone[:, real])
+        sureness[real] *= 1 - false[real]
     return partition_table(groups, sureness, result.problem.seen.lines)

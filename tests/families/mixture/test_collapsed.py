@@ -9,6 +9,8 @@ from arviz_stats.base import array_stats
 from scipy import special, stats
 
 import explorer as ex
+from explorer.families.mixture.counting import coarse
+from explorer.families.mixture.counting.collapsed import plan
 from explorer.families.mixture.counting.collapsed.methods import MOVES
 from explorer.families.mixture.counting.points import Slots
 from explorer.numerics import ledger
@@ -102,12 +104,43 @@ EVERY_CHOICE = [MOVES, *([move] for move in MOVES)]
 @pytest.mark.parametrize("moves", EVERY_CHOICE, ids="+".join)
 @pytest.mark.parametrize(("kind", "rows", "columns"), [(ex.MFM, 9, 1), (ex.DirichletProcess, 7, 2)])
 def test_partitions_match_enumeration(monkeypatch, kind, rows, columns, moves):
-    check_partitions(monkeypatch, kind, moves, rows, columns, 12_000)
+    """Births alone make rare long stays at few clusters. A short run can miss those, and understate its error."""
+    check_partitions(monkeypatch, kind, moves, rows, columns, 48_000 if moves == ["birth-death"] else 12_000)
 
 
 @pytest.mark.parametrize("moves", MOVES)
 def test_partitions_match_enumeration_where_the_concentration_outweighs_the_sizes(monkeypatch, moves):
     check_partitions(monkeypatch, ex.MFM, [moves], 6, 1, 12_000, alpha=4)
+
+
+@pytest.mark.parametrize("rehearsed", [0.0, 1.0])
+@pytest.mark.parametrize(("kind", "rows", "columns"), [(ex.DirichletProcess, 9, 1), (ex.MFM, 7, 2)])
+def test_the_moves_for_large_samples_match_enumeration(monkeypatch, kind, rows, columns, rehearsed):
+    """Two cells stand in badly for these rows, so the final test has much to correct."""
+    for name, value in {"MANY_ROWS": 0, "RESHAPED": 0.8, "FEWEST_BIRTHS": 5 + 15 * (not rehearsed)}.items():
+        monkeypatch.setattr(plan, name, value)
+    monkeypatch.setattr(plan, "REHEARSED", rehearsed)
+    monkeypatch.setattr(coarse, "CELLS", {columns: 2})
+    monkeypatch.setattr(coarse, "LEAST_SAVING", 0)
+    check_partitions(monkeypatch, kind, ["birth-death"], rows, columns, 12_000, alpha=2)
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+def test_coarse_points_keep_the_moments_even_of_ties_and_outliers(columns):
+    data = np.random.default_rng(1).gamma(2, size=(columns, 20_000))
+    data[:, :9000], data[:, -1] = 0.1, 500
+    points, counts = coarse.coarsened(data)
+    assert counts.sum() == pytest.approx(20_000)
+    assert np.cov(points, aweights=counts, bias=True) == pytest.approx(np.cov(data, bias=True))
+    assert counts @ np.cos(points.sum(axis=0)) == pytest.approx(np.cos(data.sum(axis=0)).sum(), abs=2)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("method", ["dirichlet-process", "mfm", "overfitted"])
+def test_defaults_mix_on_a_large_sample(method):
+    rng = np.random.default_rng(2)
+    values = np.r_[rng.normal(0, 1, 14_000), rng.normal(4, 0.6, 6000)]
+    assert run(ex.Mixture(data=values), method).verdict.trusted
 
 
 @pytest.mark.long

@@ -15,6 +15,8 @@ from scipy import special, stats
 import explorer as ex
 from explorer.cli.main import main
 from explorer.core.running import resolve
+from explorer.families.mixture.counting import coarse
+from explorer.families.mixture.counting.overfitted import run as overfitted_run
 from explorer.families.mixture.counting.overfitted.ladder import evened_ladder, first_ladder
 from explorer.ui.running.chosen import changes_from
 from explorer.ui.running.session import Session
@@ -105,6 +107,16 @@ def test_partitions_match_enumeration(settings, method):
     for chosen in np.argsort(-chances)[:4]:
         together = every[chosen][:, None] == every[chosen]
         assert_mean(((drawn[..., None] == drawn[..., None, :]) == together).all(axis=(2, 3)), chances[chosen])
+
+
+def test_rehearsed_buds_match_enumeration(monkeypatch):
+    """One cell stands in badly for these rows, so the final test has much to correct."""
+    monkeypatch.setattr(coarse, "CELLS", {1: 1})
+    monkeypatch.setattr(coarse, "LEAST_SAVING", 0)
+    monkeypatch.setattr(overfitted_run, "TRY_POINTS", 2)
+    problem = ex.Mixture(data=SKEWED[2:], components=4, concentration=0.1)
+    every, chances = partition_chances(problem)
+    assert_counts(run(problem, ex.Overfitted(sweeps=12_800, tempering=False)), np.bincount(every.max(axis=1), chances))
 
 
 def test_at_the_tiniest_concentration_a_close_contest_is_still_judged_exactly():

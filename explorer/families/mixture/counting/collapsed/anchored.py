@@ -15,61 +15,38 @@ import numpy as np
 
 from explorer.families.mixture.conditionals import update
 from explorer.families.mixture.counting.collapsed.seating import Seating, Setting, refit
+from explorer.families.mixture.counting.summed import BLOCK, Summed
 from explorer.families.mixture.layout import COUNT, LOG_WEIGHT, theta_width
-from explorer.families.mixture.likelihood import LANES, add_moments, draw_members, load_block, scaled_densities
+from explorer.families.mixture.likelihood import add_moments, draw_members, load_block, scaled_densities
 from explorer.numerics.jit import Floats, Integers, kernel_inline, kernel_part, kernel_pasted, local_matrix
 from explorer.numerics.random import Stream, integer, log_gamma, uniform
-from explorer.numerics.vector import log_product, total
-
-BLOCK = 256
-#: As a row's scale, this takes it out of the mixture.
-APART = 1e300
 
 
 class Workspace(NamedTuple):
-    """Nothing here outlasts a sweep. `slacks` are G - s, and the mixture's density at a row is exp(scale) × sum."""
+    """Nothing here outlasts a sweep. `slacks` are G - s."""
 
     theta: Floats
     anchors: Integers
     slacks: Floats
     family: Floats
     spare: Floats
-    membership: Floats
-    scales: Floats
-    sums: Floats
-    proposed: Floats
     members: Integers
+    exact: Summed
+    coarse: Summed
 
     @classmethod
-    def of(cls, rows: int, columns: int, most: int) -> "Workspace":
-        blocks = -(-rows // BLOCK)
-        block = -(-rows // (blocks * LANES)) * LANES
-        padded, slots = -(-rows // block) * block, most + 3
+    def of(cls, data: Floats, coarse: tuple[Floats, Floats], most: int) -> "Workspace":
+        (columns, rows), slots = data.shape, most + 3
         return cls(
             theta=np.zeros((slots, theta_width(columns))),
             anchors=np.zeros(slots, np.int64),
             slacks=np.zeros(slots),
-            family=np.zeros((3, theta_width(columns))),
+            family=np.zeros((4, theta_width(columns))),
             spare=np.zeros((4, slots)),
-            membership=np.empty((slots, block)),
-            scales=np.empty(padded),
-            sums=np.empty(padded),
-            proposed=np.empty(padded),
             members=np.empty(rows + 1, np.int64),
+            exact=Summed.of(data, 1.0, slots),
+            coarse=Summed.of(*coarse, slots),
         )
-
-
-@kernel_part
-def weigh(setting: Setting, theta: Floats, work: Workspace) -> float:
-    """Fill in the mixture's density at every row, and give the log-likelihood."""
-    data, size = setting.data, work.membership.shape[1]
-    block = local_matrix(len(data), size)
-    for first in range(0, data.shape[1], size):
-        load_block(data, first, block)
-        scales, sums = work.scales[first : first + size], work.sums[first : first + size]
-        scaled_densities(theta, setting.model, block, work.membership, scales, sums)
-    work.scales[data.shape[1] :], work.sums[data.shape[1] :] = APART, 1.0
-    return total(work.scales[: data.shape[1]]) + log_product(work.sums)
 
 
 @kernel_inline
@@ -103,8 +80,8 @@ def anchor(setting: Setting, seating: Seating, stream: Stream, work: Workspace) 
 
 @kernel_part
 def reallocate(setting: Setting, seating: Seating, stream: Stream, work: Workspace) -> None:
-    data, count, size, anchors = setting.data, seating.clusters[0], work.membership.shape[1], work.anchors
-    block, spare, membership = local_matrix(len(data), size), local_matrix(2, size), work.membership[:count]
+    data, count, size, anchors = setting.data, seating.clusters[0], work.exact.membership.shape[1], work.anchors
+    block, spare, membership = local_matrix(len(data), size), local_matrix(2, size), work.exact.membership[:count]
     seating.stats[:count] = 0.0
     for first in range(0, data.shape[1], size):
         rows, sums = load_block(data, first, block), spare[1]

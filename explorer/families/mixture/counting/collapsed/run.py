@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from explorer.core.result import Result
+from explorer.families.mixture.counting.coarse import coarse_size, coarsened
 from explorer.families.mixture.counting.collapsed.anchored import Workspace
 from explorer.families.mixture.counting.collapsed.plan import Plan
 from explorer.families.mixture.counting.collapsed.seating import Seating, Setting, tabulate_sizes
@@ -49,23 +50,27 @@ class CollapsedRun(CountingRun):
         unkept.stride = unkept.batch = unkept.label_stride = 2 * LONGEST_STAGE
         for shift in range(max(whole // FIRST_ROWS, 1).bit_length() - 1, -1, -1):
             rows, length = whole >> shift, min(LAST_STAGE * (2**shift - 1), LONGEST_STAGE)
-            self._sweep_rows(chain, rows, Plan(rows, 0, 0.0, 0), unkept, 1)  # which seats the new rows
+            self._sweep_rows(chain, rows, Plan(rows), unkept, 1)  # which seats the new rows
             self._sweep_rows(chain, rows, Plan.of(self.method.moves, rows), unkept, length)
 
     def _sweep(self, chain: int, count: int) -> None:
-        rows = self.problem.sample.rows
-        self._sweep_rows(chain, rows, Plan.of(self.method.moves, rows), self.history, count)
+        self._sweep_rows(chain, self.problem.sample.rows, self._whole_plan(), self.history, count)
+
+    def _whole_plan(self) -> Plan:
+        data = self.setting.data
+        return Plan.of(self.method.moves, data.shape[1], coarse_size(*data.shape))
 
     def _sweep_rows(self, chain: int, rows: int, plan: Plan, history: ClusterHistory, count: int) -> None:
         setting = self.setting._replace(data=np.ascontiguousarray(self.setting.data[:, :rows]))
         seating = self.seatings[chain]._replace(labels=self.seatings[chain].labels[:rows])
-        own = setting, seating, self.streams[chain], plan, Workspace.of(rows, len(setting.data), self.most_count)
+        coarse = self.problem.remember("coarse points", lambda: coarsened(self.setting.data))
+        own = setting, seating, self.streams[chain], plan, Workspace.of(setting.data, coarse, self.most_count)
         sweeps(*own, self.openings, self.components, history.tape(chain), history.ledger(chain), count)
 
     def _sweep_cost(self) -> tuple[int, float]:
         columns, rows = self.setting.data.shape
         clusters = sum(int(seating.clusters[0]) for seating in self.seatings) / len(self.seatings)
-        return 1, Plan.of(self.method.moves, rows).cost(rows, columns, clusters)
+        return 1, self._whole_plan().cost(rows, columns, clusters)
 
     def _components(self) -> tuple[Floats, Floats]:
         """Averaging p(K | t) over the sweeps is more precise than drawing from it."""

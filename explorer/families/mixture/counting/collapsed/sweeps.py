@@ -2,7 +2,8 @@
 
 1. Reseat rows one at a time, each given all the others (Neal 2000).
 2. Try splits and merges of whole clusters, by sequential allocation (Dahl and Newcomb 2022).
-3. If the plan has births, turn the partition into an anchored mixture, try births and deaths there, and reallocate.
+3. If the plan has births, turn the partition into an anchored mixture, bear, kill and reshape clusters there, and
+   reallocate.
 
 The Dirichlet process and the mixture of finite mixtures (Miller and Harrison 2018) share it. They differ only in the
 partition's prior, which is `log_v` and `offset` in the `Setting`.
@@ -11,12 +12,13 @@ partition's prior, which is `log_v` and `offset` in the `Setting`.
 import math
 
 from explorer.families.mixture.conditionals import update
-from explorer.families.mixture.counting.collapsed.anchored import Workspace, anchor, reallocate, weigh
-from explorer.families.mixture.counting.collapsed.births import births_and_deaths
+from explorer.families.mixture.counting.collapsed.anchored import Workspace, anchor, reallocate
 from explorer.families.mixture.counting.collapsed.plan import Plan
 from explorer.families.mixture.counting.collapsed.seating import Seating, Setting, reseat
 from explorer.families.mixture.counting.collapsed.split_merge import split_or_merge
+from explorer.families.mixture.counting.collapsed.unlabelled import move_unlabelled
 from explorer.families.mixture.counting.points import write_point
+from explorer.families.mixture.counting.summed import weigh
 from explorer.families.mixture.layout import COUNT, LOG_WEIGHT
 from explorer.numerics.history import Tape, record
 from explorer.numerics.jit import Floats, kernel, kernel_pasted, local
@@ -56,7 +58,7 @@ def sweeps(
             split_or_merge(setting, seating, stream, plan.split_budget, work.members)
         if plan.births:
             anchor(setting, seating, stream, work)
-            births_and_deaths(setting, seating, stream, work, plan.births)
+            move_unlabelled(setting, seating, stream, plan, work)
             reallocate(setting, seating, stream, work)
         count = seating.clusters[0]
         enter(ledger, step, count, 0, seating.labels)
@@ -66,4 +68,4 @@ def sweeps(
             for k in range(count + 1):
                 sizes[k] = seating.stats[k, COUNT]
             write_point(point, categorical(stream, components[count]), sizes, theta)
-            record(tape, step, point, weigh(setting, theta, work) + setting.model.log_jacobian, point[:0])
+            record(tape, step, point, weigh(setting.model, theta, work.exact) + setting.model.log_jacobian, point[:0])

@@ -1,14 +1,17 @@
 """An overfitted mixture at work. Warm-up evens out the ladder, and takes in a large sample by stages."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from explorer.core.result import Result
+from explorer.families.mixture.counting.coarse import REHEARSED, coarsened
 from explorer.families.mixture.counting.method import CountingRun
 from explorer.families.mixture.counting.overfitted.by_count import configurations
 from explorer.families.mixture.counting.overfitted.ladder import evened_ladder
 from explorer.families.mixture.counting.overfitted.sweeps import Moves, Tallies, sweeps
+from explorer.families.mixture.counting.summed import Summed
 from explorer.families.mixture.layout import SHARED, Model
 from explorer.families.mixture.likelihood import ALLOCATE, summarise
 from explorer.families.mixture.search import scatter
@@ -26,6 +29,8 @@ if TYPE_CHECKING:
 FIRST_ROWS, GROWTH = 500, 4
 #: Sweeps between tries to split or merge. Among many rows few succeed, once the groups have been found.
 REGROUP_OFTEN, REGROUP_SELDOM, MANY_ROWS = 2, 8, 2000
+#: Rehearsals cost about as much as this many passes over the rows. Apart from its points, each costs this many more.
+REHEARSING, TRY_POINTS = 8, 400
 #: If every component is occupied in this share of the draws, there are none to spare.
 CROWDED = 0.2
 FROZEN = 1e-4
@@ -67,8 +72,14 @@ class OverfittedRun(CountingRun):
     def _sweep(self, chain: int, count: int) -> None:
         method, data, history = self.method, self._first(self.rows), self.history
         every = REGROUP_OFTEN if self.rows <= MANY_ROWS else REGROUP_SELDOM
-        moves = Moves(float(method.repulsion_range * method.repulsive), every * method.split_merge)
-        setting = self.model, data, self._first(WATCHED_ROWS), self.concentrations, moves
+        coarse = Summed.of(
+            *self.problem.remember(f"coarse {self.rows}", lambda: coarsened(data)), self.model.components
+        )
+        rehearsals = coarse.size and math.ceil(REHEARSING * self.rows / (coarse.size + TRY_POINTS))
+        moves = Moves(
+            float(method.repulsion_range * method.repulsive), every * method.split_merge, REHEARSED, rehearsals
+        )
+        setting = self.model, data, self._first(WATCHED_ROWS), coarse, self.concentrations, moves
         own = self.replicas[chain], self.tallies[chain], self.streams[chain]
         room = np.empty((1, self.rows), np.int8), np.empty(data.size)
         sweeps(*setting, *own, *room, history.tape(chain), history.ledger(chain), count)

@@ -20,22 +20,25 @@ from explorer.families.mixture.counting.overfitted.budding import bud_or_fold
 from explorer.families.mixture.counting.overfitted.regrouping import split_or_merge
 from explorer.families.mixture.counting.overfitted.repulsion import update_repelled
 from explorer.families.mixture.counting.points import write_point
+from explorer.families.mixture.counting.summed import Summed
 from explorer.families.mixture.layout import COUNT, LOG_WEIGHT, SHARED, Model, stats_width, theta_width
 from explorer.families.mixture.likelihood import ALLOCATE, allocate_draws, summarise
 from explorer.numerics.acceptance import acceptance_probability
 from explorer.numerics.history import Tape, record
 from explorer.numerics.jit import Floats, any_integer, kernel, kernel_inline, local
 from explorer.numerics.ledger import Ledger, enter, is_kept
-from explorer.numerics.random import Stream
+from explorer.numerics.random import Stream, uniform
 from explorer.numerics.vector import exp, sort
 from explorer.samplers.swaps import Replicas, offer_swaps
 
 
 class Moves(NamedTuple):
-    """Either is 0 if it is not wanted."""
+    """Each is 0 if it is not wanted. A `rehearsed` share of the tries to bud or fold are `rehearsals` in a row."""
 
     repulsion_range: float
     regroup_every: int
+    rehearsed: float
+    rehearsals: int
 
 
 class Tallies(NamedTuple):
@@ -70,6 +73,7 @@ def sweeps(
     model: Model,
     data: Floats,
     watched: Floats,
+    coarse: Summed,
     concentrations: Floats,
     moves: Moves,
     replicas: Replicas,
@@ -82,7 +86,7 @@ def sweeps(
     count: int,
 ) -> None:
     """`concentrations` include the model's. `watched` are the first rows. `labels` and `room` are working space."""
-    components, rungs, (reach, regroup_every) = model.components, len(concentrations), moves
+    components, rungs, (reach, regroup_every, rehearsed, rehearsals) = model.components, len(concentrations), moves
     size = components * theta_width(model.columns)
     point, log_ratios = local(tape.points.shape[1] - 1), local(rungs - 1)
     weights, sizes = local(components), local(components)
@@ -112,7 +116,8 @@ def sweeps(
                     write_point(point, any_integer(0), sizes, theta)
                     record(tape, step, point, log_likelihood, point[:0])
             if regroup_every and model.form != SHARED and (tape.first + step) % 2 == 0:
-                bud_or_fold(stream, theta, stats, own, data, reach, log_likelihood)
+                tries = rehearsals if rehearsals and uniform(stream) < rehearsed else 0
+                bud_or_fold(stream, theta, stats, own, data, coarse, tries, reach, log_likelihood)
             if regroup_every and (tape.first + step + 1) % regroup_every == 0:
                 split_or_merge(stream, theta, stats, own, data, reach, labels, room)
             if rung:

@@ -10,6 +10,7 @@ from explorer.numerics.jit import Floats, Integers, kernel, kernel_inline, local
 from explorer.numerics.kd_tree import BOXED, HELD, LEAF, enter, search_leaves, square_between, tree_of
 from explorer.numerics.products import Finish, multiply_by_transpose
 from explorer.numerics.threads import for_each
+from explorer.numerics.vector import dot
 
 #: With more columns than its leaves hold, a tree pays only if its boxes rule out all but this share of the pairs.
 FEW_LEFT = 0.01
@@ -35,9 +36,13 @@ class Index:
         rows = (LEAF * leaves[:, None] + np.arange(LEAF)).ravel()
         return rows[rows < len(self.order)]
 
+    def probed(self, rows: int) -> Integers:
+        """Leaves from all over the cloud, with about so many rows."""
+        return np.arange(0, self.leaf_count, max(1, len(self.order) // rows))
+
     def probe(self, count: int, rows: int) -> Floats:
-        """The distances to `count` neighbours of about so many rows, from leaves all over the cloud."""
-        leaves = np.arange(0, self.leaf_count, max(1, len(self.order) // rows))
+        """The distances to `count` neighbours of the rows in the `probed` leaves."""
+        leaves = self.probed(rows)
         squares, places = _none_yet(len(self.rows_of(leaves)), count)
         self.fill(leaves, squares, places, 1, False)
         return np.sqrt(squares)
@@ -78,7 +83,7 @@ def index_of(points: Floats, groups: Integers | None = None, periods: Floats | N
     Parameters
     ----------
     points
-        (rows, columns), with the columns that vary most first if there are many: see `principal`.
+        (rows, columns), with the columns that vary most first if there are many: see `Axes`.
     groups
         Numbered from 0. Rows are neighbours only within a group, so each must have more rows than are sought.
     periods
@@ -87,19 +92,25 @@ def index_of(points: Floats, groups: Integers | None = None, periods: Floats | N
     groups = np.zeros(len(points), np.int64) if groups is None else groups
     if periods is not None:
         return WrappedIndex(points, groups, periods)
-    if points.shape[1] > HELD and _share_left(points, groups) > FEW_LEFT:
-        return ProductIndex(points, groups)
-    return TreeIndex(points, groups)
+    group = points[groups == 0] if points.shape[1] > HELD and groups.any() else points
+    return (TreeIndex if suits_tree(group, group) else ProductIndex)(points, groups)
 
 
-def principal(points: Floats, count: int | None = None) -> Floats:
-    """The points on their principal axes, the longest first. With all of them, distances are unchanged."""
-    some = points[:: 1 + len(points) // 2000]
-    some = some - (centre := some.mean(axis=0))
-    axes = np.linalg.eigh(some.T @ some)[1][:, ::-1][:, :count].copy()
-    turned = points @ axes
-    turned -= centre @ axes
-    return turned
+class Axes:
+    """A cloud's principal axes, the longest first, as some of its rows show them."""
+
+    def __init__(self, points: Floats) -> None:
+        self.points, some = points, points[:: 1 + len(points) // 2000]
+        self.centre = some.mean(axis=0)
+        some = some - self.centre
+        self.directions = np.linalg.eigh(some.T @ some)[1][:, ::-1]
+
+    def coordinates(self, count: int | None = None) -> Floats:
+        """The points on the first axes. On all of them distances are unchanged, and on fewer none grows."""
+        directions = self.directions[:, :count].copy()
+        turned = self.points @ directions
+        turned -= self.centre @ directions
+        return turned
 
 
 def squares_between(points: Floats, ones: Integers, others: Integers) -> Floats:
@@ -114,16 +125,17 @@ def _fill_squares(points: Floats, ones: Integers, others: Integers, squares: Flo
         squares[pair] = square_between(points[ones[pair]], points[others[pair]])
 
 
-def _share_left(points: Floats, groups: Integers) -> float:
-    """Of one group, roughly: the rows that seem, in the boxed columns, about as near to a row as its neighbours are."""
+def suits_tree(points: Floats, leading: Floats) -> bool:
+    """Whether few rows seem, in the first columns of `leading`, about as near to a row as its neighbours are."""
 
     def squares(rows: Floats) -> Floats:
         probes = rows[:: 1 + len(rows) // PROBES]
         return np.einsum("rc,rc->r", rows, rows) - 2 * probes @ rows.T + np.sum(probes**2, axis=1)[:, None]
 
-    group = points[groups == 0] if groups.any() else points
-    reach = np.partition(squares(group), second := min(2, len(group) - 1))[:, second, None]
-    return float(np.mean(squares(group[:, : BOXED - 1]) <= 2 * reach))
+    if points.shape[1] <= HELD:
+        return True
+    reach = np.partition(squares(points), second := min(2, len(points) - 1))[:, second, None]
+    return bool(np.mean(squares(leading[:, : BOXED - 1]) <= 2 * reach) <= FEW_LEFT)
 
 
 def _group_column(points: Floats, groups: Integers) -> Floats:
@@ -161,16 +173,26 @@ class Sieve(NamedTuple):
     unit: float
 
 
+@kernel
+def _narrow(sieve: Sieve, centre: Floats) -> None:
+    """Fill in `singles` and `lengths`."""
+    columns, per_unit, centred = len(centre), 1 / sieve.unit, local(len(centre))
+    for row in range(len(sieve.points)):
+        point, single = sieve.points[row], sieve.singles[row]
+        for c in range(columns):
+            single[c] = centred[c] = (point[c] - centre[c]) * per_unit
+        sieve.lengths[row] = dot(centred, centred) * (1 - (columns + 4) * 2.0**-23) - columns * 1e-36
+
+
 class ProductIndex(Index):
     """All pairs, by matrix products in single precision. Any pair that may be near enough is measured in full."""
 
     def __init__(self, points: Floats, groups: Integers) -> None:
         self.order = np.argsort(groups, kind="stable")
         points = np.ascontiguousarray(points[self.order] if groups.any() else points)
-        centred, columns = points - np.median(points[:: 1 + len(points) // 15], axis=0), points.shape[1]
-        centred /= (unit := float(np.ptp(centred)) or 1.0)
-        lengths = np.einsum("rc,rc->r", centred, centred) * (1 - (columns + 4) * 2.0**-23) - columns * 1e-36
-        self.sieve = Sieve(points, groups[self.order], centred.astype(np.float32), lengths, unit)
+        centre, unit = np.median(points[:: 1 + len(points) // 15], axis=0), float(np.ptp(points)) or 1.0
+        self.sieve = Sieve(points, groups[self.order], np.empty(points.shape, np.float32), np.empty(len(points)), unit)
+        _narrow(self.sieve, centre)
 
     def fill(self, leaves: Integers, squares: Floats, places: Integers, threads: int, in_turn: bool) -> None:
         """In turn, each product serves both rows of its pair, so rows need not look back at those before them."""

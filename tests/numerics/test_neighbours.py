@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 
 from explorer.numerics import neighbours
-from explorer.numerics.neighbours import ProductIndex, Search, TreeIndex, index_of, principal
+from explorer.numerics.neighbours import Axes, ProductIndex, Search, TreeIndex, index_of
 
 
 def awkward(rng):
@@ -50,5 +50,5 @@ def test_distances_wrap_round_in_the_columns_that_have_a_period():
 def test_principal_axes_keep_distances_and_come_longest_first():
     rng = np.random.default_rng(0)
     points = rng.standard_normal((50, 6)) @ rng.standard_normal((6, 6)) + 100
-    np.testing.assert_allclose(pdist(principal(points)), pdist(points))
-    assert (np.diff(principal(points).std(axis=0)) < 0).all()
+    np.testing.assert_allclose(pdist(Axes(points).coordinates()), pdist(points))
+    assert (np.diff(Axes(points).coordinates().std(axis=0)) < 0).all()

@@ -10,7 +10,7 @@ from explorer.datasets.phrases import counted
 from explorer.errors import InputError
 from explorer.numerics.jit import Floats, Integers
 from explorer.numerics.kd_tree import BOXED
-from explorer.numerics.neighbours import Index, Search, index_of, principal
+from explorer.numerics.neighbours import Axes, Index, Search, index_of, suits_tree
 
 FEWEST_ROWS, MOST_ROWS = 4, 1_000_000
 #: A column is taken to be rounded if this share of its values are repeats.
@@ -21,6 +21,8 @@ FEW_VALUES = 6
 TOO_MANY_EQUAL = 1.5
 #: Of a column's spread: differences below this come from floating-point arithmetic.
 DUST = 1e-11
+#: The principal axes in a sketch.
+SKETCHED = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,8 @@ class Cloud:
         For each row that was given, its place among the points. Copies share one.
     blur
         The root mean square of what rounding adds to the difference between two points.
+    sketch
+        If the points are too wide for a tree, their first principal coordinates, which bound distances from below.
     """
 
     points: Floats
@@ -46,6 +50,7 @@ class Cloud:
     blur: float
     notes: tuple[str, ...]
     periods: Floats | None = None
+    sketch: Floats | None = None
 
     @property
     def rows(self) -> int:
@@ -67,9 +72,8 @@ class Cloud:
         """`originals` gives each point's own place, or that of the one which it repeats."""
         kept, places = np.unique(originals, return_inverse=True)
         notes = (*self.notes, f"Left out {counted(self.rows - len(kept), kind)} of {self.rows:,}.")
-        left = replace(
-            self, points=self.points[kept], shown=self.shown[kept], place_of=places[self.place_of], notes=notes
-        )
+        by_row = {name: rows[kept] for name in ("points", "shown", "sketch") if (rows := vars(self)[name]) is not None}
+        left = replace(self, place_of=places[self.place_of], notes=notes, **by_row)
         left.check()
         return left
 
@@ -82,10 +86,15 @@ class Cloud:
 
 
 def cloud_of(
-    values: Floats, shown: Floats, labels: tuple[str, str], notes: list[str], periods: Floats | None = None
+    values: Floats, shown: Floats | None, labels: tuple[str, str], notes: list[str], periods: Floats | None = None
 ) -> Cloud:
-    """Leave out copies of rows. If neighbours feel a grid, spread the values over the cells that they stand for."""
-    cloud = Cloud(values, shown, labels, np.arange(len(values)), 0.0, tuple(notes), periods)
+    """Leave out copies of rows. If neighbours feel a grid, spread the values over the cells that they stand for.
+
+    By default the first two principal axes are `shown`.
+    """
+    cloud = Cloud(
+        values, values[:, :2] if shown is None else shown, labels, np.arange(len(values)), 0.0, tuple(notes), periods
+    )
     if (steps := rounding_steps(values)) is not None:
         originals, equal, adjacent = _coincidences(values, steps)
         if equal > TOO_MANY_EQUAL * adjacent:
@@ -98,8 +107,22 @@ def cloud_of(
     cloud.check()
     if periods is not None:
         return replace(cloud, points=np.where(periods > 0, (cloud.points + 2) % 1, cloud.points))
-    wide = BOXED <= cloud.columns < cloud.rows / 2
-    return replace(cloud, points=(principal if wide else np.ascontiguousarray)(cloud.points))
+    return _arranged(cloud, shown is None)
+
+
+def _arranged(cloud: Cloud, show_axes: bool) -> Cloud:
+    """A tree bounds only the first columns, so many columns are turned to their principal axes if that helps it."""
+    points, sketch = cloud.points, None
+    if not (wide := BOXED <= cloud.columns < cloud.rows / 2) and not show_axes:
+        return replace(cloud, points=np.ascontiguousarray(points))
+    axes = Axes(points)
+    leading = axes.coordinates(SKETCHED if wide else 2)
+    if wide and suits_tree(points, leading):
+        points = leading if cloud.columns <= SKETCHED else axes.coordinates()
+    elif wide and cloud.columns > 2 * SKETCHED:
+        sketch = leading
+    shown = leading[:, :2].copy() if show_axes else cloud.shown
+    return replace(cloud, points=np.ascontiguousarray(points), shown=shown, sketch=sketch)
 
 
 def rounding_steps(values: Floats) -> Floats | None:

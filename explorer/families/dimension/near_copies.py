@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from explorer.families.dimension.cloud import Cloud
 from explorer.families.dimension.ratios import SURELY, spacings
 from explorer.numerics.jit import Floats, Integers
-from explorer.numerics.neighbours import squares_between
+from explorer.numerics.neighbours import ProductIndex, squares_between
 
 #: Each row is judged by so many neighbours, of which up to half may be its copies.
 NEIGHBOURS = 20
@@ -29,7 +29,7 @@ def without_near_copies(cloud: Cloud) -> Cloud:
     count = min(NEIGHBOURS, cloud.rows - 1)
     # Even on a curve, the closest two rows' leap is seldom ten times the number of rows.
     spared = cloud.rows > PROBED and _closest_leap(cloud) < 10 * cloud.rows
-    if spared and not _has_copies(cloud.index.probe(count, PROBED)):
+    if spared and (_has_no_leaps(cloud) or not _has_copies(cloud.index.probe(count, PROBED))):
         return cloud
     distances, nearest = cloud.search(count).found()
     if not _has_copies(distances):
@@ -76,6 +76,20 @@ def _has_copies(distances: Floats) -> bool:
     by_chance = 3 * UNLIKELY * len(distances)
     too_many = _suspect(distances).any(axis=1).sum() > 3 + by_chance + SURELY * math.sqrt(3 * by_chance)
     return bool(too_many or _suspect(distances, UNLIKELY / len(distances)).any())
+
+
+def _has_no_leaps(cloud: Cloud) -> bool:
+    """Whether the sketch alone shows that no probed row has a notable leap, as is usual in many dimensions.
+
+    No leap exceeds the distance to the furthest of enough other rows, over that to the nearest of all.
+    """
+    if cloud.sketch is None:
+        return False
+    index = ProductIndex(cloud.sketch, np.zeros(cloud.rows, np.int64))
+    nearest, rows = index.probe(1, PROBED)[:, 0], index.rows_of(index.probed(PROBED))
+    others = (rows[:, None] + np.arange(1, NEIGHBOURS // 2 + 2)) % cloud.rows
+    squares = squares_between(cloud.points, np.repeat(rows, others.shape[1]), others.ravel()).reshape(others.shape)
+    return bool((np.sqrt(squares.max(axis=1)) < NOTABLE_LEAP * nearest).all())
 
 
 def _closest_leap(cloud: Cloud) -> float:

@@ -14,7 +14,6 @@ from explorer.families.columns import ColumnReader
 from explorer.families.dimension.cloud import MOST_ROWS, REPEATS, Cloud, cloud_of
 from explorer.families.dimension.near_copies import without_near_copies
 from explorer.numerics.jit import Floats, Integers
-from explorer.numerics.neighbours import principal
 
 #: Columns whose spreads differ by less than this factor are taken to share a unit.
 ALIKE = 2.0
@@ -59,10 +58,10 @@ def _read(table: Table, columns: Sequence[str] | None, units: str) -> Reading:
     offered, notes = (list(columns), []) if columns else table.default_columns()
     reasons = {} if columns else {name: _OneColumn(table.only([name]), (), ()).why_skipped(name) for name in offered}
     skipped = {name: why for name, why in reasons.items() if why}
-    selection = table.select([name for name in offered if name not in skipped] or offered)
-    skipped = {name: why for name, why in skipped.items() if name not in selection.columns}
-    values = np.array(selection.values, order="F")  # the work is column by column
-    given = dict(zip(selection.columns, values.T, strict=True))
+    chosen, complete, on_gaps = _complete(table, [name for name in offered if name not in skipped] or offered)
+    skipped = {name: why for name, why in skipped.items() if name not in chosen}
+    values = _by_column(table, chosen, complete)
+    given = dict(zip(chosen, values.T, strict=True))
     vast = [name for name, column in given.items() if _spans_magnitudes(column)]
     logged = [name for name in vast if units != "keep" and _bears_logarithms(given[name])]
     for name, column in given.items():
@@ -78,25 +77,37 @@ def _read(table: Table, columns: Sequence[str] | None, units: str) -> Reading:
     varies = high / sizes - low / sizes > FLAT
     if not varies.any():
         raise InputError(f"Every complete row of {table.name} is the same, so there are no distances to compare.")
-    skipped |= {name: "the same in every row" for name, each in zip(selection.columns, varies, strict=True) if not each}
+    skipped |= {name: "the same in every row" for name, each in zip(chosen, varies, strict=True) if not each}
     if skipped:
         listed = (f"{quoted(name)} ({why})" for name, why in skipped.items())
         notes.append(f"Left out {counted(len(skipped), 'column')}: {first_few(listed, len(skipped))}.")
-    names = tuple(name for name in selection.columns if name not in skipped)
+    names = tuple(name for name in chosen if name not in skipped)
     values, sizes = values if varies.all() else values[:, varies], sizes[varies]
     values -= np.median(values[:: 1 + len(values) // 1000], axis=0)
     stated = set(map({name: unit for name, unit in table.units.items() if name not in logged}.get, names))
     factors, said = _factors(names, stated, values, sizes, units)
     values *= factors
     if len(names) == 2:
-        shown, labels = selection.values[:, varies], (table.label(names[0]), table.label(names[1]))
+        shown, labels = _by_column(table, names, complete), (table.label(names[0]), table.label(names[1]))
     elif len(names) == 1:
-        shown, labels = np.c_[selection.values[:, varies], np.arange(len(values)) + 1], (table.label(names[0]), "row")
+        shown = np.c_[_by_column(table, names, complete), np.arange(len(values)) + 1]
+        labels = table.label(names[0]), "row"
     else:
-        shown, labels = principal(values, 2), ("first principal axis", "second principal axis")
-    cloud = without_near_copies(cloud_of(values, shown, labels, [*notes, *selection.notes, *said]))
-    lines = table.lines[~np.isin(table.lines, selection.left_out.lines)]
-    return Reading(cloud, names, lines, tuple(name for name in vast if name not in logged))
+        shown, labels = None, ("first principal axis", "second principal axis")
+    cloud = without_near_copies(cloud_of(values, shown, labels, [*notes, *on_gaps, *said]))
+    return Reading(cloud, names, table.lines[complete], tuple(name for name in vast if name not in logged))
+
+
+def _complete(table: Table, names: Sequence[str]) -> tuple[tuple[str, ...], np.ndarray | slice, tuple[str, ...]]:
+    """The columns as the table spells them, the rows that have a value in each, and notes on the others."""
+    selection = table.select(names)
+    rows = ~np.isin(table.lines, selection.left_out.lines) if selection.left_out else slice(None)
+    return selection.columns, rows, selection.notes
+
+
+def _by_column(table: Table, names: Sequence[str], rows: np.ndarray | slice) -> Floats:
+    """(rows, columns), with each column contiguous, since that is how the work goes."""
+    return np.array([table.raw(name)[rows] for name in names]).T
 
 
 class _OneColumn(ColumnReader):
@@ -104,7 +115,7 @@ class _OneColumn(ColumnReader):
         """A column with a stray cell stays, for `select` to report."""
         if self.table.problem(name):
             return ""
-        if np.isnan(values := self.table[name]).mean() > 0.5:
+        if 2 * np.count_nonzero(np.isnan(values := self.table[name])) > len(values):
             return "mostly empty"
         if (values[:LOOKED_AT] % 1 > 0).any():
             return ""

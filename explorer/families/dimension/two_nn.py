@@ -158,7 +158,8 @@ class TwoNNRun(Run):
         scale = self.scales[len(self.by_scale)]
         self.search = self.search or self._search_of(self.problem.cloud, scale)
         taken = min(most, math.ceil(self.search.leaves_left / (each := self._leaves_per_step(scale))))
-        self.search.advance(taken * each, self.threads)
+        small = self.problem.cloud.points.size <= SMALL_CLOUD  # handing work to a thread would take as long
+        self.search.advance(taken * each, 1 if small else self.threads)
         if not self.search.leaves_left:
             distances, self.search = self.search.found()[0], None
             self.by_scale.append(Ratios.of(distances, scale))

@@ -124,6 +124,16 @@ def test_a_few_near_copies_stand_out_in_many_dimensions():
     assert_same(fit(np.r_[points, points[:3].round(2)]), fit(points), "3 almost duplicate rows")
 
 
+@pytest.mark.parametrize("copied", [0, 200])
+def test_near_copies_are_found_in_a_table_too_wide_for_a_tree(copied):
+    """They are too loose for the closest pair alone to give them away."""
+    rng = np.random.default_rng(0)
+    points = rng.standard_normal((1800, 120))
+    rows = rng.permutation(np.r_[points, points[:copied] + 0.02 * rng.standard_normal((copied, 120))])
+    cloud = ex.IntrinsicDimension(data=rows).cloud
+    assert cloud.sketch is not None and cloud.rows == 1800
+
+
 def test_a_curve_through_a_cloud_is_not_taken_for_copies():
     points = ex.IntrinsicDimension(manifold="line-and-cloud", sample_size=2000).cloud.points
     assert ex.IntrinsicDimension(data=points).cloud.rows == 2000

@@ -30,7 +30,7 @@ FIRST_ROWS, GROWTH = 500, 4
 #: Sweeps between tries to split or merge. Among many rows few succeed, once the groups have been found.
 REGROUP_OFTEN, REGROUP_SELDOM, MANY_ROWS = 2, 8, 2000
 #: Rehearsals cost about as much as this many passes over the rows. Apart from its points, each costs this many more.
-REHEARSING, TRY_POINTS = 8, 400
+REHEARSING, TRY_POINTS = 2, 400
 #: If every component is occupied in this share of the draws, there are none to spare.
 CROWDED = 0.2
 FROZEN = 1e-4
@@ -72,9 +72,8 @@ class OverfittedRun(CountingRun):
     def _sweep(self, chain: int, count: int) -> None:
         method, data, history = self.method, self._first(self.rows), self.history
         every = REGROUP_OFTEN if self.rows <= MANY_ROWS else REGROUP_SELDOM
-        coarse = Summed.of(
-            *self.problem.remember(f"coarse {self.rows}", lambda: coarsened(data)), self.model.components
-        )
+        points, counts = self.problem.remember(f"coarse points of {self.rows}", lambda: coarsened(data))
+        coarse = Summed.of(points, counts, self.model.components)
         rehearsals = coarse.size and math.ceil(REHEARSING * self.rows / (coarse.size + TRY_POINTS))
         moves = Moves(
             float(method.repulsion_range * method.repulsive), every * method.split_merge, REHEARSED, rehearsals

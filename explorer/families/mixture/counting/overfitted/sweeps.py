@@ -115,7 +115,7 @@ def sweeps(
                 if is_kept(tape, step):
                     write_point(point, any_integer(0), sizes, theta)
                     record(tape, step, point, log_likelihood, point[:0])
-            if regroup_every and model.form != SHARED and (tape.first + step) % 2 == 0:
+            if regroup_every and model.form != SHARED and (rehearsals or (tape.first + step) % 2 == 0):
                 tries = rehearsals if rehearsals and uniform(stream) < rehearsed else 0
                 bud_or_fold(stream, theta, stats, own, data, coarse, tries, reach, log_likelihood)
             if regroup_every and (tape.first + step + 1) % regroup_every == 0:

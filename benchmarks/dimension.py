@@ -135,15 +135,21 @@ HOT_KERNELS = (
         partial(search_per_row, ProductIndex, (5000, 300, 300)),
         {"single multiply-add": 2500 * 300},
     ),
-    # A row must at least be measured against its own leaf of 64, at a difference and a product for each column.
+    # The boxes of 2.9 leaves of 64 lie within a row's second neighbour. Each column takes a difference and a product.
     HotKernel(
         "Neighbours by a tree",
         "row of 3 dimensions in 10",
         partial(search_per_row, TreeIndex, (100_000, 3, 10)),
-        {"multiply-add": 2 * 64 * 10},
+        {"multiply-add": 2.9 * 2 * 64 * 10, "unpredictable branch": 2.9},
     ),
-    # A row weighs two classes and draws one, and then draws a bond to each of its three neighbours.
-    HotKernel("Hidalgo's sweep", "row", lambda: per_sweep(our_hidalgo()), {"log": 2, "exp": 1, "uniform": 4}),
+    # A row weighs two classes and draws one, and then draws a bond to each of its three neighbours. Each link counts
+    # at both ends, each row in its cluster's size and sum, and three links in four need a search.
+    HotKernel(
+        "Hidalgo's sweep",
+        "row",
+        lambda: per_sweep(our_hidalgo()),
+        {"log": 2, "exp": 1, "uniform": 4, "scattered increment": 8, "dependent load": 2.25},
+    ),
 )
 
 

@@ -91,7 +91,15 @@ CONTESTS = [
     )
     for name in TASKS
 ]
-HOT_KERNELS = [HotKernel("Toggling ties, with two-stars", "proposal", proposal, {"uniform": 2, "multiply-add": 20})]
+# Each test waits for the last one's count of edges. A removal also looks up an edge, degrees and odds in turn.
+HOT_KERNELS = [
+    HotKernel(
+        "Toggling ties, with two-stars",
+        "proposal",
+        proposal,
+        {"uniform": 2, "multiply-add": 18, "dependent multiply-add": 2, "dependent load": 1.5},
+    )
+]
 
 
 def measure():

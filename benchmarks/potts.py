@@ -98,10 +98,19 @@ CONTESTS = [
     ),
     Contest("Potts", "Hidden 100² image, an effective draw", "ms", our_draw, {"bayesImageS": their_draw}),
 ]
-# Steps on whole numbers count as single multiply-adds. A label's weight takes 11, and a bond 6 with its random bits.
+# Steps on whole numbers count as single multiply-adds.
 HOT_KERNELS = [
-    HotKernel("Hidden Potts update, 4 labels", "pixel", hidden_update, {"single multiply-add": 4 * 11 + 14}),
-    HotKernel("Swendsen-Wang", "site", lambda: our_sweeps("swendsen-wang")[0], {"single multiply-add": 2 * 6 + 12}),
+    # A label's exponential takes 11, its neighbours and distance 6, and its part in the draw and the statistics 6.
+    # A pixel's votes take 14, and its random bits 8.
+    HotKernel("Hidden Potts update, 4 labels", "pixel", hidden_update, {"single multiply-add": 4 * 23 + 22}),
+    # A bond takes 6 with its random bits. Half the sites have one upwards, whose search waits for the last and takes
+    # two loads in a row. Every site then looks up its cluster's label.
+    HotKernel(
+        "Swendsen-Wang",
+        "site",
+        lambda: our_sweeps("swendsen-wang")[0],
+        {"single multiply-add": 2 * 6 + 12, "dependent load": 1, "scattered increment": 1},
+    ),
 ]
 
 

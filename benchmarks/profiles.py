@@ -62,12 +62,20 @@ def premiums_draws():
 SIDES = our_draws, {"PReMiuM": premiums_draws}
 CONTESTS = [draw_contest("Profile regression", "An effective draw, 1,000 rows", *SIDES)]
 #: About ten clusters each multiply five cells and divide by the outcome's odds. Outcomes take two more passes.
+#: A fifth of the rows move, which changes a tally and two cells for each covariate of two clusters.
 HOT_KERNELS = [
     HotKernel(
         "Profile regression's sweep",
         "row of 5 covariates",
         lambda: 1e9 * our_draws()[1] / ((WARMUP + SWEEPS) * 1000),
-        {"uniform": 1, "division": 14, "exp": 2, "multiply-add": 100},
+        {
+            "uniform": 1,
+            "division": 14,
+            "exp": 2,
+            "multiply-add": 100,
+            "scattered increment": 6,
+            "unpredictable branch": 0.4,
+        },
     )
 ]
 

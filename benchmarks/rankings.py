@@ -110,10 +110,10 @@ HOT_KERNELS = [
         "Mallows mixture, 5 clusters of 10 items",
         "assessor",
         mixture_sweep,
-        {"exp": 6, "division": 1, "uniform": 1, "multiply-add": 45},
+        {"exp": 6, "division": 1, "uniform": 1, "multiply-add": 45, "scattered increment": 10},
     ),
-    # The walk has 111 states over its 20 places.
-    HotKernel("Sum over 15 open ranks of 20", "block", block_sum, {"multiply-add": 4 * 111, "log": 1}),
+    # The walk has 111 states of five steps each, and each of its 20 places takes six to follow the gap.
+    HotKernel("Sum over 15 open ranks of 20", "block", block_sum, {"multiply-add": 5 * 111 + 6 * 20, "log": 1}),
 ]
 
 

@@ -127,7 +127,7 @@ class HidalgoRun(ChainRun):
         super()._advance(min(most, self.snapshots.points.shape[1] if fresh else self.snapshots.make_room()))
 
     def _sweep(self, chain: int, count: int) -> None:
-        bench, tapes = bench_for(len(self.graph.logs)), (self.history, self.snapshots)
+        bench, tapes = bench_for(self.model, self.graph), (self.history, self.snapshots)
         sweep(self.model, self.graph, self.chains[chain], bench, count, *(each.tape(chain) for each in tapes))
 
     def _swept(self) -> None:

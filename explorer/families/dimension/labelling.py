@@ -11,6 +11,8 @@ import numpy as np
 from scipy.special import comb, gammaln
 
 from explorer.numerics.acceptance import accept
+from explorer.numerics.bursts import fill_burst
+from explorer.numerics.forests import join
 from explorer.numerics.history import Tape, record
 from explorer.numerics.jit import (
     Floats,
@@ -57,17 +59,40 @@ class Chain(NamedTuple):
 
 
 class Bench(NamedTuple):
-    """Working space. `spans` has each large cluster's start among the `members`, its size and its label."""
+    """Working space.
 
-    reached: np.ndarray
-    members: Integers
-    spans: Integers
+    Attributes
+    ----------
+    growth
+        By a class's size, what one more row adds to its log weight, if its dimension is not summed out.
+    fields
+        (classes, rows): the rest of each row's log weight in each class.
+    draws, parents
+        Random bits for each link, and the forest of clusters.
+    sizes, sums, large
+        At each cluster's root, its rows and the sum of their log ratios. And the roots of the large ones.
+    """
+
+    growth: Floats
+    fields: Floats
+    draws: Stream
+    parents: np.ndarray
+    sizes: Integers
     sums: Floats
+    large: Integers
 
 
-def bench_for(rows: int) -> Bench:
-    most = math.isqrt(LARGE * rows) + 1
-    return Bench(np.empty(rows, bool), np.empty(rows + 1, np.int64), np.empty((most, 3), np.int64), np.empty(most))
+def bench_for(model: Model, graph: Graph) -> Bench:
+    rows = len(graph.logs)
+    return Bench(
+        growth=np.diff(model.by_size) - np.log(model.shape + np.arange(rows)),
+        fields=np.empty((model.classes, rows)),
+        draws=np.empty(max(rows, graph.nearest.size // 2 + 1), np.uint64),
+        parents=np.empty(rows, np.uint32),
+        sizes=np.empty(rows, np.int64),
+        sums=np.empty(rows),
+        large=np.empty(math.isqrt(LARGE * rows) + 1, np.int64),
+    )
 
 
 def graph_of(logs: Floats, nearest: Integers) -> Graph:
@@ -101,12 +126,12 @@ def _score(model: Model, size: int, total: float) -> float:
 
 @kernel_inline
 def _move(model: Model, stream: Stream, classes: tuple, gains: Floats, old: int, size: int, total: float) -> int:
-    """Draw a class for some rows of class `old`. `gains` holds what their links add to each, and is cleared."""
+    """Draw a class for a cluster of class `old`. `gains` is working space."""
     sizes, totals, scores, joined = classes
     without, top = _score(model, sizes[old] - size, totals[old] - total), -np.inf
     for k in range(model.classes):
         joined[k] = scores[k] if k == old else _score(model, sizes[k] + size, totals[k] + total)
-        gains[k] += joined[k] - (without if k == old else scores[k])
+        gains[k] = joined[k] - (without if k == old else scores[k])
         top = max(top, gains[k])
     running = 0.0
     for k in range(model.classes):
@@ -115,7 +140,6 @@ def _move(model: Model, stream: Stream, classes: tuple, gains: Floats, old: int,
     new, chosen = 0, uniform(stream) * running
     for k in range(model.classes):
         new += gains[k] <= chosen
-        gains[k] = 0.0
     if new != old:
         sizes[old], totals[old], scores[old] = sizes[old] - size, totals[old] - total, without
         sizes[new], totals[new], scores[new] = sizes[new] + size, totals[new] + total, joined[new]
@@ -141,64 +165,90 @@ def _tally(model: Model, graph: Graph, labels: np.ndarray, classes: tuple) -> fl
 
 
 @kernel_part
-def _relabel_rows(model: Model, graph: Graph, chain: Chain, classes: tuple, gains: Floats) -> None:
-    labels = chain.labels
+def _relabel_rows(model: Model, graph: Graph, chain: Chain, classes: tuple, bench: Bench) -> None:
+    """With dimensions drawn for the moment, each row in turn takes the class of highest log weight plus Gumbel noise.
+
+    All of that but the classes' sizes is worked out beforehand, in vector steps.
+    """
+    (sizes, totals, scores, _), labels, fields, logs = classes, chain.labels, bench.fields, graph.logs
+    for k in range(model.classes):
+        log_dimension = log_gamma(chain.stream, model.shape + sizes[k]) - math.log(model.rate + totals[k])
+        dimension, field, draws = math.exp(log_dimension), fields[k], bench.draws[: len(labels)]
+        fill_burst(chain.stream, draws)
+        for i in range(len(labels)):
+            field[i] = -log((np.int64(draws[i] >> np.uint64(12)) + 0.5) * 2.0**-52)
+        for i in range(len(labels)):
+            field[i] = log_dimension - dimension * logs[i] - log(field[i])
     for i in range(len(labels)):
-        for link in range(graph.starts[i], graph.starts[i + 1]):
-            gains[labels[graph.ends[link]]] += model.pull
-        labels[i] = _move(model, chain.stream, classes, gains, any_integer(labels[i]), any_integer(1), graph.logs[i])
+        for other in graph.nearest[i]:
+            fields[labels[other], i] += model.pull
+            fields[labels[i], other] += model.pull
+    for i in range(len(labels)):
+        old, new, top = any_integer(labels[i]), 0, -np.inf
+        for k in range(model.classes):
+            weight = fields[k, i] + bench.growth[np.uint64(sizes[k] - (k == old))]
+            new, top = k if weight > top else new, max(weight, top)
+        if new != old:
+            labels[i] = new
+            for k, sign in ((old, -1), (new, 1)):
+                sizes[k], totals[k] = sizes[k] + sign, totals[k] + sign * logs[i]
+                for link in range(graph.starts[i], graph.starts[i + 1]):
+                    fields[k, graph.ends[link]] += sign * model.pull
+    for k in range(model.classes):
+        scores[k] = _score(model, sizes[k], totals[k])
 
 
 @kernel_part
-def _relabel_clusters(model: Model, graph: Graph, chain: Chain, classes: tuple, gains: Floats, bench: Bench) -> int:
-    """Each cluster grows from its first row through bonds, drawn as it reaches them. Give the number of large ones."""
-    labels, (reached, members, spans, sums) = chain.labels, bench
-    bonding, end, large = 1 - math.exp(-model.pull), any_integer(0), 0
-    reached[:] = False
-    for first in range(len(labels)):
-        if reached[first]:
-            continue
-        reached[first], members[end] = True, first
-        old, start, done, total = any_integer(labels[first]), end, end, 0.0
-        end += 1
-        while done < end:
-            row = members[done]
-            done, total = done + 1, total + graph.logs[row]
-            for link in range(graph.starts[row], graph.starts[row + 1]):
-                other = graph.ends[link]
-                joins = (not reached[other]) & (labels[other] == old) & (uniform(chain.stream) < bonding)
-                members[end] = other
-                reached[other] |= joins
-                end += joins
-        new = _move(model, chain.stream, classes, gains, old, end - start, total)
-        for place in range(start, end if new != old else start):
-            labels[members[place]] = new
-        if (end - start) ** 2 * LARGE > len(labels):
-            spans[large, 0], spans[large, 1], spans[large, 2], sums[large] = start, end - start, new, total
-            large += 1
-    return large
+def _grow_clusters(model: Model, graph: Graph, chain: Chain, bench: Bench) -> None:
+    """Bond rows of one class along their links at random. Each row's parent is then the root of its cluster."""
+    labels, parents, (rows, links) = chain.labels, bench.parents, graph.nearest.shape
+    fill_burst(chain.stream, bench.draws[: rows * links // 2 + 1])
+    draws, threshold = bench.draws.view(np.uint32), np.uint32(-math.expm1(-model.pull) * (2**32 - 1))
+    for i in range(rows):
+        parents[i], bench.sizes[i], bench.sums[i] = i, 0, 0.0
+    for link in range(links):  # in this order, one join seldom waits for the last
+        for i in range(rows):
+            other = graph.nearest[i, link]
+            bonded = (labels[other] == labels[i]) & (draws[np.uint64(link * rows + i)] < threshold)
+            join(parents, i, i + bonded * (other - i))  # joining a row to itself is cheaper than a branch
+    for i in range(rows):
+        parents[i] = root = parents[parents[i]]
+        bench.sizes[root] += 1
+        bench.sums[root] += graph.logs[i]
+
+
+@kernel_part
+def _relabel_clusters(model: Model, chain: Chain, classes: tuple, bench: Bench) -> None:
+    labels, gains, large = chain.labels, local(model.classes), any_integer(0)
+    for root in range(len(labels)):
+        old, size, total = any_integer(labels[root]), bench.sizes[root], bench.sums[root]
+        if size:
+            labels[root] = _move(model, chain.stream, classes, gains, old, size, total)
+            if size**2 * LARGE > len(labels):
+                bench.large[large] = root
+                large += 1
+    _trade_clusters(model, chain, classes, bench, large)
+    for i in range(len(labels)):
+        labels[i] = labels[bench.parents[i]]
 
 
 @kernel_part
 def _trade_clusters(model: Model, chain: Chain, classes: tuple, bench: Bench, large: int) -> None:
     """The model keeps the classes near their sizes, so a large cluster can leave only as another takes its place."""
-    (sizes, totals, scores, _), (_, members, spans, sums) = classes, bench
+    (sizes, totals, scores, _), labels = classes, chain.labels
     for _trade in range(TRADES * large):
-        one, other = integer(chain.stream, large), integer(chain.stream, large)
-        a, b = spans[one, 2], spans[other, 2]
+        one, other = bench.large[integer(chain.stream, large)], bench.large[integer(chain.stream, large)]
+        a, b = labels[one], labels[other]
         if a == b:
             continue
-        size, total = spans[other, 1] - spans[one, 1], sums[other] - sums[one]
+        size, total = bench.sizes[other] - bench.sizes[one], bench.sums[other] - bench.sums[one]
         of_a, of_b = (
             _score(model, sizes[a] + size, totals[a] + total),
             _score(model, sizes[b] - size, totals[b] - total),
         )
         if accept(chain.stream, of_a + of_b - scores[a] - scores[b]):
-            sizes[a], totals[a], scores[a], spans[one, 2] = sizes[a] + size, totals[a] + total, of_a, b
-            sizes[b], totals[b], scores[b], spans[other, 2] = sizes[b] - size, totals[b] - total, of_b, a
-    for cluster in range(large):
-        for place in range(spans[cluster, 0], spans[cluster, 0] + spans[cluster, 1]):
-            chain.labels[members[place]] = spans[cluster, 2]
+            sizes[a], totals[a], scores[a], labels[one] = sizes[a] + size, totals[a] + total, of_a, b
+            sizes[b], totals[b], scores[b], labels[other] = sizes[b] - size, totals[b] - total, of_b, a
 
 
 @kernel
@@ -207,12 +257,12 @@ def sweep(model: Model, graph: Graph, chain: Chain, bench: Bench, count: int, ta
     number, labels = model.classes, chain.labels
     sizes, totals = local_integers(number), local(number)
     classes = sizes, totals, local(number), local(number)
-    gains, point = local(number), local(2 * number + len(graph.watched))
-    gains[:] = 0.0
+    point = local(2 * number + len(graph.watched))
     _tally(model, graph, labels, classes)
     for step in range(count):
-        _relabel_rows(model, graph, chain, classes, gains)
-        _trade_clusters(model, chain, classes, bench, _relabel_clusters(model, graph, chain, classes, gains, bench))
+        _relabel_rows(model, graph, chain, classes, bench)
+        _grow_clusters(model, graph, chain, bench)
+        _relabel_clusters(model, chain, classes, bench)
         weight, shares = _tally(model, graph, labels, classes), 0.0
         for k in range(number):
             point[k] = math.exp(log_gamma(chain.stream, model.shape + sizes[k])) / (model.rate + totals[k])

@@ -13,6 +13,7 @@ from explorer.datasets.rankings import Rankings, Ranks
 from explorer.families.mallows.distances import whole
 from explorer.families.mallows.state import OpenBlocks, no_ranks
 from explorer.numerics.jit import Floats, Integers, kernel, kernel_part, local, local_integers, local_matrix
+from explorer.numerics.packs import WIDTH, pack, repeated, unpack
 from explorer.numerics.vector import dot, exp, log
 
 #: Items. They must fit the bits of one word.
@@ -51,10 +52,10 @@ def summing_cost(blocks: OpenBlocks) -> float:
 @kernel_part
 def _walk(blocks: OpenBlocks, chosen: Integers, order: Ranks, theta: float, logs: Floats) -> None:
     """For each chosen block, the log of Σ exp(-theta × distance) over its matchings. The last is the largest."""
-    count, most_waiting, lanes = len(order), blocks.sizes[chosen[-1]] // 2, (len(chosen) + 7) // 8 * 8
+    count, most_waiting, lanes = len(order), blocks.sizes[chosen[-1]] // 2, -(-len(chosen) // WIDTH) * WIDTH
     items, ranks = local_integers(BATCH), local_integers(BATCH)
     leads, forced, widens, narrows, gaps = local(BATCH), local(BATCH), local(BATCH), local(BATCH), local(BATCH)
-    sums, fewer, step = local_matrix(most_waiting + 2, BATCH), local(BATCH), exp(-2 * theta)
+    sums, step = local_matrix(most_waiting + 2, BATCH), exp(-2 * theta)
     for j in range(lanes):
         block = chosen[min(j, len(chosen) - 1)]
         items[j], ranks[j], leads[j], forced[j] = blocks.items[block], blocks.ranks[block], 0.0, 0.0
@@ -68,15 +69,15 @@ def _walk(blocks: OpenBlocks, chosen: Integers, order: Ranks, theta: float, logs
             item, rank = 1.0 if items[j] & own else 0.0, 1.0 if ranks[j] & here else 0.0
             before, after = abs(leads[j]), abs(leads[j] + item - rank)
             widens[j], narrows[j] = 1.0 if after > before else item * rank, 1.0 if after < before else item * rank
-            leads[j], gaps[j], forced[j], fewer[j] = leads[j] + item - rank, after, forced[j] + after, 0.0
-        weight = 1.0
-        for waiting in range(min(place + 1, count - 1 - place, most_waiting) + 1):
-            now, more = sums[waiting], sums[waiting + 1]
-            for j in range(lanes):
-                widened = now[j] + widens[j] * (waiting + 1) * more[j]
-                now[j] = weight * (widened + narrows[j] * (fewer[j] + (waiting + gaps[j]) * widened))
-                fewer[j] = widened
-            weight *= step
+            leads[j], gaps[j], forced[j] = leads[j] + item - rank, after, forced[j] + after
+        for j in range(0, lanes, WIDTH):
+            widen, narrow, gap = pack(widens[j:]), pack(narrows[j:]), pack(gaps[j:])
+            now, fewer, weight = pack(sums[0, j:]), repeated(0.0), 1.0
+            for waiting in range(min(place + 1, count - 1 - place, most_waiting) + 1):
+                more, pairs = pack(sums[waiting + 1, j:]), repeated(float(waiting))
+                widened = now + widen * (pairs * more + more)
+                unpack(repeated(weight) * (widened + narrow * (fewer + (pairs + gap) * widened)), sums[waiting, j:])
+                now, fewer, weight = more, widened, weight * step
     for j in range(lanes):
         forced[j] = log(sums[0, j]) - theta * forced[j]
     for j in range(len(chosen)):

@@ -67,40 +67,44 @@ def _tabulate_odds(model: Model, graph: Graph) -> bool:
     return tame
 
 
+@kernel_inline
+def _odds(model: Model, theta: Floats, graph: Graph, tabulated: bool, i: int, j: int, present: Any) -> float:
+    """Of a tie between two nodes, given all other pairs."""
+    depth, odds_by = int(model.head[DEPTH]), graph.weights
+    if not tabulated:
+        return exp(min(gain(model, theta, graph, depth, model.head[PAIRED] > 0, i, j, present), _STEEPEST))
+    odds = odds_by[_DEGREE_ODDS, np.uint64(graph.degrees[np.uint64(i)] - present)]
+    odds *= odds_by[_DEGREE_ODDS, np.uint64(graph.degrees[np.uint64(j)] - present)]
+    return odds * odds_by[_PARTNER_ODDS, np.uint64(partners(graph, i, j))] if depth else odds
+
+
 @kernel_part
 def _toggle(model: Model, theta: Floats, graph: Graph, stream: Stream, tabulated: bool) -> None:
     """Half the proposals add a tie to any pair, and half remove one of the edges, which suits sparse graphs.
 
-    Masks make every choice, since the processor could never predict a branch.
+    The kind of a proposal is known early, so a branch on it costs little. Masks decide whether it is taken.
     """
-    size, count, odds_by = len(graph.degrees), graph.listed[0], graph.weights
-    depth, pairs, per_dyad = int(model.head[DEPTH]), model.head[PAIRED] > 0, 2 / (size * (size - 1))
+    size, count, edges = len(graph.degrees), graph.listed[0], graph.edges
+    per_dyad = 2 / (size * (size - 1))
     for _ in range(int(model.head[PROPOSALS])):
         bits, luck = word(stream), uniform(stream)
-        removing, place = np.int64(bits & np.uint64(1)), (np.int64(bits >> np.uint64(32)) * count) >> 32
-        i, j = _any_pair(bits, size)
-        listed, last = graph.edges[np.uint64(place)], graph.edges[np.uint64(max(count - 1, 0))]
-        edge = _either(removing & (count > 0), listed, (i << 32) | j)
-        i, j = ends_of(edge)
-        present = tied(graph, i, j)
-        if tabulated:
-            odds = odds_by[_DEGREE_ODDS, np.uint64(graph.degrees[np.uint64(i)] - present)]
-            odds *= odds_by[_DEGREE_ODDS, np.uint64(graph.degrees[np.uint64(j)] - present)]
-            odds *= odds_by[_PARTNER_ODDS, np.uint64(partners(graph, i, j))] if depth else 1.0
-        else:
-            odds = exp(min(gain(model, theta, graph, depth, pairs, i, j, present), _STEEPEST))
-        added = np.int64(luck * ((count + 1) * per_dyad) < odds) & ~removing & ~present
-        removed = np.int64(luck * odds < count * per_dyad) & removing
-        flip(graph, i, j, added - removed)
-        graph.edges[np.uint64(place)] = _either(removed, last, listed)
-        graph.edges[np.uint64(count)] = edge  # beyond the list, unless it was added
-        count += added - removed
+        if not bits & np.uint64(1):
+            i, j = _any_pair(bits, size)
+            present = tied(graph, i, j)
+            odds = _odds(model, theta, graph, tabulated, i, j, present)
+            added = np.int64(luck * ((count + 1) * per_dyad) < odds) & ~present
+            flip(graph, i, j, added)
+            edges[np.uint64(count)] = (i << 32) | j  # beyond the list, unless it was added
+            count += added
+        elif count:
+            place = np.uint64((np.int64(bits >> np.uint64(32)) * count) >> 32)
+            edge, last = edges[place], edges[np.uint64(count - 1)]
+            i, j = ends_of(edge)
+            removed = np.int64(luck * _odds(model, theta, graph, tabulated, i, j, np.int64(1)) < count * per_dyad)
+            flip(graph, i, j, -removed)
+            edges[place] = edge ^ ((edge ^ last) & -removed)
+            count -= removed
     graph.listed[0] = count
-
-
-@kernel_inline
-def _either(first: Any, one: int, other: int) -> int:
-    return (one & -first) | (other & (first - 1))
 
 
 @kernel_part

@@ -140,7 +140,8 @@ def sweep(model: Model, labels: Bytes, beta: float, whitener: Any, centres: Any,
             agreeing = np.int32(0)
             for j in range(count):
                 inside = label_in(here[j], own) != OUTSIDE
-                agreeing = np.int32(agreeing + (_like(votes[j], chosen[j]) if inside else 0))
-                here[j] = np.uint16((here[j] & (255 << other)) | _raised(chosen[j], own)) if inside else here[j]
+                agreeing = np.int32(agreeing + (_like(votes[j], chosen[j]) if inside else np.int32(0)))
+                changed = np.uint32(chosen[j] ^ label_in(here[j], own)) if inside else np.uint32(0)
+                here[j] ^= np.uint16(_raised(changed, own))
             statistic += int(agreeing)  # the second colour's sites meet every edge once
     return statistic

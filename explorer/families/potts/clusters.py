@@ -3,30 +3,33 @@
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from explorer.families.potts.layout import OUTSIDE, Bytes, Model, fill_bits
+from explorer.numerics.forests import join
 from explorer.numerics.jit import kernel_inline, kernel_part, local_words
 from explorer.numerics.random import Stream
 
 BLOCK = 1024
 _LEFT, _UP = 1, 2
+_EACH_BYTE, _GATHER = np.uint64(0x0101010101010101), np.uint64(0x0102040810204080)
 
 
 @kernel_inline
-def _root(parents: np.ndarray, site: np.uint32) -> np.uint32:
-    site = parents[parents[site]]  # nearly always enough, so the loop's branch is well predicted
-    while parents[site] != site:
-        parents[site] = parents[parents[site]]
-        site = parents[site]
-    return site
+def _as_bits(bonds: Stream, kind: int) -> np.uint64:
+    """A bit for each of the first 64 sites that has this kind of bond. `bonds` has eight sites in a word."""
+    bits = np.uint64(0)
+    for word in range(8):
+        ones = (bonds[word] // np.uint64(kind)) & _EACH_BYTE
+        bits |= ((ones * _GATHER) >> np.uint64(56)) << np.uint64(8 * word)
+    return bits
 
 
 @kernel_part
 def sweep(model: Model, labels: Bytes, parents: np.ndarray, beta: float, stream: Stream) -> None:
-    """`parents` is working space: a forest in which no site's parent comes after it."""
-    space = local_words(BLOCK + BLOCK // 2 + BLOCK // 8 + 1)
-    bits, joins = space[:BLOCK].view(np.uint32), space[BLOCK:].view(np.uint32)
-    bonds = space[BLOCK + BLOCK // 2 + 1 :].view(np.uint8)
+    """`parents` is working space: a forest of the clusters."""
+    space, packed = local_words(BLOCK), local_words(BLOCK // 8)
+    bits, bonds = space.view(np.uint32), packed.view(np.uint8)
     stride, end = model.stride, len(labels) - model.stride
     threshold, run = np.uint32(-math.expm1(-beta) * (2**32 - 1)), np.uint32(0)
     for first in range(stride + 1, end, BLOCK):
@@ -37,16 +40,19 @@ def sweep(model: Model, labels: Bytes, parents: np.ndarray, beta: float, stream:
             inside = here[j] != OUTSIDE
             across = inside & (here[j] == left[j]) & (bits[j] < threshold)
             bonds[j] = _LEFT * across + _UP * (inside & (here[j] == up[j]) & (later[j] < threshold))
-        # Runs along a row need no search. Bonds between rows are listed first, since a branch on each is a coin toss.
-        own, found = parents[first:], np.uint64(0)
-        for j in range(count):
-            run = max(run, np.uint32((first + j) * (1 - (bonds[j] & _LEFT))))
-            own[j], joins[found] = run, first + j
-            found += np.uint64(bonds[j] >> 1)
-        for j in range(np.int64(found)):
-            start, above = parents[joins[j]], parents[np.uint32(joins[j] - stride)]
-            a, b = _root(parents, start), _root(parents, above)
-            parents[max(a, b)] = parents[start] = parents[above] = min(a, b)
+        bonds[count:] = 0
+        # A site's first parent is the start of its run along the row, so only bonds between rows need a search.
+        for done in range(0, count, 64):
+            site, size, own = first + done, min(64, count - done), parents[first + done :]
+            starts, upward = ~_as_bits(packed[done // 8 :], _LEFT), _as_bits(packed[done // 8 :], _UP)
+            for j in range(size):
+                earlier = starts << np.uint64(63 - j)
+                own[j] = np.uint32(site + j - np.int64(leading_zeros(earlier))) if earlier else run
+            run = own[size - 1]
+            while upward:
+                below = site + np.int64(trailing_zeros(upward))
+                upward &= upward - np.uint64(1)
+                join(parents, below, below - stride)
     for first in range(stride + 1, end, BLOCK):
         count = min(BLOCK, end - first)
         here, own = labels[first:], parents[first:]

@@ -52,6 +52,11 @@ def _scale(tally: Floats, first: int) -> float:
 
 @kernel_part
 def refresh(model: Model, bench: Bench, slot: int, concentration: float) -> None:
+    refresh_inlined(model, bench, slot, concentration)
+
+
+@kernel_inline  # for loops over rows, where handing over the arguments would cost a fifth as much again
+def refresh_inlined(model: Model, bench: Bench, slot: int, concentration: float) -> None:
     """Bring a slot's two tables up to date. With the second, a member need not leave its cluster to be weighed."""
     tally, uses = bench.tallies[slot], bench.uses[slot]
     outside, inside = bench.tables[0, :, slot], bench.tables[1, :, slot]
@@ -59,12 +64,12 @@ def refresh(model: Model, bench: Bench, slot: int, concentration: float) -> None
     outside[SIZE], inside[SIZE] = size if size else concentration, size - 1 if size > 1 else concentration
     outside[POWER], inside[POWER] = -SHAPE - (size + 1) / 2, SHAPE + (size - 1) / 2
     for j in range(discrete):
-        first, gap = model.firsts[j], model.firsts[j + 1] - 1
-        total = size - tally[gap] + gap - first
-        share, own_share = 1 / total, 1 / (total - 1)
+        first, gap = np.uint64(model.firsts[j]), np.uint64(model.firsts[j + 1] - 1)
+        total = size - tally[gap] + (gap - first)
+        share, own_share = (1 / total, 1 / (total - 1)) if uses[j] else (0.0, 0.0)
         for cell in range(first, gap):
-            outside[cell] = (tally[cell] + 1) * share * model.rarity[cell] if uses[j] else 1.0
-            inside[cell] = tally[cell] * own_share * model.rarity[cell] if uses[j] else 1.0
+            outside[cell] = (tally[cell] + 1) * share * model.rarity[cell] + (not uses[j])
+            inside[cell] = tally[cell] * own_share * model.rarity[cell] + (not uses[j])
         outside[gap] = inside[gap] = 1.0
     for j in range(model.values.shape[1]):
         first = model.firsts[-1] + SPAN * j

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from explorer.families.profile.covariates import enter, log_marginal, needs_logs, refresh, weigh
+from explorer.families.profile.covariates import enter, log_marginal, needs_logs, refresh, refresh_inlined, weigh
 from explorer.families.profile.model import (
     AGAINST_NO,
     AGAINST_YES,
@@ -100,16 +100,20 @@ def allocate(model: Model, chain: Chain, bench: Bench) -> bool:
             for k in range(padded):
                 weights[k] *= exp(logs[k] - top)
         for k in range(choices):
-            total = weights[k] = total + weights[k]
-        mark, chosen = uniform(chain.stream) * total, 0
+            total += weights[k]
+        mark, chosen = uniform(chain.stream) * total - weights[own], 0
+        if not mark >= 0:  # most rows stay, so that is asked first
+            continue
+        weights[own] = 0.0
         for k in range(choices - 1):
-            chosen += weights[k] <= mark
-        if chosen == own:
+            mark -= weights[k]
+            chosen += mark >= 0
+        if chosen == own:  # by rounding
             continue
         chain.labels[row] = chosen
         for slot, sign in ((own, -1.0), (chosen, 1.0)):
             enter(model, bench.tallies[slot], row, sign)
-            refresh(model, bench, slot, concentration)
+            refresh_inlined(model, bench, slot, concentration)
         if alone:
             _close(model, chain, bench, own)
         elif chosen == count:
@@ -148,7 +152,7 @@ def _deal(model: Model, chain: Chain, bench: Bench, rows: Integers, splitting: n
         bench.moving[1 + side, sizes[side]] = row
         sizes[side] += 1
         enter(model, bench.tallies[spare + side], row, 1.0)
-        refresh(model, bench, spare + side, 1.0)
+        refresh_inlined(model, bench, spare + side, 1.0)
         # A rough level will do as a guide.
         sums[side, 0] += model.known[row]
         sums[side, 1] += model.outcome[row] - (0.0 if model.binary else model.known[row] * bench.offsets[row])

@@ -19,8 +19,8 @@ from explorer.samplers.population import PriorSearch
 from explorer.samplers.proposals import Proposals, fitted
 from explorer.samplers.scouts import OVERRULING, Scouts, outlying
 
-#: The first live points are too few for scouts to set out from, so more are drawn.
-QUICK_STARTS = 8192
+#: The first live points are too few for scouts to set out from, so this many times more are drawn.
+QUICK_STARTS = 8
 #: Probes for each of those draws.
 SLOW_PROBES, QUICK_PROBES = 1, 2
 #: Draws around the summits, for each live point.
@@ -71,7 +71,7 @@ class ScoutedNestedRun(NestedRun):
         return repair if moved or not repair.uneven else None
 
     def _prior_draws(self) -> Floats:
-        more = PriorSearch(self.target, QUICK_STARTS if self._quick else self.size)
+        more = PriorSearch(self.target, self.size * (QUICK_STARTS if self._quick else 1))
         more.step(more.wanted)
         return np.concatenate([self.search.states, more.states])
 

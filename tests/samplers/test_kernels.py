@@ -139,6 +139,13 @@ def test_tracing_changes_nothing_and_its_terms_give_each_decision(kernel):
     np.testing.assert_array_equal(watched.walkers[0].state, plain.walkers[0].state)
 
 
+def test_multiple_try_skips_references_once_it_must_refuse_and_still_reports_its_acceptance():
+    stepper, count = standard(ex.MultipleTry(step_size=1.2), 8), 40_000
+    moved = np.diff(stepper.advance(0, count)[:, 0]) != 0
+    assert 5 < stepper.terrains.target.calls / count < 8
+    assert_mean(moved[None], stepper.walkers[0].tallies[0, ACCEPTANCE] / count)
+
+
 def test_a_mixture_follows_its_weights_and_a_composition_its_order():
     walk, pair = ex.GaussianWalk(step_size=1e-3), ex.Composition(ex.GaussianWalk(step_size=100.0), ex.Lifted())
     stepper = standard(ex.MixedKernel(walk, pair, ex.Lifted(), weights=[1, 2, 5]))

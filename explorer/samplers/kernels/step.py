@@ -89,10 +89,18 @@ def decide(
     chain: Chain, tuning: Tuning, proposal: Floats, target: float, auxiliary: float, jacobian: float
 ) -> tuple[bool, float]:
     """The one rule, from the three terms of log r. Gives the decision and its probability, and moves nothing."""
+    return decide_by(uniform(chain.terrain.lane.stream), chain, tuning, proposal, target, auxiliary, jacobian)
+
+
+@kernel_pasted
+def decide_by(
+    drawn: float, chain: Chain, tuning: Tuning, proposal: Floats, target: float, auxiliary: float, jacobian: float
+) -> tuple[bool, float]:
+    """For a step that has drawn its uniform beforehand."""
     if not usually(tuning.faults == 0):
         auxiliary = 0.0 if tuning.faults & NO_AUXILIARY else auxiliary
         jacobian = 0.0 if tuning.faults & NO_JACOBIAN else jacobian
-    probability, drawn = chance(tuning, target + auxiliary + jacobian), uniform(chain.terrain.lane.stream)
+    probability = chance(tuning, target + auxiliary + jacobian)
     accepted = drawn < probability or (tuning.faults & NO_CORRECTION != 0 and math.isfinite(target + auxiliary))
     if not usually(len(chain.trace) == 0):
         note_decision(chain.trace, proposal, target, auxiliary, jacobian, probability, drawn, accepted)

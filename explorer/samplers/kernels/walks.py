@@ -21,6 +21,7 @@ from explorer.samplers.kernels.step import (
     Tuning,
     chance,
     decide,
+    decide_by,
     displace,
     move_to,
     note,
@@ -186,19 +187,25 @@ def _multiple(chain: Chain, tuning: Tuning) -> float:
     """A try is chosen in proportion to the target, so the chance of that choice is the auxiliary term."""
     x, here, tries = position(chain), chain.state[0], int(tuning.options[0])
     u, point, y = local(len(x)), local(len(x)), local(len(x))
-    forward, chosen = -np.inf, -np.inf
+    forward, chosen, stream = -np.inf, -np.inf, chain.terrain.lane.stream
     copy(x, y)
     for _ in range(tries):
         found = try_a_step(chain, x, tuning.step_size, u, point, TRY, 0)
         forward = log_add(forward, found)
-        if uniform(chain.terrain.lane.stream) < math.exp(found - forward):
+        if uniform(stream) < math.exp(found - forward):
             chosen = found
             copy(point, y)
-    backward = here
-    for _ in range(tries - 1 if chosen > -np.inf else 0):
+    backward, drawn, hope = here, uniform(stream), 1.0
+    for left in range(tries - 1 if chosen > -np.inf else 0, 0, -1):
+        # Each reference can only lower the ratio, so a refusal is often sure before the last. A trace shows them all.
+        hope = chance(tuning, forward - backward) if len(chain.trace) == 0 and tuning.faults == 0 else 1.0
+        if drawn >= hope:
+            for _ in range(left):  # so that the stream goes on as it would have
+                fill_normal(stream, u)
+            return 0.0
         backward = log_add(backward, try_a_step(chain, y, tuning.step_size, u, point, REFERENCE, 1))
     auxiliary = (here - backward) - (chosen - forward) if chosen > -np.inf else 0.0
-    accepted, probability = decide(chain, tuning, y, chosen - here, auxiliary, 0.0)
+    accepted, probability = decide_by(drawn, chain, tuning, y, chosen - here, auxiliary, 0.0)
     if accepted:
         move_to(chain, y, chosen)
-    return probability
+    return probability / hope  # given that it got this far

@@ -67,9 +67,10 @@ def metered():
     def timed(*arguments):
         if not outermost.acquire(blocking=False):
             return with_helpers(*arguments)
-        wall, cpu = clock(), time.process_time()
+        clocked, wall, cpu = clock(), time.perf_counter(), time.process_time()
         with_helpers(*arguments)
-        totals[:] += clock() - wall, time.process_time() - cpu, 1
+        seconds = clock() - clocked  # which leaves out any loading of kernels
+        totals[:] += seconds, (time.process_time() - cpu) * seconds / (time.perf_counter() - wall), 1
         return outermost.release()
 
     with patch.object(sharing, "_with_helpers", timed):

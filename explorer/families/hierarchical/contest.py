@@ -6,19 +6,20 @@ import numpy as np
 import param
 
 from explorer.core.result import Result, Work
-from explorer.core.run import Run
+from explorer.core.run import CHUNK_SECONDS, Run
 from explorer.errors import InputError
 from explorer.families.hierarchical.groups import MOST_GROUPS
 from explorer.families.hierarchical.problem import GROUPED
 from explorer.numerics.gaussian import normals
 from explorer.numerics.jit import Floats
+from explorer.numerics.threads import mapped
 from explorer.samplers.abc.gibbs import ABCGibbs, ABCGibbsRun
 from explorer.simulators.accepted import Draws
 from explorer.simulators.distance import Metric
 from explorer.simulators.simulations import Simulations
 from explorer.simulators.survey import Survey
 
-KEPT, BATCH, SWEEPS_IN_A_TURN = 200, 1024, 4
+KEPT, BATCH_VALUES, SWEEPS_IN_A_TURN = 200, 200_000, 4
 
 
 class ABCGibbsContest(ABCGibbs):
@@ -56,16 +57,20 @@ class Pair:
         self.metric = Metric(Survey(self.simulations.simulator, problem.chosen(), summaries), "scaled")
         self.nearest = Draws.unweighted(z, summaries, self.metric(summaries))
 
+    @property
+    def turns_planned(self) -> int:
+        return -((self.gibbs.steps - self.gibbs.planned) // SWEEPS_IN_A_TURN)
+
     def _simulate(self, count: int) -> tuple[Floats, Floats]:
         z = normals(self.simulations.stream, count, self.simulations.dimension)
         self.simulations.fill(z, summaries := np.empty((count, self.simulations.width)))
         return z, summaries
 
-    def take_turn(self) -> Errors:
+    def take_turns(self, count: int) -> Errors:
         gibbs, problem = self.gibbs, self.gibbs.problem
-        gibbs.advance(SWEEPS_IN_A_TURN)
+        gibbs.advance(count * SWEEPS_IN_A_TURN)
         while (owed := gibbs.work.count - self.simulations.calls) > 0:
-            z, summaries = self._simulate(min(owed, BATCH))
+            z, summaries = self._simulate(min(owed, BATCH_VALUES // self.simulations.dimension))
             fresh = Draws.unweighted(z, summaries, self.metric(summaries))
             both = Draws.joined([self.nearest, fresh.rows(fresh.distances < self.nearest.distances.max())])
             self.nearest = both.rows(np.argsort(both.distances, kind="stable")[:KEPT])
@@ -88,21 +93,41 @@ class ContestRun(Run):
         self._plan()
 
     def _plan(self) -> None:
-        runs = [self.pairs.get(count, self.pairs[self.own]).gibbs for count in self.counts]
-        self.planned = self.steps + sum(-((run.steps - run.planned) // SWEEPS_IN_A_TURN) for run in runs)
+        pairs = [self.pairs.get(count, self.pairs[self.own]) for count in self.counts]
+        self.planned = self.steps + sum(pair.turns_planned for pair in pairs)
 
     def _advance(self, most: int) -> None:
-        if (count := self._waiting()[0]) not in self.pairs:
-            self.pairs[count] = Pair(self.problem.replace(groups=count), self.method, self.seed, self.threads)
-        self.errors[count] = self.pairs[count].take_turn()
-        self.steps += 1
+        waiting = self._waiting()
+        if (first := waiting[0]) not in self.pairs:
+            self.pairs[first] = Pair(self.problem.replace(groups=first), self.method, self.seed, self.threads)
+        rounds = self._whole_rounds(waiting, most)
+        takers, turns = (waiting, rounds) if rounds else ([first], 1)
+        errors = mapped(lambda count: self.pairs[count].take_turns(turns), takers, self.threads)
+        self.errors |= zip(takers, errors, strict=True)
+        self.steps += turns * len(takers)
         self.finished = not self._waiting()
         self._plan()
+
+    def chunk(self, seconds: float = CHUNK_SECONDS) -> int:
+        """One that is longer than a round ends with the pairs level."""
+        steps, waiting = super().chunk(seconds), self._waiting()
+        ahead = sum(self._sweeps(count) > self._sweeps(waiting[0]) for count in waiting)
+        return steps - (steps + ahead) % len(waiting) if steps > len(waiting) > 0 else steps
+
+    def _sweeps(self, count: int) -> int:
+        return self.pairs[count].gibbs.steps if count in self.pairs else 0
+
+    def _whole_rounds(self, waiting: list[int], most: int) -> int:
+        """Pairs that are level can take this many turns each, side by side, and end as if they had alternated."""
+        pairs = [self.pairs[count] for count in waiting if count in self.pairs]
+        if len(pairs) < len(waiting) or len({pair.gibbs.steps for pair in pairs}) > 1:
+            return 0
+        return min(most // len(pairs), *(pair.turns_planned for pair in pairs))
 
     def _waiting(self) -> list[int]:
         runs = {count: pair.gibbs for count, pair in self.pairs.items()}
         unfinished = [count for count in self.counts if not (count in runs and runs[count].finished)]
-        return sorted(unfinished, key=lambda count: runs[count].steps if count in runs else 0)
+        return sorted(unfinished, key=self._sweeps)
 
     def extend(self) -> None:
         if self.finished:

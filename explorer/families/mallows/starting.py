@@ -16,7 +16,7 @@ from explorer.numerics.history import History
 from explorer.numerics.jit import Floats, Integers, kernel
 from explorer.numerics.permutations import best_assignment
 from explorer.numerics.random import Stream, shuffle, streams
-from explorer.numerics.threads import for_each
+from explorer.numerics.threads import mapped
 
 #: In rough nanoseconds.
 SEARCH_COST = 3e9
@@ -150,21 +150,18 @@ class Starter:
         sweeps = 2 * int(np.clip(affordable / count, FEWEST_TRIAL_SWEEPS / 2, TRIAL_SWEEPS / 2))
         own, good, trials = streams(seed, "search", count), good_orders(model) if clusters == 1 else [], list[Trial]()
 
-        def attempt(place: int) -> None:
-            number = len(trials) + place
+        def attempt(number: int) -> Trial:
             rng = np.random.default_rng(own[number, :4])
             seeds = model.rankings[rng.integers(len(model.rankings), size=clusters)]
             orders = good[number][None] if number < len(good) else np.argsort(seeds, axis=1).astype(np.int16)
             if clusters > 1 and 3 * len(trials) > count:
                 kept = np.arange(clusters) != rng.integers(clusters)
                 orders[kept] = max(trials, key=lambda trial: trial.height).orders[kept]
-            batch[place] = self._trial(own[number], orders, sweeps)
+            return self._trial(own[number], orders, sweeps)
 
         while len(trials) < count:
             stop_if_abandoned()
-            batch: dict[int, Trial] = {}
-            for_each(attempt, min(TRIALS_AT_ONCE, count - len(trials)), threads)
-            trials += [batch[place] for place in range(len(batch))]
+            trials.extend(mapped(attempt, range(len(trials), count)[:TRIALS_AT_ONCE], threads))
         return sorted(trials, key=lambda trial: -trial.height)
 
 

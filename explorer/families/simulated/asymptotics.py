@@ -1,6 +1,7 @@
 """ABC on one estimate against its large-sample limit, at the problem's sample size and at a ladder of others."""
 
 import math
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from explorer.core.settings import Count, Positive
 from explorer.errors import InputError
 from explorer.families.simulated.one_estimate import KNOWN_LIMIT, Estimated
 from explorer.numerics.jit import Floats
+from explorer.numerics.threads import mapped
 from explorer.samplers.abc.rejection import ABCRejection
 from explorer.samplers.population import MOST_DRAWS
 
@@ -86,9 +88,10 @@ class Rung:
         self.trials = self.run.simulations.at(np.array([self.truth]), TRIALS)[:, self.place]
         self.draws = self.ranks = np.empty(0)
 
-    def advance(self) -> None:
-        self.run.extend()
-        self.run.advance(self.batch)
+    def advance(self, batches: int) -> None:
+        for _ in range(batches):
+            self.run.extend()
+            self.run.advance(self.batch)
         table = self.run.table
         z, estimates = table.z[: table.rows, 0], table.summaries[: table.rows, self.place]
         accepted = z[np.abs(estimates - self.estimate) <= self.tolerance][:MOST_DRAWS]
@@ -137,11 +140,13 @@ class AsymptoticsRun(Run):
             self.rungs.append(
                 Rung(other, tolerance, LADDER_SHARE * method.simulations, seed_of(self.seed, turn), self.threads)
             )
+            self.steps += 1
         else:
-            turn = max(self.steps - len(SIZES), 0) % len(self.rungs)
-            self.rungs[turn].advance()
-            self.standings[turn] = self.rungs[turn].standing
-        self.steps += 1
+            steps = range(self.steps, min(self.steps + most, self.planned) if self.steps else 1)
+            turns = Counter(max(step - len(SIZES), 0) % len(self.rungs) for step in steps)
+            mapped(lambda turn: self.rungs[turn].advance(turns[turn]), sorted(turns), self.threads)
+            self.standings |= {turn: self.rungs[turn].standing for turn in turns}
+            self.steps = steps.stop
         self.finished = self.steps >= self.planned
 
     @property

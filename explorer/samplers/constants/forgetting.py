@@ -7,7 +7,7 @@ import numpy as np
 
 from explorer.numerics.jit import Floats
 from explorer.numerics.ranks import ess_and_rhat
-from explorer.numerics.threads import for_each
+from explorer.numerics.threads import mapped
 from explorer.samplers.constants.problem import Field
 from explorer.samplers.constants.replica import Replica
 
@@ -41,9 +41,7 @@ def sweeps_needed(
     """
 
     def from_each(task: Callable[[Replica], Floats]) -> Floats:
-        found: dict[int, Floats] = {}
-        for_each(lambda chain: found.update({chain: task(replicas[chain])}), len(replicas), threads)
-        return np.array([found[chain] for chain in range(len(replicas))])
+        return np.array(mapped(task, replicas, threads))
 
     lengths = (
         FEWEST_LENGTHS if rough else np.clip(CHECK_COST / (guess * field.sweep_cost), FEWEST_LENGTHS, MOST_LENGTHS)

@@ -16,7 +16,7 @@ import numpy as np
 
 import explorer as ex
 from benchmarks.figures import Figure
-from benchmarks.workloads import spread, uncollected, workloads
+from benchmarks.workloads import advanced, spread, uncollected, workloads
 from explorer.core.running import SCRIPT_CHUNK_SECONDS
 from explorer.numerics import threads as sharing
 from explorer.numerics.jit import clock
@@ -109,6 +109,8 @@ def compared(problem, method, spell):
 
 
 def by_default(workload, spell=SPELL_SECONDS):
+    """The small case comes first, so that neither side is charged for what the method imports."""
+    advanced(workload.small, workload.short).result()
     return compared(workload.problem, workload.method, spell)
 
 

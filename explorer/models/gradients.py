@@ -74,7 +74,8 @@ def _automatic(model: "Model", function: Function, rivalled: bool) -> Gradient:
     try:
         record, result = recorded(plain(function.code), prior, arguments, FEW_STEPS if rivalled else MOST_STEPS)
     except Exception as error:  # traced numbers can be refused in many ways
-        return _by_differences(prior, f"differentiating it raised {described(error)}")
+        where_and_why = described(error).removeprefix(type(error).__name__).rstrip(".")
+        return _by_differences(prior, f"the likelihood could not be differentiated{where_and_why}")
     if rivalled and not record.faithful:
         return Gradient()
     writer = Writer(record, result)
@@ -89,9 +90,9 @@ def _automatic(model: "Model", function: Function, rivalled: bool) -> Gradient:
     points = _trial_points(model)
     values = [played(theta)[0] for theta in prior.from_normal(points)]
     if not len(points) or not np.allclose(values, model.target(0, 1).log_likelihood(points), 1e-8, 1e-8):
-        return _by_differences(prior, "its record gave other values")
+        return _by_differences(prior, "the record of the likelihood gave other values")
     if _disagreement(model, lambda theta: played(theta)[1], points[:FEWEST_TRIALS]):
-        return _by_differences(prior, "its record gave other slopes")
+        return _by_differences(prior, "the record of the likelihood gave other slopes")
     return Gradient(
         compiled=player, data=data if record.faithful else writer.packed(gives_value=False), way="automatic"
     )

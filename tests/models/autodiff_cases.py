@@ -161,7 +161,36 @@ def curves(theta, data):
     t = data["t"]
     wave = np.sin(a * t) + np.cos(b * t) + np.tan(t / (1 + sigma)) + np.arctan(c * t) + np.sinh(d * t) / np.cosh(mu)
     growth = t**sigma + sigma**t + np.expm1(mu * t) + np.log10(sigma + t) + np.hypot(t, a) + special.erf(b * t)
-    return -np.sum((wave + growth) ** 2) / 50 + float(min(a, b, 0.3)) + math.lgamma(c - 7.5) + math.pow(sigma, -2)
+    angles = np.arcsin(t * np.tanh(a)) + np.arccos(t * np.tanh(b)) + np.arctanh(t * np.tanh(c))
+    return (
+        -np.sum((wave + growth + angles) ** 2) / 50 + float(min(a, b, 0.3)) + math.lgamma(c - 7.5) + math.pow(sigma, -2)
+    )
+
+
+_X = DATA["x"]
+
+
+@straight
+def globals_and_copies(theta, data):
+    residuals = data["y"].copy() - np.median(data["y"]) + np.sort(data["t"])[0]
+    for t in range(1, ROWS):
+        residuals[t] -= np.tanh(theta["mu"]) * data["y"][t - 1]
+    return -np.sum((residuals - _X.dot(theta["beta"])) ** 2)
+
+
+def _skipping(weight):
+    def skipping(theta, data):
+        total = 0.0
+        for y in data["y"]:
+            if y < theta["mu"]:
+                continue
+            total -= weight * (y - theta["mu"]) ** 2
+        return total
+
+    return skipping
+
+
+branching(_skipping(0.3))
 
 
 def _softplus(x):

@@ -134,7 +134,7 @@ def test_a_model_that_cannot_be_recorded_runs_by_differences_and_names_the_line(
 
 
 def stale_name(theta, data):
-    residuals = alias = data["y"].copy()
+    residuals = alias = data["y"] * 2
     residuals -= theta["mu"]
     return -np.sum(alias**2) - theta["sigma"]
 
@@ -163,8 +163,8 @@ def appending(theta, data):
         (stale_name, "other values"),
         (endless, "too many paths"),
         (appending, "too many paths"),
-        (lambda theta, data: theta[0] * data["y"][int(theta["sigma"])], "plain number"),
-        (lambda theta, data: np.sort(theta)[0], "plain number"),
+        (lambda theta, data: theta[0] * data["y"][int(theta["sigma"])], "cannot be recorded"),
+        (lambda theta, data: np.sort(theta)[0], "cannot be recorded"),
         (lambda theta, data: 0.0, "does not depend"),
     ],
 )

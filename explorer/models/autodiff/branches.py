@@ -127,7 +127,13 @@ class _Rewriter(ast.NodeTransformer):
         return ast.Pass()
 
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
-        return ast.parse(f"_on_every_path(lambda: {ast.unparse(self.generic_visit(node))})", mode="eval").body
+        call: Any = _parsed("_on_every_path(lambda: None)", node).value
+        call.args[0].body = self.generic_visit(node)
+        return call
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        node.body = _without_continue(node.body)
+        return self.generic_visit(node)
 
     def visit_If(self, node: ast.If) -> Any:
         for side, other in ((node.body, node.orelse), (node.orelse, node.body)):
@@ -142,12 +148,11 @@ class _Rewriter(ast.NodeTransformer):
         if moving or not stored or any(isinstance(each, ast.Return | ast.Break | ast.Continue) for each in parts):
             return node
         targets, fork = sorted(names | set(map(ast.unparse, cells))), f"_fork_{node.lineno}"
-        loop: Any = ast.parse(
+        loop = _parsed(
             f"for {fork} in _Assigning({', '.join(f'lambda: {each}' for each in targets)}):\n"
-            f"    if {fork}.branched: {', '.join(targets)}, = {fork}.next_values()"
-        ).body[0]
-        for part in ast.walk(loop):
-            ast.copy_location(part, node)
+            f"    if {fork}.branched: {', '.join(targets)}, = {fork}.next_values()",
+            node,
+        )
         loop.body.insert(0, node)
         return loop
 
@@ -156,6 +161,21 @@ class _Rewriter(ast.NodeTransformer):
             with suppress(Exception):  # it is no constant
                 return not eval(ast.unparse(statement.value), self.namespace) > AS_GOOD_AS_ZERO
         return isinstance(statement, ast.Raise)
+
+
+def _parsed(source: str, at: ast.AST) -> Any:
+    for part in ast.walk(statement := ast.parse(source).body[0]):
+        ast.copy_location(part, at)
+    return statement
+
+
+def _without_continue(body: list[ast.stmt]) -> list[ast.stmt]:
+    """What follows ``if ...: continue`` becomes its `else`."""
+    for place, each in enumerate(body):
+        if isinstance(each, ast.If) and isinstance(each.body[-1], ast.Continue):
+            each.body[-1], each.orelse = ast.Pass(), _without_continue(each.orelse + body[place + 1 :])
+            return body[: place + 1]
+    return body
 
 
 def _first_line(node: ast.FunctionDef) -> int:

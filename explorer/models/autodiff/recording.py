@@ -1,7 +1,7 @@
 """Running a user's function on traced parameters, with stand-ins for whatever would refuse them."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial, reduce
 from types import FunctionType, ModuleType
 from typing import Any
@@ -53,7 +53,7 @@ def recorded(function: FunctionType, prior: Prior, arguments: list[Any], most_st
 
 
 def _run(record: Record, function: FunctionType, prior: Prior, arguments: list[Any], branching: bool) -> int:
-    clones = []
+    clones, as_data = [], partial(_as_data, type("Data", (_Data,), {"record": record}))
     # Running code again repeats whatever else it does, so with branches the likelihood must give its own value.
     record.faithful, record.forks = not branching, [_Straight()]
 
@@ -63,29 +63,37 @@ def _run(record: Record, function: FunctionType, prior: Prior, arguments: list[A
         return partial(on_every_path, record, clone) if branching else clone
 
     copy = copy_with(function, finish, _stand_ins(record))
-    for clone in clones if branching else ():
-        rewrite_branches(record, clone)
+    for clone in clones:
+        clone.__globals__.update(as_data(clone.__globals__))
+        if branching:
+            rewrite_branches(record, clone)
     with np.errstate(all="ignore"):
-        result = copy(Traced(record, 1j * np.arange(1, record.size), prior.layout), *map(_as_data, arguments))
+        result = copy(Traced(record, 1j * np.arange(1, record.size), prior.layout), *map(as_data, arguments))
     if not isinstance(place := operand(record, traced(record, result).cells), int):
         raise UntraceableError("it does not depend on the parameters")
     return place
 
 
-class _Matrix(np.ndarray):
-    """Unlike `np.dot`, an array's own method would not hand over to a traced argument."""
+class _Data(np.ndarray):
+    """A plain array's `dot` would refuse a traced argument, and its `copy` could not be filled with traced numbers."""
+
+    record: Record
 
     def dot(self, other: Any) -> Any:  # type: ignore[override]
         return np.dot(self, other)
 
+    def copy(self, order: Any = None) -> Any:
+        """NumPy's own functions give an order, and need a plain array."""
+        return super().copy(order) if order else _new_array(self.record, np.array, self)
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        return array[()] if return_scalar else array.view(_Matrix)
+        return array[()] if return_scalar else array.view(type(self))
 
 
-def _as_data(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {name: _as_data(each) for name, each in value.items()}
-    return value.view(_Matrix) if isinstance(value, np.ndarray) else value
+def _as_data(kind: type, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _as_data(kind, each) for name, each in value.items()}
+    return value.view(kind) if isinstance(value, np.ndarray) else value
 
 
 def _extreme(builtin: Callable, ufunc: Any, *given: Any) -> Any:

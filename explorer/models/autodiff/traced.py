@@ -40,7 +40,7 @@ class Traced(NDArrayOperatorsMixin):
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         if not self.is_constant:
-            raise UntraceableError("it needs a plain number where it has one that depends on the parameters")
+            raise UntraceableError("a number that depends on the parameters is used in a way that cannot be recorded")
         return np.array(self.cells.real, dtype or self.dtype)
 
     def __float__(self) -> float:
@@ -313,6 +313,8 @@ UFUNCS: dict[Any, Callable] = {
     np.tan: lambda x: np.sin(x) / np.cos(x),
     np.sinh: lambda x: (np.expm1(x) - np.expm1(-x)) / 2,
     np.cosh: lambda x: (np.exp(x) + np.exp(-x)) / 2,
+    np.arcsin: lambda x: 2 * np.arctan(x / (1 + np.sqrt((1 - x) * (1 + x)))),
+    np.arccos: lambda x: 2 * np.arctan(np.sqrt((1 - x) / (1 + x))),
     np.arctanh: lambda x: (np.log1p(x) - np.log1p(-x)) / 2,
     np.greater: lambda a, b: np.less(b, a),
     np.greater_equal: lambda a, b: np.less_equal(b, a),

@@ -72,8 +72,8 @@ CONTESTS = [
 ]
 
 
-def nanoseconds_a_row(task):
-    terrains = Terrains(built_in(task).target(1, 1), 1)
+def nanoseconds_a_row(task, make=built_in):
+    terrains = Terrains(make(task).target(1, 1), 1)
     x = np.random.default_rng(1).standard_normal((1_000_000 // task.rows, 1 + task.predictors))
     return 1e9 * least_cpu(lambda: terrains.heights_and_slopes(x)) / (len(x) * task.rows)
 
@@ -87,6 +87,13 @@ HOT_KERNELS = [
         {"single multiply-add": 2 * (1 + task.predictors), "exp": 0.5, "division": 0.5},
     )
     for task in TASKS.values()
+] + [
+    HotKernel(
+        f"Automatic gradient of a user's logistic, {SMALL.rows:,} × {SMALL.predictors}",
+        "row",
+        partial(nanoseconds_a_row, SMALL, partial(users, with_gradient=False)),
+        {"multiply-add": 2 * (1 + SMALL.predictors), "exp": 1, "log": 1, "division": 1},
+    )
 ]
 
 

@@ -8,7 +8,7 @@ from explorer.samplers.turns import TurnsRun
 from tests.storage.cases import BUILT_IN, assert_same
 
 MORE = {"race": {"repeats": 5}, "missing-data-race": {"repeats": 6}}
-SLOW = "race", "missing-data-race", "asymptotics", "lf-trial", "schools"
+SLOW = "race", "missing-data-race", "asymptotics", "lf-trial", "schools", "constant-contest"
 
 
 @pytest.mark.parametrize(

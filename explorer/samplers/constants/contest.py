@@ -12,9 +12,10 @@ from explorer.core.method import Method
 from explorer.core.plotting import Listed
 from explorer.core.problem import Problem
 from explorer.core.result import Result, Work
-from explorer.core.run import Run
+from explorer.core.run import CHUNK_SECONDS, Run
 from explorer.core.settings import Count
 from explorer.errors import InputError
+from explorer.numerics.threads import mapped
 from explorer.samplers.constants.methods import (
     ABC,
     Auxiliary,
@@ -160,7 +161,7 @@ class Contender:
 
 
 class ConstantContestRun(Run):
-    """A step gives one contender its next share of the budget."""
+    """A step gives one contender its next share of the budget. After their first, a round's turns go side by side."""
 
     def __init__(self, problem: Any, method: Any, seed: int, threads: int) -> None:
         super().__init__(problem, method, seed, threads)
@@ -185,15 +186,23 @@ class ConstantContestRun(Run):
         turn, place = divmod(self.steps, len(self.names))
         if (name := self.names[place]) not in self.entrants:
             self.entrants[name] = self._enter(name)
-        self.steps += 1
-        contender = self.entrants[name]
-        if self.steps == 1:
+        if not self.steps:
             lead = min(LEAD_COST / self.problem.field().sweep_cost, self.budget / 10)
-            contender.spend(lead, False, until=self.warmup + LEAD_STEPS)
-        contender.spend(self.budget * (turn + 1) / TURNS, self.planned - self.steps < len(self.names))
-        if self.method.budget is None:  # only warm-up itself can tell how long the auxiliary chains must be
-            self.budget = max(self.budget, WARMUPS * contender.outlay)
+            self.entrants[name].spend(lead, False, until=self.warmup + LEAD_STEPS)
+        names = self.names[place:][: most if turn else 1]
+        work, last = self.budget * (turn + 1) / TURNS, self.planned - self.steps <= len(self.names)
+        mapped(lambda name: self.entrants[name].spend(work, last), names, self.threads)
+        self.steps += len(names)
+        # Only warm-up itself can tell how long the auxiliary chains must be.
+        if self.method.budget is None and not (turn and self.steps % len(self.names)):
+            self.budget = max(self.budget, *(WARMUPS * each.outlay for each in self.entrants.values()))
         self.finished = self.steps >= self.planned
+
+    def chunk(self, seconds: float = CHUNK_SECONDS) -> int:
+        """With threads to keep busy, it goes on to the end of a round."""
+        steps = super().chunk(seconds)
+        shared = self.threads > 1 and self.steps >= len(self.names)
+        return steps + -(self.steps + steps) % len(self.names) * shared
 
     @property
     def work(self) -> Work:

@@ -123,7 +123,13 @@ class SideBySideRun(Run):
             times, works = np.linspace(first, 1, count), np.linspace(spent, self.budget, count + 1)[1:]
             return [Turn(time, entries, work) for time, work in zip(times.tolist(), works.tolist(), strict=True)]
 
-        others = [turn for entry in self.others for turn in turns((entry,), OTHER_TURNS, head_start)]
+        # Staggered, or the others would all come in a row, and the featured traces would move in fits and starts.
+        lags = np.linspace(1 / OTHER_TURNS, 0, len(self.others), endpoint=False) * (1 - head_start)
+        others = [
+            turn._replace(time=turn.time - lag)
+            for entry, lag in zip(self.others, lags.tolist(), strict=True)
+            for turn in turns((entry,), OTHER_TURNS, head_start)
+        ]
         self.turns = sorted(turns(self.featured, FEATURED_TURNS, 0) + others, key=lambda turn: turn.time)[::-1]
 
     def extend(self) -> None:

@@ -326,8 +326,8 @@ class Worker:
             self._publish(snapshot)
         self._blank = snapshot.blank and self.pace is Pace.FULL_SPEED and job.seconds < BLANK_SECONDS and not job.slow
         spent = time.monotonic() - began
-        usual = FIRST_FRAME_SECONDS if self._blank else FRAME_SECONDS
-        least, spacing = (SLOW_FRAME_SECONDS, SLOW_SPACING) if job.slow else (0, 2) if dull else (usual, 3)
+        usual = 0 if dull else FIRST_FRAME_SECONDS if self._blank else FRAME_SECONDS
+        least, spacing = (SLOW_FRAME_SECONDS, SLOW_SPACING) if job.slow else (usual, 3)
         self._frame_due = (
             began + max(least, spacing * spent) + (0 if self._blank else _for_others(time.thread_time() - cpu))
         )

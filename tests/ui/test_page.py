@@ -13,7 +13,7 @@ from bokeh.models import ImportedStyleSheet
 from playwright.sync_api import expect
 
 from explorer.labs.label_switching import LAB
-from explorer.ui import pages  # noqa: F401  (defines the models that a pulled page holds)
+from explorer.ui.pages import routes  # noqa: F401  (defines the models that a pulled page holds)
 from tests.browsing import FIGURES, Server, Tab, gallery_server, unrehearsed
 from tests.support import run, wait_for
 

@@ -45,9 +45,9 @@ BEST_ACCEPTANCE, FEWEST_LEAPS, MOST_LEAPS = 0.85, 2, 200
 CAREFUL_SHARE, CAREFUL_LEAPS = 0.05, 4
 #: Moves of the parameters in a sweep, and the share that are random-walk steps. The rest are jumps to a fitted law.
 MOVES, STEP_SHARE = 2, 0.2
-FEWEST_TO_FIT, FIRST_FIT_SHARE = 120, 0.1
+FEWEST_TO_FIT, WIDER, FAR_WIDER, OTHERS_SHARE = 120, 1.15, 2.0, 0.25
 #: Rough nanoseconds for each return.
-MOVE_COST, LEAP_COST = 12.0, 5.0
+MOVE_COST, LEAP_COST = 8.0, 4.0
 
 
 class PathHMC(ChainMethod):
@@ -110,7 +110,8 @@ class PathRun(ChainRun):
         self.leaps = min(max(math.ceil(self.leaps * math.sqrt(errors[0] / errors[1])), FEWEST_LEAPS), MOST_LEAPS)
         places = self.history.draws()[0][..., [3, 1, 2]].reshape(-1, 3)
         if len(np.unique(places[:, 0])) > FEWEST_TO_FIT:
-            self.jumps = blended(fitted(places), [self._first_jumps], FIRST_FIT_SHARE)
+            fit = fitted(places)  # a chain sticks wherever jumps seldom go, so their tails are made heavier
+            self.jumps = blended(fit.widened(WIDER), [fit.widened(FAR_WIDER), self._first_jumps], OTHERS_SHARE)
 
     def _points(self, stored: Floats) -> Floats:
         return self.problem.prior.from_normal(stored[..., :3])

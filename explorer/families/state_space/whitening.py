@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.numerics import gaussian
-from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part, kernel_reduction
-from explorer.numerics.vector import copy, dot, exp, log_product, total
+from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part, kernel_reduction, usually
+from explorer.numerics.vector import copy, dot, exp, log_product, total, weighted_dot
 from explorer.priors.transform import Transform, transform_point
 
 MOST_NEWTON_STEPS, LONGEST_NEWTON_STEP, NEWTON_TOLERANCE = 200, 2.0, 1e-9
@@ -75,17 +75,19 @@ def whiten(returns: Returns, prior: Transform, place: Floats, out: Whitening) ->
     (centre, rho, sigma), width, length = (theta[0], theta[1], theta[2]), above - theta[0], len(gains)
 
     # The filter, in units of a step. Given mu, the state's precision times its mean is evidence - mu × weight.
-    weights, precision, evidence, weight, gain = spreads, _renewal(rho), 0.0, 0.0, 0.0
-    mu_slope, mu_curvature, variances = total(returns.slopes), total(returns.curvatures), gains
+    # That precision is kept as a fraction, so that no step waits for the last one's division.
+    variances, weights, top, bottom, evidence, weight, gain = gains, spreads, _renewal(rho), 1.0, 0.0, 0.0, 0.0
     for t in range(length):
-        precision += sigma**2 * returns.curvatures[t]
+        top += sigma**2 * returns.curvatures[t] * bottom
         evidence, weight = returns.slopes[t] + gain * evidence, returns.curvatures[t] + gain * weight
-        variance = 1 / (precision + (rho**2 if t < length - 1 else 0.0))  # given the next state
-        variances[t], offsets[t], weights[t] = variance, evidence, weight
-        mu_slope -= sigma**2 * variance * weight * evidence
-        mu_curvature -= sigma**2 * variance * weight * weight
-        precision, gain = precision * variance, rho * variance
+        given_next = top + rho**2 * bottom if usually(t < length - 1) else top
+        variances[t], offsets[t], weights[t] = bottom / given_next, evidence, weight
+        bottom, gain = given_next, rho * variances[t]
+        if not usually(bottom < 1e100):
+            top, bottom = top / bottom, 1.0
 
+    mu_slope = total(returns.slopes) - sigma**2 * weighted_dot(variances, weights, offsets)
+    mu_curvature = total(returns.curvatures) - sigma**2 * weighted_dot(variances, weights, weights)
     z_variance = 1 / (1 + width**2 * max(mu_curvature, 0.0))
     z[0] = z_variance * width * (mu_slope - mu_curvature * centre) + math.sqrt(z_variance) * place[0]
     transform_point(prior, z, theta)

@@ -78,6 +78,13 @@ def posterior(name):
     return 1e3 * spent / result.summary()["ess"].min(), result.summary()
 
 
+def sweep_nanoseconds(sweeps=1000):
+    running = ex.start("stochastic-volatility", ex.PathHMC(chains=1, sweeps=10 * sweeps), seed=1, threads=1)
+    running.advance(running.method.warmup + 1)
+    assert running.leaps == 2
+    return 1e9 * least_cpu(lambda: running.advance(sweeps)) / sweeps / len(daily_returns()["y"])
+
+
 def peers_milliseconds(spent, draws):
     theirs = [summarise(each[None]) for each in draws]
     for peer, own in (pair for name in SAMPLERS for pair in zip(theirs, posterior(name)[1].itertuples(), strict=True)):
@@ -144,7 +151,14 @@ HOT_KERNELS = [
         "particle and step",
         partial(nanoseconds, 1000),
         {"normal": 1, "exp": 2, "multiply-add": 10},
-    )
+    ),
+    # Two leaps and two moves make five paths, two pushes, and two filters with two dependent steps for each return.
+    HotKernel(
+        "Whole-path HMC of a volatility",
+        "return and sweep",
+        sweep_nanoseconds,
+        {"normal": 1, "exp": 5, "division": 4, "dependent multiply-add": 11},
+    ),
 ]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from explorer.core.result import Result
-from explorer.families.state_space.summits import ZEROS, ruined_by_zeros, summits
+from explorer.families.state_space.summits import survey
 from explorer.families.state_space.volatility import VOLATILITY
 from explorer.families.state_space.whitening import Returns, Whitening, colour, log_joint, match_slopes, push, whiten
 from explorer.filters.likelihood import unused_values
@@ -46,8 +46,8 @@ CAREFUL_SHARE, CAREFUL_LEAPS = 0.05, 4
 #: Moves of the parameters in a sweep, and the share that are random-walk steps. The rest are jumps to a fitted law.
 MOVES, STEP_SHARE = 2, 0.2
 FEWEST_TO_FIT, WIDER, FAR_WIDER, OTHERS_SHARE = 120, 1.15, 2.0, 0.25
-#: Rough nanoseconds for each return.
-MOVE_COST, LEAP_COST = 8.0, 4.0
+#: Rough nanoseconds: of any sweep, and then for each return.
+SWEEP_COST, MOVE_COST, LEAP_COST = 1500.0, 8.0, 4.0
 
 
 class PathHMC(ChainMethod):
@@ -78,12 +78,15 @@ class PathRun(ChainRun):
     def __init__(self, problem: Any, method: PathHMC, seed: int, threads: int) -> None:
         self.returns = Returns.of(problem.observed_data())
         own, length = streams(seed, "whole path", method.chains), len(self.returns.halves)
-        places, roots, path = summits(self.returns, problem.prior.transform, [normals(each, 2) for each in own])
+        starts = [normals(stream, 2) for stream in own]
+        places, roots, path, self.ceiling = survey(self.returns, problem.prior.transform, starts)
         self.jumps = self._first_jumps = student_mixture(np.full(len(own), 1 / len(own)), places, roots, PRIOR_SHARE)
         self.chains = [
             Chain(place + root @ normals(stream, 3), np.zeros(length), path.copy(), *_no_sums(length), stream)
             for place, root, stream in zip(places, roots, own, strict=True)
         ]
+        for chain in self.chains:
+            chain.place[2] = min(chain.place[2], self.ceiling)
         self.leaps = math.ceil(1 + length**0.25 / 2)
         super().__init__(problem, method, seed, threads, doubling_rounds(method.warmup))
 
@@ -95,7 +98,8 @@ class PathRun(ChainRun):
     def _sweep(self, chain: int, count: int) -> None:
         length, own, tape = len(self.returns.halves), self.chains[chain], self.history.tape(chain)
         maps, room = (Whitening.blank(length), Whitening.blank(length)), np.empty((5, length))
-        _sweeps(self.returns, self.problem.prior.transform, self.jumps, self.leaps, own, maps, room, tape, count)
+        prior = self.problem.prior.transform
+        _sweeps(self.returns, prior, self.ceiling, self.jumps, self.leaps, own, maps, room, tape, count)
 
     def _means(self) -> tuple[Floats, Floats]:
         """Of the chains' `sums`, and of what they `accepted`."""
@@ -117,7 +121,7 @@ class PathRun(ChainRun):
         return self.problem.prior.from_normal(stored[..., :3])
 
     def _sweep_cost(self) -> tuple[int, float]:
-        return 1, len(self.returns.halves) * (MOVES * MOVE_COST + (1 + self.leaps) * LEAP_COST)
+        return 1, SWEEP_COST + len(self.returns.halves) * (MOVES * MOVE_COST + (1 + self.leaps) * LEAP_COST)
 
     def _evidence(self, quick: bool) -> dict[str, RunningEstimate]:
         return {}
@@ -126,9 +130,6 @@ class PathRun(ChainRun):
         result.advice = "Raise warmup and sweeps."
         result.remarks += unused_values(self.problem)
         result.traces["paths"] = np.array([chain.path[:, None] for chain in self.chains])
-        if any(ruined_by_zeros(self.returns, chain.place[1:]) for chain in self.chains):
-            result.doubts.insert(0, ZEROS)
-            return
         report_on_prior(result, self.problem.prior, self.history.draws(200)[0][..., :3])
         if self.history.steps:
             (means, squares, _), (of_path, of_parameters) = self._means()
@@ -178,6 +179,7 @@ def _propose(jumps: Proposals, place: Floats, stream: Stream, proposed: Floats) 
 def _sweeps(
     returns: Returns,
     prior: Transform,
+    ceiling: float,
     jumps: Proposals,
     leaps: int,
     chain: Chain,
@@ -207,6 +209,8 @@ def _sweeps(
 
         for _ in range(MOVES):
             way_back = _propose(jumps, place, stream, proposed)
+            if proposed[2] > ceiling:
+                continue
             new_volume = whiten(returns, prior, proposed, other)
             colour(other, noise, new_path)
             new_density = log_joint(returns, other.theta, new_path, new_curvatures)

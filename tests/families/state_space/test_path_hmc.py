@@ -110,10 +110,12 @@ def test_zeros_that_leave_no_posterior_are_refused(days):
     assert run(ex.StochasticVolatility(data=pound(gaps=(days, np.nan)))).verdict.trusted
 
 
-def test_a_chain_that_zeros_carry_off_is_not_trusted():
-    running = ex.start(ex.StochasticVolatility(data=pound(zeros=(slice(100, 108), 0))), seed=1)
-    running.chains[0].place[2] = 7
-    assert "exactly 0" in running.result().verdict.text
+def test_no_jump_crosses_to_where_a_zero_outweighs_all_else():
+    problem = ex.StochasticVolatility(data=pound(zeros=([3, 4], 0))[:12])
+    running = ex.start(problem, ex.PathHMC(warmup=0, sweeps=20_000, keep=20_000), seed=1)
+    running.jumps = running.jumps.widened(8)
+    running.advance(20_000)
+    assert running.result().draws["sigma"].max() < 5
 
 
 @pytest.mark.long

@@ -157,11 +157,22 @@ def _is_small(table: Floats) -> bool:
     return small
 
 
+@kernel_inline
+def _running_sums(rates: Floats, a: float, b: float, c: float, d: float) -> tuple[float, float, float, float]:
+    early = rates[0] * a + rates[1] * b
+    return rates[0] * a, early, early + rates[2] * c, early + (rates[2] * c + rates[3] * d)
+
+
 @kernel_part
 def _react_small(table: Floats, theta: Floats, stream: Stream, duration: float, state: Floats) -> None:
-    """Each event waits on the last, so what each reaction takes stays in a register, and nothing is called."""
+    """Each event waits on the last, so what each reaction takes stays in a register, and nothing is called.
+
+    A reaction always adds the same to the propensities' running sums. So the next choice is made from the last sums
+    and that rise, without waiting for them to be found afresh, which keeps rounding from building up.
+    """
     species, reactions = len(state), int(table[REACTIONS])
     rates, ways, fired, steps = local(FEW), local(FEW), local(FEW), local_matrix(FEW, FEW)
+    rises = local_matrix(FEW, FEW)
     effects = table[len(table) - reactions * species :]
     for j in range(FEW):
         row = table[_FIRST + _ROW * min(j, reactions - 1) :]
@@ -169,17 +180,19 @@ def _react_small(table: Floats, theta: Floats, stream: Stream, duration: float, 
         rates[j], ways[j] = value_of(row[_RATE:], theta) * (j < reactions), state[taken] if taken < species else 1.0
         for cause in range(FEW):
             steps[j, cause] = effects[cause * species + taken] if taken < species and cause < reactions else 0.0
+            rises[j, cause] = rates[j] * steps[j, cause] + (rises[j - 1, cause] if j else 0.0)
     a, b, c, d = ways[0], ways[1], ways[2], ways[3]
+    sums = edges = _running_sums(rates, a, b, c, d)
     for _ in range(int(table[MOST_EVENTS]) + 1):
-        first, third = rates[0] * a, rates[2] * c
-        early = first + rates[1] * b
-        total = early + (third + rates[3] * d)
-        duration += log(1 - uniform(stream)) / total
+        duration += log(1 - uniform(stream)) / sums[3]
         if not duration > 0:
             break
-        pick = uniform(stream) * total
-        chosen = np.uint64((first <= pick) + (early <= pick) + (early + third <= pick))
+        pick = uniform(stream) * edges[3]
+        chosen = np.uint64((edges[0] <= pick) + (edges[1] <= pick) + (edges[2] <= pick))
+        rise = rises[:, chosen]
+        edges = sums[0] + rise[0], sums[1] + rise[1], sums[2] + rise[2], sums[3] + rise[3]
         a, b, c, d = a + steps[0, chosen], b + steps[1, chosen], c + steps[2, chosen], d + steps[3, chosen]
+        sums = _running_sums(rates, a, b, c, d)
         fired[chosen] += 1
     for j in range(reactions):
         for kind in range(species):

@@ -105,7 +105,8 @@ HOT_KERNELS = [
         "Data association, 1,000 particles",
         "particle, sighting and target",
         lambda: 1e6 * ours(1000, REPEATS[1000])[1] / (1000 * scene()[0].sightings * scene()[0].targets),
-        {"multiply-add": 6},  # each track's score is shared, so it is only weighed, combed and thinned
+        # Each track's score is shared, so it is only weighed, combed and thinned. The last two add to that track's sum.
+        {"multiply-add": 6, "scattered increment": 2},
     )
 ]
 

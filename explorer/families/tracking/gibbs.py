@@ -11,7 +11,7 @@ from explorer.core.settings import Count
 from explorer.families.tracking.association import associate, room_for
 from explorer.families.tracking.census import absences, add_census, check_size, filter_cost, reportable
 from explorer.families.tracking.model import (
-    BELIEF,
+    BELIEF_ROW,
     LOG_UNITS,
     PARAMETERS,
     REVERSION,
@@ -213,7 +213,7 @@ def _sweeps(
 ) -> None:
     n, proposed, point = len(labels), local(len(z)), local(len(z) + 1)
     links, spare = spare[:n], spare[n:]
-    outlook, beliefs = room[: 2 * n], room[2 * n : n * (BELIEF + 3)].reshape(n, -1)  # the filter's, between its runs
+    outlook, beliefs = room[: 2 * n], room[2 * n : n * (BELIEF_ROW + 2)].reshape(n, -1)  # the filter's, when idle
     for step in range(count):
         law = law_at(source, z)
         if begun or step:

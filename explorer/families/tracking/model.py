@@ -30,6 +30,9 @@ FAINTEST = 1e-30
 #: Beyond this the prior has no mass to speak of, and a wild proposal would overflow.
 FARTHEST_Z = 15.0
 BELIEF = 10
+#: A row of `beliefs` holds a track's belief and the time of its last sighting. Then come the log density of the
+#: sighting that has the row's number, as `log_places` last found it, and a place to keep that.
+LAST_TIME, FOUND, KEPT_DENSITY, BELIEF_ROW = range(BELIEF, BELIEF + 4)
 
 #: Of one coordinate: the means of the home and the position, the home's variance, their covariance, and the position's.
 Moments = tuple[float, float, float, float, float]
@@ -197,18 +200,20 @@ def log_places(rows: Floats, law: Law, labels: Integers, members: Integers, beli
     """The log density of some sightings, in order and making up whole tracks. `beliefs` is working space."""
     result = 0.0
     for k in members:
-        beliefs[max(labels[k], 0), BELIEF] = -1.0
+        beliefs[max(labels[k], 0), LAST_TIME] = -1.0
     for k in members:
         row = rows[k]
         if labels[k] == CLUTTER:
-            result += log_density(as_clutter(row, law))
+            beliefs[k, FOUND] = log_density(as_clutter(row, law))
+            result += beliefs[k, FOUND]
             continue
         own, belief = beliefs[labels[k]], newborn(law)
-        if own[BELIEF] >= 0:
-            belief = predicted(load(own), law, exp(law.reversion * (own[BELIEF] - row[TIME])))
-        result += log_density(as_target(row, law, belief))
+        if own[LAST_TIME] >= 0:
+            belief = predicted(load(own), law, exp(law.reversion * (own[LAST_TIME] - row[TIME])))
+        beliefs[k, FOUND] = log_density(as_target(row, law, belief))
+        result += beliefs[k, FOUND]
         store(updated(belief, law, row), own)
-        own[BELIEF] = row[TIME]
+        own[LAST_TIME] = row[TIME]
     return result
 
 

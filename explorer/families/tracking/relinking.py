@@ -8,7 +8,19 @@ import math
 
 import numpy as np
 
-from explorer.families.tracking.model import CLUTTER, TIME, Law, X, Y, log_density, log_labels, log_places, misfit
+from explorer.families.tracking.model import (
+    CLUTTER,
+    FOUND,
+    KEPT_DENSITY,
+    TIME,
+    Law,
+    X,
+    Y,
+    log_density,
+    log_labels,
+    log_places,
+    misfit,
+)
 from explorer.numerics.acceptance import accept
 from explorer.numerics.jit import Floats, Integers, kernel_inline, kernel_part
 from explorer.numerics.random import Stream, integer, uniform
@@ -96,8 +108,10 @@ def relink(
     n = len(labels)
     proposed, sizes, found, tallies = spare[:n], spare[n : 2 * n], spare[2 * n : 3 * n], spare[3 * n :]
     for k in range(n):
-        proposed[k], sizes[k] = labels[k], 0
+        proposed[k], sizes[k], found[k] = labels[k], 0, k
+    log_places(rows, law, labels, found, beliefs)
     for k in range(n):
+        beliefs[k, KEPT_DENSITY] = beliefs[k, FOUND]
         sizes[max(labels[k], 0)] += labels[k] != CLUTTER
     log_prior = log_labels(rows, law, labels, outlook, tallies)
     for _ in range(moves):
@@ -140,7 +154,9 @@ def relink(
             log_ratio = _split_or_merge(rows, law, i, j, other, members, stream, proposed)
         taken = False
         if log_ratio > -np.inf:
-            gain = log_places(rows, law, proposed, members, beliefs) - log_places(rows, law, labels, members, beliefs)
+            gain = log_places(rows, law, proposed, members, beliefs)
+            for k in members:
+                gain -= beliefs[k, KEPT_DENSITY]
             # Accepting in two stages keeps detailed balance, since the reverse move has the opposite `excess`.
             excess = math.copysign(max(abs(gain) - HOPELESS * (count + 4), 0.0), gain)
             if excess >= 0 or accept(stream, excess):
@@ -151,5 +167,5 @@ def relink(
             if taken:
                 sizes[max(labels[k], 0)] -= labels[k] != CLUTTER
                 sizes[max(proposed[k], 0)] += proposed[k] != CLUTTER
-                labels[k] = proposed[k]
+                labels[k], beliefs[k, KEPT_DENSITY] = proposed[k], beliefs[k, FOUND]
             proposed[k] = labels[k]

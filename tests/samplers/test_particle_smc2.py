@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
+from explorer.samplers.particle.smc2 import _take_rows
 from tests.filters.cases import assert_moments, autoregression, autoregression_posterior, short_nile
 from tests.support import SIGMAS, assert_agrees, run
 
@@ -57,3 +58,11 @@ def test_an_impossible_observation_ends_the_run_with_no_evidence():
     model = autoregression(np.array([0.0, 60, 0]), log_observation=lambda theta, x, y, t: -math.inf if y > 9 else 0.0)
     result = run(model, ex.SMC2(particles=3, parameter_particles=16))
     assert result.log_evidence is None and "observation at step 2" in result.verdict.text and repr(result)
+
+
+def test_filters_are_resampled_in_place():
+    rng = np.random.default_rng(1)
+    for chosen in np.sort(rng.integers(12, size=(200, 12)), axis=1):
+        expected = (rows := rng.random((12, 2)))[chosen]
+        _take_rows(rows, chosen)
+        assert np.array_equal(rows, expected)

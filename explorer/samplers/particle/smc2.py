@@ -144,7 +144,8 @@ class SMC2Run(PopulationRun):
             self.proposals = fitted(self.z, log_weights).widened(1.1)
             chosen = resample(log_weights, self.size, uniforms(self.target.stream, 1)[0])
             self.z, self.thetas = self.z[chosen], self.thetas[chosen]
-            self.swarms, self.families = swarms[chosen], self.families[chosen]
+            self.families = self.families[chosen]
+            _take_rows(swarms, chosen)
             self.moving, self.rounds, self.taken, self.unmoved = True, 0, 0, np.ones(self.size, bool)
 
     def _move_batch(self) -> None:
@@ -153,12 +154,13 @@ class SMC2Run(PopulationRun):
         z, swarms = self.proposals.draw(self.target.stream, len(rows)), np.zeros((len(rows), self.swarms.shape[1]))
         self._filter(thetas := self.filtering.prior.from_normal(z), swarms, 0, self.t)
         new, old = (
-            filters[:, LOG_LIKELIHOOD] + log_densities(at) - self.proposals.log_density(at)
-            for filters, at in ((swarms, z), (self.swarms[rows], self.z[rows]))
+            found + log_densities(at) - self.proposals.log_density(at)
+            for found, at in ((swarms[:, LOG_LIKELIHOOD], z), (self.swarms[rows, LOG_LIKELIHOOD], self.z[rows]))
         )
         taken = accepted(self.target.stream, new - old)
         moved = rows[taken]
-        self.z[moved], self.thetas[moved], self.swarms[moved] = z[taken], thetas[taken], swarms[taken]
+        self.z[moved], self.thetas[moved] = z[taken], thetas[taken]
+        np.copyto(self.swarms[self.cursor : self.cursor + len(rows)], swarms, where=taken[:, None])
         self.families[moved], self.unmoved[moved] = self.families.max() + 1 + np.arange(len(moved)), False
         self.cursor, self.taken = (int(rows[-1]) + 1) % self.size, self.taken + len(moved)
         if not self.cursor:
@@ -229,6 +231,13 @@ class SMC2Run(PopulationRun):
         result.doubts[:0] = self.mismatches
         self.filtering.dynamics.annotate(result)
         return result
+
+
+def _take_rows(swarms: Floats, chosen: Integers) -> None:
+    """In place, since the filters can fill the memory. `chosen` never falls, so no row is needed once overwritten."""
+    shifts = chosen - np.arange(len(chosen))
+    for row in np.r_[np.flatnonzero(shifts > 0), np.flatnonzero(shifts < 0)[::-1]].tolist():
+        swarms[row] = swarms[chosen[row]]
 
 
 @kernel

@@ -95,12 +95,34 @@ def gather(states: Floats, ancestors: Integers, width: int, out: Floats) -> None
             out[i * width + column] = states[ancestors[i] * width + column]
 
 
+@kernel_inline
+def _bucket(value: float, low: float, scale: float, count: int) -> np.uint64:
+    place = (value - low) * scale
+    return np.uint64(int(place) if 0 <= place < count else count - 1)
+
+
+@kernel_inline
+def _roughly_sort(values: Floats, starts: Integers, out: Floats, order: Integers) -> None:
+    """Into as many equal buckets as there are values. It leaves a true sort few branches to mispredict."""
+    count, low, high = len(values), np.inf, -np.inf
+    for i in range(count):
+        starts[i], low, high = 0, min(low, values[i]), max(high, values[i])
+    scale, end = count / (high - low), 0
+    for i in range(count):
+        starts[_bucket(values[i], low, scale, count)] += 1
+    for bucket in range(count):
+        starts[bucket], end = end, end + starts[bucket]
+    for i in range(count):
+        own = _bucket(values[i], low, scale, count)
+        place = np.uint64(starts[own])
+        out[place], order[place], starts[own] = values[i], i, starts[own] + 1
+
+
 @kernel_part
 def _sort(swarm: Swarm, bench: Bench, width: int) -> None:
     """By their last coordinate, so that a small change in the weights gives a particle a neighbour as its parent."""
     order, count = bench.ancestors, len(swarm.weights)
-    for i in range(count):
-        order[i], bench.spare[i] = i, swarm.states[(i + 1) * width - 1]
+    _roughly_sort(swarm.states[width - 1 : count * width : width], bench.old.view(np.int64), bench.spare, order)
     sort_together(bench.spare[:count], order)
     copy(swarm.states, bench.old)
     gather(bench.old, order, width, swarm.states)

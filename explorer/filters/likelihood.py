@@ -122,6 +122,10 @@ class FilterEstimates(TunedEstimates):
         if self.correlation and not self.settings.particles:
             self.particles = max(FEWEST, two_figures(CORRELATED_SHARE * self.particles))
             self.noise = noise_at(self._target(self.particles), centre)
+        return self.chain_target(pilot)
+
+    def chain_target(self, pilot: Target) -> Target:
+        """With the particles as they stand."""
         unchanged = self.particles == self.first and not self.correlation
         return pilot if unchanged else self._target(self.particles, self.correlation)
 

@@ -131,7 +131,11 @@ def marginal(entry: Entry, problem: Any, scout: Scout, watched: int, **settings:
     method = kind(particles=entry.particles, chains=CHAINS, warmup=0, sweeps=ENDLESS, **settings)
     estimates, pilot = method.estimates(problem, scout.run.seed, 1), copy.copy(scout.run)
     estimates.correlation, pilot.problem = settings.get("correlation", 0.0), problem
-    pilot.retarget(estimates.tuned_target(estimates.pilot_target(), scout.centre))
+    if (size := (entry.particles, entry.euler_steps)) in scout.noises:
+        target, estimates.noise = estimates.chain_target(estimates.pilot_target()), scout.noises[size]
+    else:
+        target, scout.noises[size] = estimates.tuned_target(estimates.pilot_target(), scout.centre), estimates.noise
+    pilot.retarget(target)
     entrant = Entrant(entry, method.after(pilot), estimates, watched)
     entrant.standing = replace(entrant.standing, noise=estimates.noise)
     return entrant

@@ -15,7 +15,7 @@ _latest: deque[SMCRun] = deque(maxlen=1)
 
 
 class Scout:
-    """It uses the exact likelihood if there is one, and then ends in a single step. Once done, it is only read."""
+    """It uses the exact likelihood if there is one, and then ends in a single step."""
 
     def __init__(self, problem: Any, seed: int, threads: int, most: int | None = None) -> None:
         """`most` limits the particles of a pilot that has to run filters."""
@@ -24,6 +24,8 @@ class Scout:
         target = self._estimates.pilot_target() if self._estimates else problem.target(seed, 1)
         particles = most if most and not self.exact else few_particles(target.dimension)
         self.run = SMCRun(problem, pilot_of(particles, moves=2), target)
+        #: The log-likelihood's noise at the centre, by particles and Euler steps, so that each is measured once.
+        self.noises: dict[tuple[int, int | None], float] = {}
 
     def advance(self) -> bool:
         """Take a step, and say whether the posterior has been found."""

@@ -15,7 +15,7 @@ from explorer.numerics.jit import Floats
 from explorer.priors.transform import Transform
 
 MOST_STEPS, LONGEST_STEP, LEAST_GAIN, SPACING = 40, 0.5, 0.01, 1e-3
-#: A valley is sought in steps of z for sigma, up to where the usual prior puts that above 10, at each of some z for rho.
+#: A valley is sought in steps of z for sigma, until that is usually above 10, at each of some z for rho.
 STRIDE, ABSURD_Z, ACROSS = 0.5, 6.5, (-3.0, 0.0, 3.0)
 #: In log density below the summit. A shallower valley parts nothing. A deeper one's floor need not be found, even
 #: though so few values of rho can miss a ridge, and make the fall seem many times what it is.

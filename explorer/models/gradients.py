@@ -81,7 +81,7 @@ def _automatic(model: "Model", function: Function, rivalled: bool) -> Gradient:
     writer = Writer(record, result)
     if writer.cost > (1 + prior.dimension) * writer.plain_cost:  # differences are quicker, with few parameters
         return Gradient()
-    player, data = tape_player(), writer.packed(gives_value=True)
+    player, data = built_in(tape.value_and_gradient, GRADIENT_SIGNATURE), writer.packed(gives_value=True)
 
     def played(theta: Floats) -> tuple[float, Floats]:
         out = np.empty(len(theta))
@@ -96,10 +96,6 @@ def _automatic(model: "Model", function: Function, rivalled: bool) -> Gradient:
     return Gradient(
         compiled=player, data=data if record.faithful else writer.packed(gives_value=False), way="automatic"
     )
-
-
-def tape_player() -> Any:
-    return built_in(tape.value_and_gradient, GRADIENT_SIGNATURE)
 
 
 def _by_differences(prior: Prior, reason: str) -> Gradient:

@@ -21,6 +21,8 @@ from explorer.core.problem import Problem
 from explorer.core.registry import LABS
 from explorer.core.running import run
 from explorer.errors import InputError
+from explorer.likelihoods.target import by_formula
+from explorer.numerics import tape
 from explorer.numerics.jit import cache_folder
 from explorer.numerics.random import streams
 from explorer.numerics.threads import CORES
@@ -144,7 +146,7 @@ def _grant_wishes(seen: set) -> None:
         wishes[-1].with_suffix(".ready").touch()
 
 
-def _after_wishes(work: Callable[[], None], seen: set) -> None:
+def _after_wishes(work: Callable[[], Any], seen: set) -> None:
     """Pages that wait come first, even if that means starting the work again."""
     while True:
         _grant_wishes(seen)
@@ -163,6 +165,7 @@ def _rehearse_everything() -> None:
             for name in problem.reporting:
                 for option in getattr(problem.declared()[name], "objects", ()):
                     _after_wishes(partial(_rehearse, *lab.setup({"problem": problem.key, name: option})), seen)
+    _after_wishes(by_formula(tape.value_and_gradient), seen)  # for users' models, which no lab has
     _everything().touch()
 
 

@@ -71,8 +71,9 @@ class Definition:
     #: An `auxiliary.Declared`.
     auxiliary: Any = None
     timings: dict[bool, float] = field(default_factory=dict)
-    #: The latest automatic gradient, after the code and settings from which it was recorded.
-    recorded: tuple[Hashable, Any] = (None, None)
+    #: The latest automatic gradient, after the code and settings from which it was recorded. It holds the data,
+    #: so a copy with other data must start without it.
+    recorded: tuple[Hashable, Any] = field(default=(None, None), init=False)
     _compiled: dict[str, tuple[Hashable, Compiled]] = field(default_factory=dict)
 
     @property

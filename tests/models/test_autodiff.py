@@ -7,10 +7,12 @@ import pytest
 from scipy import stats
 
 import explorer as ex
+from explorer.core.generative import Dataset
 from explorer.likelihoods.lanes import evaluate_one
 from explorer.likelihoods.terrain import Terrains
 from explorer.models import gradients
 from explorer.models.autodiff import blocking, writing
+from explorer.models.generative import ModelData
 from explorer.priors.named import Theta
 from tests.models.autodiff_cases import (
     BRANCHING,
@@ -110,6 +112,18 @@ def test_nuts_uses_it_with_a_table_and_follows_settings_and_globals(monkeypatch)
     monkeypatch.setitem(globals(), "POWER", 1)
     slope = played(model.replace(spread=20.0).likelihood().gradient(), [0])[1]
     assert slope == pytest.approx(table["eruptions"].sum() / 20)
+
+
+def test_data_simulated_for_a_calibration_get_a_record_of_their_own():
+    model = ex.Model(
+        {"mean": stats.norm()},
+        lambda theta, data: -np.sum((data - theta[0]) ** 2) / 2,
+        simulate=lambda theta, rng: rng.normal(theta[0], 1, 3),
+        data=np.zeros(3),
+    )
+    assert played(model.likelihood().gradient(), [0])[1] == pytest.approx(0)
+    other = ModelData(model).given(Dataset(np.array([1.0, 2, 3])))
+    assert played(other.likelihood().gradient(), [0])[1] == pytest.approx(6)
 
 
 def test_the_likelihood_itself_keeps_chains_out_of_where_it_is_zero():

@@ -12,7 +12,8 @@ from benchmarks.contests import Contest, HotKernel
 from benchmarks.figures import Figure, least_cpu, timed
 from benchmarks.peers import run_python, run_r
 from explorer.labs.ratio_estimation import LAB
-from explorer.numerics.lasso import PENALTIES, TILE, cross_validated, tile
+from explorer.numerics.gram import TILE, aligned_rows, tile
+from explorer.numerics.lasso import PENALTIES, cross_validated
 
 FOLDS = 10
 LAGS = [f"lag {lag}" for lag in range(1, 6)]
@@ -85,7 +86,8 @@ def glmnet_milliseconds(name):
 
 
 def hessian_nanoseconds(count=105, length=2000):
-    design, scaled = np.ones((count, length), np.float32), np.ones((TILE, length), np.float32)
+    design, scaled = (aligned_rows(rows, length, np.float32) for rows in (count, TILE))
+    design[:] = scaled[:] = 1
 
     @numba.njit
     def tiles(scaled, design):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from explorer.numerics.gram import TILE, aligned_rows, tile
 from explorer.numerics.jit import Floats, Integers, any_integer, kernel, kernel_part, kernel_reduction
 from explorer.numerics.vector import dot, exp, log_product
 
@@ -22,8 +23,6 @@ CLEARLY_WORSE, PATIENCE = 3.0, 3
 #: It also ends once halving the penalty lets the coefficients grow by less than this share.
 SETTLED = 0.004
 MOST_STEPS, MOST_HALVINGS = 40, 12
-#: The Hessian is made this many rows at a time, by two columns.
-TILE = 4
 #: Added to the Hessian's diagonal, which rounding could leave indefinite. It shortens steps but moves no solution.
 DAMPING = 2e-6
 #: The Hessian is renewed when a step promises more than this share of what the last did. A large one is dear.
@@ -56,6 +55,7 @@ class Lasso(NamedTuple):
 
 class _Rows(NamedTuple):
     #: Standardised terms (terms, rows), times -1 in the second class, so that every margin should be positive.
+    #: Each term is padded with zeros, as is each of `scaled`.
     design: np.ndarray
     margins: np.ndarray
     residuals: np.ndarray
@@ -85,9 +85,8 @@ def cross_validated(values: np.ndarray, signs: np.ndarray, terms: Integers, fold
     constant 1. Folds are runs of rows. Any `penalty` is used in place of the one with the least held-out loss.
     """
     count, length = len(terms), len(signs)
-    design, (margins, residuals, weights, held), scaled = (
-        np.empty((size, length), np.float32) for size in (count, 4, TILE)
-    )
+    design, vectors, scaled = (aligned_rows(size, length, np.float32) for size in (count, 4, TILE))
+    margins, residuals, weights, held = vectors[:, :length]
     rows = _Rows(design, margins, residuals, weights, held, scaled, np.empty(length))
     centres, spreads = np.zeros(count), np.ones(count)
     _expand(np.ascontiguousarray(values, np.float32), signs.astype(np.float32), terms, rows.design, centres, spreads)
@@ -118,18 +117,6 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @kernel_reduction
-def tile(scaled: np.ndarray, one: np.ndarray, other: np.ndarray) -> tuple:
-    """Eight dot products in one pass. One at a time, they would wait on the cache."""
-    a = b = c = d = e = f = g = h = np.float32(0)
-    for i in range(len(one)):
-        a, b = a + scaled[0, i] * one[i], b + scaled[0, i] * other[i]
-        c, d = c + scaled[1, i] * one[i], d + scaled[1, i] * other[i]
-        e, f = e + scaled[2, i] * one[i], f + scaled[2, i] * other[i]
-        g, h = g + scaled[3, i] * one[i], h + scaled[3, i] * other[i]
-    return a, b, c, d, e, f, g, h
-
-
-@kernel_reduction
 def _moments(values: np.ndarray) -> tuple[float, float]:
     total = squares = 0.0
     for i in range(len(values)):
@@ -144,7 +131,8 @@ def _expand(
     values: np.ndarray, signs: np.ndarray, terms: Integers, design: np.ndarray, centres: Floats, spreads: Floats
 ) -> None:
     for term in range(len(terms)):
-        out, first, second, third = design[term], values[terms[term, 0]], values[terms[term, 1]], values[terms[term, 2]]
+        out = design[term, : len(signs)]
+        first, second, third = values[terms[term, 0]], values[terms[term, 1]], values[terms[term, 2]]
         for i in range(len(out)):
             out[i] = first[i] * second[i] * third[i]
         if term:
@@ -205,7 +193,7 @@ def _curve(rows: _Rows, model: _Model, known: int) -> None:
         last = min(first + TILE, size) - 1
         for place in range(TILE):
             values, scaled = rows.design[members[min(first + place, last)]], rows.scaled[place]
-            for i in range(len(scaled)):
+            for i in range(len(rows.held)):
                 scaled[i] = rows.held[i] * values[i]
         for column in range(0, last + 1, 2):
             products = tile(rows.scaled, rows.design[members[column]], rows.design[members[min(column + 1, last)]])
@@ -284,7 +272,7 @@ def _solve(rows: _Rows, model: _Model, penalty: float, low: int, high: int, tole
         known = model.size[0]
         for place in range(len(beta)):
             term = model.members[place]
-            gradient[term], trial[term] = -_dot(rows.design[term], rows.residuals) / count, beta[term]
+            gradient[term], trial[term] = -_dot(rows.residuals, rows.design[term]) / count, beta[term]
             if place >= known and abs(gradient[term]) > penalty:
                 model.members[place], model.members[model.size[0]] = model.members[model.size[0]], term
                 model.size[0] += 1
@@ -327,7 +315,7 @@ def _follow(
     _losses(rows, path[0, folds], none, none, none)
     largest = 1e-12
     for term in range(1, path.shape[2]):
-        largest = max(largest, abs(_dot(rows.design[term], rows.residuals)) / length)
+        largest = max(largest, abs(_dot(rows.residuals, rows.design[term])) / length)
     best = level = none
     for level in range(len(path)):
         penalty = given if given and level == len(path) - 1 else max(largest * 1.0001 * 0.5**level, given)

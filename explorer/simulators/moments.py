@@ -10,35 +10,40 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.numerics.gaussian import HALF_LOG_2PI
+from explorer.numerics.gram import TILE, tile
 from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part
 from explorer.numerics.random import Stream
 from explorer.numerics.triangular import cholesky, log_determinant, solve
 from explorer.numerics.vector import dot, total
 from explorer.simulators.source import simulate
 
-#: A lane's data start with these, and go on as `parts` says. GUESSING puts each adjustment near its mode.
-SIZE, COUNT, WIDTH, FORM, SHRINKAGE, SPREAD, GUESSING, _FIRST = range(8)
+#: A lane's data start with these, and go on as `parts` says. GUESSING puts each adjustment near its mode. With a
+#: DISCOUNT (see `discounting`), weighted sums take the summaries' place, and only the first SUMS count in full.
+SIZE, COUNT, WIDTH, FORM, SHRINKAGE, SPREAD, GUESSING, DISCOUNT, SUMS, OFFSET, _FIRST = range(11)
 PLAIN, UNBIASED, MEAN, VARIANCE = range(4)
 #: The first row of a matrix of moments holds the z-scores, and its last entry minus the log of the standard
 #: deviations' product. The rest is the lower triangle of the correlations.
 RIDGE = 1e-10
+#: Numbers in a line of the cache. Products are half again as slow unless rows begin on one.
+LINE = 8
 
 
 class Parts(NamedTuple):
     summaries: Floats  # rows of places, observed values and units
+    weights: Floats  # of the sums, if any
     adjustments: Floats
     latest: Floats  # the moments of the last estimate
     current: Floats  # those of the chain's state
     root: Floats
     scores: Floats
     simulated: Floats
-    centred: Floats
+    centred: Floats  # with spare rows, for the last tile
     source: Floats
 
 
 def room(size: int, count: int, width: int) -> int:
-    """The working space that follows the header and the summaries."""
-    return 2 * count + 2 * (count + 1) ** 2 + count**2 + size * (width + count)
+    """The working space that follows the header, the summaries and the weights."""
+    return 2 * count + 2 * (count + 1) ** 2 + count**2 + size * width + (count + TILE) * (size + LINE) + LINE
 
 
 @kernel_inline
@@ -50,13 +55,15 @@ def _cut(data: Floats, rows: int, columns: int) -> tuple[Floats, Floats]:
 def parts(data: Floats) -> Parts:
     size, count = int(data[SIZE]), int(data[COUNT])
     summaries, rest = _cut(data[_FIRST:], 3, count)
+    weights, rest = _cut(rest, count * (data[DISCOUNT] > 0), int(data[WIDTH]))
     vectors, rest = _cut(rest, 2, count)
     latest, rest = _cut(rest, count + 1, count + 1)
     current, rest = _cut(rest, count + 1, count + 1)
     root, rest = _cut(rest, count, count)
     simulated, rest = _cut(rest, size, int(data[WIDTH]))
-    centred, source = _cut(rest, count, size)
-    return Parts(summaries, vectors[0], latest, current, root, vectors[1], simulated, centred, source)
+    centred, _ = _cut(rest[-np.int64(rest.ctypes.data) // 8 % LINE :], count + TILE, size + -size % LINE)
+    source = rest[(count + TILE) * (size + LINE) + LINE :]
+    return Parts(summaries, weights, vectors[0], latest, current, root, vectors[1], simulated, centred, source)
 
 
 @kernel
@@ -65,18 +72,37 @@ def fewest_simulations(count: int, form: int, shrinkage: float) -> int:
 
 
 @kernel_inline
+def _gather(own: Parts) -> int:
+    """Fill the columns of `own.centred` with gaps from the data, and count the simulations that succeeded."""
+    places, observed, units, kept = own.summaries[0], own.summaries[1], own.summaries[2], 0
+    for values in own.simulated:
+        if not np.isnan(values[0]):
+            for j in range(len(places)):
+                value = dot(own.weights[j], values) if len(own.weights) else values[np.uint64(places[j])]
+                own.centred[j, np.uint64(kept)] = (value - observed[j]) * units[j]
+            kept += 1
+    return kept
+
+
+@kernel_inline
+def _correlate(centred: Floats, count: int, kept: int, factor: float, out: Floats) -> None:
+    """Fill the lower triangle of `out`, from rows of unit length."""
+    for first in range(0, count, TILE):
+        for column in range(0, min(first + TILE, count) - 1, 2):
+            for place, product in enumerate(tile(centred[first:], centred[column, :kept], centred[column + 1])):
+                if column + place % 2 < first + place // 2 < count:
+                    out[first + place // 2, column + place % 2] = factor * product
+    for j in range(count):
+        out[j, j] = 1 + RIDGE
+
+
+@kernel_inline
 def _take_moments(data: Floats, own: Parts) -> int:
     """Fill `own.latest`. Give the number of simulations that succeeded, or 0 if the likelihood is zero."""
-    count, kept, moments, centred = len(own.scores), 0, own.latest, own.centred
-    for row in range(len(own.simulated)):
-        if not np.isnan(own.simulated[row, 0]):
-            for j in range(count):
-                gap = own.simulated[row, np.uint64(own.summaries[0, j])] - own.summaries[1, j]
-                centred[j, kept] = gap * own.summaries[2, j]
-            kept += 1
+    count, kept, moments, centred = len(own.scores), _gather(own), own.latest, own.centred
     if kept < fewest_simulations(count, int(data[FORM]), data[SHRINKAGE]):
         return 0
-    moments[0, count] = math.log(kept / len(own.simulated))  # failures count as rejections
+    moments[0, count] = data[OFFSET] + math.log(kept / len(own.simulated))  # failures count as rejections
     for j in range(count):
         values = centred[j, :kept]
         mean = total(values) / kept
@@ -91,10 +117,8 @@ def _take_moments(data: Floats, own: Parts) -> int:
         for row in range(kept):
             values[row] *= stretch
         moments[0, j] = -mean / spread
-        moments[0, count] -= math.log(spread / own.summaries[2, j])
-        for other in range(j):
-            moments[1 + j, other] = (1 - data[SHRINKAGE]) * dot(values, centred[other, :kept])
-        moments[1 + j, j] = 1 + RIDGE
+        moments[0, count] -= math.log(spread / own.summaries[2, j]) * (1 - data[DISCOUNT] * (j >= data[SUMS]))
+    _correlate(centred, count, kept, 1 - data[SHRINKAGE], moments[1:])
     return kept
 
 
@@ -135,6 +159,8 @@ def _estimate(theta: Floats, data: Floats, stream: Stream) -> float:
     result = _guess_adjustments(form, data[SPREAD], own) if data[GUESSING] else 0.0
     result += whiten(form, own.latest, own)
     squares, count = dot(own.scores, own.scores), len(own.scores)
+    for j in range(int(data[SUMS]), count * (data[DISCOUNT] > 0)):
+        result += data[DISCOUNT] * (math.log(own.root[j, j]) + own.scores[j] ** 2 / 2 + HALF_LOG_2PI)
     if form != UNBIASED:
         return result - squares / 2 if squares < np.inf else -np.inf
     # Ghurye and Olkin's (1969) estimator, with its ratio of multivariate gamma functions telescoped.

@@ -8,7 +8,7 @@ import numpy as np
 from numba import types
 
 from explorer.numerics.foreign import call_for_float
-from explorer.numerics.jit import Floats, kernel, kernel_part, local_matrix, local_words
+from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part, local_matrix, local_words
 from explorer.numerics.random import KEY_WORDS, STATE_WORDS, Stream, new_keys, unlock, word
 from explorer.priors.transform import Transform, transform_rows
 
@@ -40,6 +40,14 @@ def _compiled(source: Floats, stream: Stream, thetas: Floats, out: Floats) -> in
     return 0
 
 
+@kernel_inline
+def _is_finite(values: Floats) -> bool:
+    faults = 0
+    for i in range(len(values)):
+        faults += not abs(values[i]) < np.inf
+    return faults == 0
+
+
 @kernel
 def simulate(source: Floats, stream: Stream, thetas: Floats, out: Floats) -> bool:
     """Fill each row of `out`, from one row of `thetas` or as many. A row that fails starts with NaN.
@@ -56,10 +64,7 @@ def simulate(source: Floats, stream: Stream, thetas: Floats, out: Floats) -> boo
     if source[FAULT]:
         return False
     for row in range(len(out)):
-        check = 0.0
-        for column in range(out.shape[1]):
-            check += 0 * out[row, column]
-        if check != 0:
+        if not _is_finite(out[row]):
             out[row, 0] = np.nan
             source[FAILURES] += 1
     source[CALLS] += len(out)

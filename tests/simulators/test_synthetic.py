@@ -11,7 +11,7 @@ import explorer as ex
 from explorer.numerics.gaussian import uniforms
 from explorer.numerics.random import streams
 from explorer.simulators import adjustments as slicing
-from explorer.simulators import moments
+from explorer.simulators import moments, sharpness
 from explorer.simulators.adjustments import update_adjustments
 from tests.simulators.cases import assert_expectation, assert_follows, normal_answer, says, solve
 from tests.support import SIGMAS, assert_mean
@@ -56,6 +56,58 @@ def test_one_estimate_is_the_formula_on_its_own_simulations(options):
         expected -= (size - count - 2) / 2 * math.log(np.linalg.det(scatter))
         expected += (size - count - 3) / 2 * math.log(np.linalg.det(scatter - np.outer(gap, gap) * size / (size - 1)))
     assert found == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_discounted_estimate_is_the_formula_on_its_own_simulations():
+    made, size = [], 12
+
+    def recorded(theta, rng):
+        made.append(correlated(theta, rng))
+        return made[-1]
+
+    model = ex.Model({"t": stats.norm()}, simulate=recorded, data=OBSERVED, compile=False)
+    estimates = ex.SyntheticLikelihood(simulations=size, discount=0.7).estimates(model, 1, 1)
+    while not estimates.ready:
+        estimates.prepare()
+    estimates.review(np.random.default_rng(0).normal(0.5, 0.4, (100, 1)), centre := np.full(1, 0.5))
+    (found,) = estimates.tuned_target(estimates.pilot_target(), centre).log_likelihood(centre[None])
+    _, weights, offset = estimates.trial.discount
+    values, observed = np.array(made[-size:]) @ weights.T, weights @ OBSERVED
+    whole = stats.multivariate_normal(values.mean(axis=0), np.cov(values.T)).logpdf(observed)
+    of_sum = stats.norm(values[:, 0].mean(), values[:, 0].std(ddof=1)).logpdf(observed[0])
+    assert found == pytest.approx(offset + of_sum + 0.3 * (whole - of_sum), abs=1e-6)
+    # The regression of a normal's mean is Σ⁻¹ times its slope, and 48 points have 96 simulations each.
+    along = np.linalg.solve(MIXING @ MIXING.T, [1, 0, 0]) @ MIXING, weights[0] @ MIXING
+    assert stats.pearsonr(*(np.r_[each, -each] for each in along))[0] ** 2 > 1 - SIGMAS**2 * 2 / (48 * 96)
+
+
+def test_a_discount_keeps_the_evidence_of_normal_summaries():
+    model = ex.Model({"t": stats.norm()}, simulate=correlated, data=OBSERVED)
+    result = solve(model, ex.Importance(likelihood=ex.SyntheticLikelihood(simulations=400, discount=0.9)))
+    exact = stats.multivariate_normal(cov=MIXING @ MIXING.T + np.diag([1, 0, 0])).logpdf(OBSERVED)
+    assert abs(result.log_evidence.value - exact) < SIGMAS * math.hypot(result.log_evidence.se, 400**-0.5)
+
+
+def shared_scale(theta, rng):
+    """A location, and eight values whose one random scale says far less about it than a normal would believe."""
+    values = np.exp(theta[0] + 0.6 * rng.normal()) * rng.standard_normal(9)
+    values[0] = theta[0] + 0.3 * rng.normal()
+    return values
+
+
+def test_information_that_is_not_there_is_discounted_or_else_doubted():
+    model = ex.Model({"t": stats.norm()}, simulate=shared_scale, data=np.r_[0.2, np.resize([1.5, -1.5], 8)])
+    theta, log_scale = np.meshgrid(*[np.linspace(-4, 4, 400)] * 2)
+    masses = stats.norm.pdf(theta) * stats.norm.pdf(0.2, theta, 0.3) * stats.norm.pdf(log_scale, theta, 0.6)
+    masses *= stats.norm.pdf(1.5, 0, np.exp(log_scale)) ** 8
+    mean = np.average(theta, weights=masses)
+    sd = math.sqrt(np.average((theta - mean) ** 2, weights=masses))
+    published, result = (solve(model, ex.BSL(discount=discount, sweeps=2000)) for discount in (0, None))
+    assert "of the right width" in published.verdict.text
+    assert published.points.std() < sd / sharpness.GRAVE
+    assert result.verdict.trusted and result.extras["discount"] > 0.5
+    assert abs(math.log(result.points.std() / sd)) < math.log(sharpness.GRAVE) / 2
+    assert abs(result.points.mean() - mean) < sd * (sharpness.GRAVE - 1)
 
 
 def test_only_the_unbiased_form_is_unbiased():
@@ -117,7 +169,7 @@ def test_chains_follow_the_posterior_that_ten_simulations_imply(form):
 
 def slice_updates(form, scores, correlations, sweeps=20_000):
     """Adjustments and log-likelihoods, with the moments held fixed."""
-    count, header = len(scores), [1, len(scores), 1, form, 0, 0.5, 0]
+    count, header = len(scores), [1, len(scores), 1, form, 0, 0.5, 0, 0, 0, 0]
     data, stream = np.r_[header, np.zeros(3 * count + moments.room(1, count, 1))], streams(1, "test", 1)[0]
     adjustments, latest = data[len(header) + 3 * count :][:count], data[len(header) + 5 * count :][: (count + 1) ** 2]
     latest.reshape(count + 1, -1)[:, :count] = np.vstack([scores, correlations])
@@ -210,6 +262,6 @@ def test_shrinkage_is_refused_for_the_unbiased_form():
 def test_summaries_that_are_far_from_normal_are_remarked_on():
     brief = ex.BSL(sweeps=10, warmup=0, pilot=64, simulations=40)
     assert solve(ex.GAndK(), brief).remarks == []
-    assert says(solve(ex.Ricker(), brief), "normal, which can")
+    assert says(solve(ex.Ricker(), brief), "far from normal")
     model = ex.Model({"t": stats.norm()}, simulate=lambda t, rng: np.exp(rng.normal(t[0], 2)), data=1.0, compile=False)
     assert says(solve(model, ex.BSL(sweeps=10, warmup=0, pilot=32, simulations=10)), "Far from normal")

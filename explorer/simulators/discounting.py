@@ -116,3 +116,10 @@ def trial(simulations: Simulations, survey: Survey, z: Floats, size: int, share:
     every[:, survey.places] = weights = weights / survey.scales
     offset = log_mean(of_sums[0] + of_rest[0]) - log_mean(discounted[0]) + np.linalg.slogdet(weights)[1]
     return Trial(Discount(share, every, offset), width)
+
+
+def described(share: float) -> str:
+    return (
+        f"What the summaries say beyond each parameter's regression on them is discounted by {share:.0%}, "
+        "to allow for their being far from normal."
+    )

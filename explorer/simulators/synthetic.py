@@ -16,7 +16,7 @@ from explorer.likelihoods.estimator import GRAVE_NOISE, Estimator, noise_at, two
 from explorer.likelihoods.target import Target
 from explorer.numerics.jit import Floats
 from explorer.simulators import moments, sharpness
-from explorer.simulators.discounting import Discount, Trial, trial
+from explorer.simulators.discounting import Discount, Trial, described, trial
 from explorer.simulators.estimates import SimulatedEstimates
 from explorer.simulators.survey import ROUNDING, Survey, listed, succeeded
 
@@ -27,7 +27,7 @@ TUNINGS, MOST_GROWTH = 3, 20
 CLOUD_SIZE = 500
 #: A trial of the normal takes this many times an estimate's simulations, so that their noise does not decide it.
 TRIAL_GROWTH = 8
-FAR_OUT, SKEWED, HEAVY = 4.0, 2.0, 2.5
+FAR_OUT, SKEWED, SUSPECT, HEAVY = 4.0, 2.0, 1.5, 2.5
 
 
 class Synthetic(Estimator):
@@ -132,16 +132,16 @@ class Cloud(NamedTuple):
         return np.abs(np.mean((centred / np.maximum(centred.std(axis=0), 1e-300)) ** 3, axis=0)) > SKEWED
 
     @property
-    def heavy_tailed(self) -> bool:
-        """Taken together, which shows in how much their squared Mahalanobis distances vary. It is 2d for a normal."""
+    def heaviness(self) -> float:
+        """Of their joint tails: the variance of their squared Mahalanobis distances, against a normal's 2d."""
         centred = self.values - self.values.mean(axis=0)
         axes, lengths, _ = np.linalg.svd(centred / np.maximum(centred.std(axis=0), 1e-300), full_matrices=False)
         axes = axes[:, lengths > 1e-9 * lengths[0]]
-        return bool(np.var(len(axes) * np.sum(axes**2, axis=1)) > HEAVY * 2 * axes.shape[1])
+        return float(np.var(len(axes) * np.sum(axes**2, axis=1)) / max(2 * axes.shape[1], 1))
 
     @property
     def normal(self) -> bool:
-        return not (self.skewed.any() or self.heavy_tailed)
+        return not (self.skewed.any() or self.heaviness > SUSPECT)
 
 
 class SyntheticEstimates(SimulatedEstimates):
@@ -255,14 +255,10 @@ class SyntheticEstimates(SimulatedEstimates):
 
     def _judge_normality(self, result: Result, cloud: Cloud) -> None:
         if discount := self.trial.discount:
-            result.remarks.append(
-                "What the summaries say beyond each parameter's regression on them is discounted by "
-                + f"{discount.share:.0%}"
-                + ("." if self.settings.discount else ", since they are far from normal and that predicts better.")
-            )
+            result.remarks.append(described(discount.share))
         elif skewed := [name for name, flag in zip(cloud.names, cloud.skewed, strict=True) if flag]:
             result.remarks.append(f"Far from normal, which can bias the posterior: {listed(skewed)}. Transform them.")
-        elif cloud.heavy_tailed:
+        elif cloud.heaviness > HEAVY:
             result.remarks.append(
                 "Together the summaries have far heavier tails than a normal, which can shift the posterior and "
                 "make it too narrow. Check it by abc-smc."

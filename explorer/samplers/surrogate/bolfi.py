@@ -17,6 +17,7 @@ from explorer.samplers.surrogate.belief import Cloud
 from explorer.samplers.surrogate.process import Process
 from explorer.samplers.surrogate.run import Daring, SurrogateMethod, SurrogateRun, calls_setting
 from explorer.samplers.surrogate.surfaces import MOST_PAIRED, Distances, Summaries, Surface
+from explorer.simulators.discounting import described
 from explorer.simulators.distance import Metric
 from explorer.simulators.simulations import Simulations
 from explorer.simulators.survey import Survey
@@ -24,6 +25,8 @@ from explorer.simulators.survey import Survey
 MOST_SUMMARIES = 100
 #: The share of the run for which the surrogate spans the whole prior, and the share of the calls that it always keeps.
 GLOBAL_SHARE, KEPT_SHARE = 0.15, 0.25
+#: With many summaries, the discount is chosen again whenever the calls have grown by this factor.
+TRIAL_GROWTH = 1.3
 MATCHED_SHARE, UNLIKELY = 0.2, 1e-4
 
 
@@ -62,6 +65,7 @@ class BOLFIRun(SurrogateRun):
             )
         usual = min(100 * (count + 1) + 10 * max(width - count, 0), 1000)
         super().__init__(problem, method, seed, self.target.threads, problem.prior, self.target.width, usual)
+        self.discount, self.next_trial = 0.0, self.budget / 3
 
     @property
     def work(self) -> Work:
@@ -95,7 +99,12 @@ class BOLFIRun(SurrogateRun):
         if self.method.surrogate == "summaries":
             survey = self._survey(used)
             kept = survey.informative
-            return partial(Summaries, summaries=survey.values[:, kept], observed=survey.observed[kept])
+            given = survey.values[:, kept], survey.observed[kept], self.sites.z[used]
+            if kept.sum() > max(MOST_PAIRED, self.target.dimension) and self.calls >= self.next_trial and self.belief:
+                process = Process(self.sites.rows(used), self.shape, self.belief.surface.fit.slack)
+                self.discount = checks.best_discount(partial(Summaries, process, *given))
+                self.next_trial = TRIAL_GROWTH * self.calls
+            return lambda process: Summaries(process, *given, self.discount)
         distances = Metric(self._survey(used[: self.design]), "scaled")(self.values[used])
         if self.method.surrogate == "log-distance":  # counts can match exactly
             distances = np.log(np.maximum(distances, distances.min(initial=1, where=distances > 0) / 2))
@@ -105,6 +114,7 @@ class BOLFIRun(SurrogateRun):
         assert self.belief
         surface, used = self.belief.surface, self.belief.used
         result.evidence_of, result.extras["failure_rate"] = "summaries", self.target.failure_rate
+        result.extras["discount"] = self.discount
         result.targeted = f"the posterior given the summaries, by a surrogate of {self.calls:,} simulations"
         if not isinstance(surface, Summaries):
             result.doubts.append(
@@ -123,7 +133,9 @@ class BOLFIRun(SurrogateRun):
             ranks = checks.ranks(surface, self.sites.rows(used))[:, smooth]
             names = np.array(self.target.prior.names)[smooth].tolist()
             result.doubts += checks.miscalibration(ranks, names) or checks.misshapen(surface)
-            if checks.ignored_information(surface, self.sites.z[used], cloud.sites.z[chosen]) > checks.MOST_IGNORED:
+            if self.discount:
+                result.remarks.append(described(self.discount))
+            elif checks.ignored_information(surface, self.sites.z[used], cloud.sites.z[chosen]) > checks.MOST_IGNORED:
                 result.doubts.append(
                     "The summaries' correlations change with the parameters, which the surrogate ignores when there "
                     f"are over {MOST_PAIRED}. Its posterior is likely too wide. Choose fewer summaries, or use bsl."

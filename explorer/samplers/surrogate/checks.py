@@ -1,19 +1,22 @@
 """Whether a surrogate's posterior can be believed. None of these calls the model."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import ndtr
 
-from explorer.numerics.jit import Floats
+from explorer.numerics.jit import Floats, Integers
 from explorer.samplers.surrogate.belief import Belief, Cloud
 from explorer.samplers.surrogate.process import Sites, whitener
 from explorer.samplers.surrogate.surfaces import MOST_PAIRED, Summaries
+from explorer.simulators import sharpness
 
 #: Against a posterior standard deviation: the error at which a run may stop, and that at which it is doubted.
 FAIR_ERROR, POOR_ERROR = 0.15, 0.22
 RIM, MOST_ON_RIM = 0.9, 0.02
 MOST_TRIALS, ALARM = 150, 3.7
+DISCOUNTS = 0.6, 0.9
 #: The information that may be ignored, against the posterior's precision.
 MOST_IGNORED = 0.07
 #: A gap between distribution functions that matters, and one that chance rarely gives, against 1 / √n.
@@ -63,16 +66,26 @@ def misshapen(surface: Summaries) -> list[str]:
     return [f"{MISJUDGED}. {UNFOLLOWED}"] * bool(gap > max(WIDE_GAP, RARE_GAP / math.sqrt(len(shares))))
 
 
+def _trials(surface: Summaries) -> Integers:
+    return sharpness.nearest(surface.outputs, 2 / 3)[:MOST_TRIALS]
+
+
+def best_discount(learn: Callable[[float], Summaries]) -> float:
+    """The one with which the simulations near the data best tell where they were made, if that is beyond chance."""
+    trials = _trials(plain := learn(0))
+    losses = {each: sharpness.losses(learn(each).left_out_likelihoods(trials), trials) for each in DISCOUNTS}
+    best = min(losses, key=lambda each: losses[each].sum())
+    return best * sharpness.predicts_better(losses[best], sharpness.losses(plain.left_out_likelihoods(trials), trials))
+
+
 def ranks(surface: Summaries, sites: Sites) -> Floats:
     """Treat each simulation near the data as data, and find where its own parameters fall in its posterior.
 
     The prior for that is even over the sites, which is what the true parameters were drawn from. So if the surrogate
     is right, the ranks are uniform.
     """
-    order = np.argsort(np.sum(surface.outputs**2, axis=1))[: min(MOST_TRIALS, 2 * len(sites.z) // 3)]
-    (means, *scatter), found = surface.expected, []
-    for trial in order:
-        logs = surface.log_density(surface.outputs[trial] - means, *scatter)[0]
+    trials, found = _trials(surface), []
+    for trial, logs in zip(trials, surface.left_out_likelihoods(trials), strict=True):
         weights = np.exp(logs - logs.max())
         found.append(weights @ (1 + np.sign(sites.own[trial] - sites.own)) / 2 / weights.sum())
     return np.array(found)

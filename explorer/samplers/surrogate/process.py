@@ -1,13 +1,15 @@
 """Gaussian-process regression of several outputs on the same points.
 
 The covariance is a Matérn 5/2 about a quadratic trend. The outputs share its shape, and so one eigendecomposition,
-from which each one's amplitude and noise are found by marginal likelihood at almost no cost.
+from which each one's amplitude and noise are found by marginal likelihood at almost no cost. Among many noisy
+points most eigenvalues are far below the noise, and a pivoted Cholesky factor then finds the rest alone.
 """
 
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack, solve_triangular
 from scipy.special import log_ndtr, ndtri
 
 from explorer.numerics.gaussian import HALF_LOG_2PI
@@ -19,6 +21,9 @@ RATIOS = np.logspace(-12, 2, 57)
 LENGTH_STEP, WEIGHT_STEP = 1.6, 8.0
 #: The variances that are tried for probits. Each starts from the last one's answer.
 PROBIT_AMPLITUDES, NEWTON_STEPS, LEADING = 0.004 * 4.0 ** np.arange(10), 3, 40
+#: The variance that may be left out at a point, against the noise's. It is also held under a share of the covariance's
+#: own, so that a faint signal can still be found, and is no use if rounding could hide it among all the eigenvalues.
+NEGLIGIBLE, MOST_LEFT_OUT, ROUNDING = 0.003, 1e-4, 1e-12
 LENGTHS, WEIGHTS = (0.1, 30.0), (1e-3, 1e6)
 
 
@@ -63,16 +68,27 @@ class Fit(NamedTuple):
     log_marginals: Floats
     weights: Floats
     inverses: Floats
+    beyond: Floats  # the part of each value that the eigenvectors do not span
+
+    @property
+    def slack(self) -> float:
+        """What a `Process` may leave out of the covariance of outputs like these."""
+        return NEGLIGIBLE * float(np.min(self.noises / self.amplitudes))
 
 
 class Process:
-    def __init__(self, sites: Sites, shape: Shape) -> None:
+    """The sites' covariance has these `values` and `vectors`, and any other eigenvalues are taken as zero.
+
+    A point's covariances with the `anchors`, times `mixing`, give its covariance with each eigenvector.
+    """
+
+    def __init__(self, sites: Sites, shape: Shape, slack: float = 0.0) -> None:
         self.shape, raw = shape, np.where(shape.in_own_units, sites.own, sites.z)
         self.centre = raw.mean(axis=0)
         self.whitener = whitener(raw - self.centre, 1e-9)
-        self.inputs = self._inputs(sites)
-        values, self.vectors = np.linalg.eigh(self._covariance(self.inputs, self.inputs))
-        self.values = np.maximum(values, 0)
+        inputs = self._inputs(sites)
+        self.values, self.vectors, places, self.mixing = _spectrum(self._covariance(inputs, inputs), slack)
+        self.anchors, self.variance = inputs[places], self.values.sum() / len(inputs)
 
     def _inputs(self, sites: Sites) -> Floats:
         return (np.where(self.shape.in_own_units, sites.own, sites.z) - self.centre) @ self.whitener
@@ -89,21 +105,23 @@ class Process:
         `least_signal` is the smallest variance that the function may have, against the noise's.
         """
         levels, count = outputs.mean(axis=0), len(outputs)
-        rotated, ratios = self.vectors.T @ (outputs - levels), RATIOS * self.values[-1]
-        ratios = ratios[ratios * least_signal <= self.values.mean()]
+        rotated, ratios = self.vectors.T @ (centred := outputs - levels), RATIOS * self.values[-1]
+        ratios, unspanned = ratios[ratios * least_signal <= self.variance], count - len(self.values)
+        beyond = centred - self.vectors @ rotated if unspanned else np.zeros_like(levels[None])
         inverses = 1 / (self.values + ratios[:, None])
-        amplitudes = inverses @ rotated**2 / count + 1e-200
-        log_marginals = (np.log(inverses).sum(axis=1)[:, None] - count * np.log(2 * math.pi * math.e * amplitudes)) / 2
+        amplitudes = (inverses @ rotated**2 + np.sum(beyond**2, axis=0) / ratios[:, None]) / count + 1e-200
+        log_precisions = np.log(inverses).sum(axis=1) - unspanned * np.log(ratios)
+        log_marginals = (log_precisions[:, None] - count * np.log(2 * math.pi * math.e * amplitudes)) / 2
         best = log_marginals.argmax(axis=0), np.arange(outputs.shape[1])
         own, amplitude = inverses[best[0]].T, amplitudes[best]
-        return Fit(levels, amplitude, amplitude * ratios[best[0]], log_marginals[best], own * rotated, own)
+        return Fit(levels, amplitude, amplitude * ratios[best[0]], log_marginals[best], own * rotated, own, beyond)
 
     def classify(self, flags: np.ndarray) -> Fit:
         """The likeliest probits, by Newton's method on the leading eigenvectors, and Laplace's for the amplitude."""
         level, roots = ndtri(flags.mean()), np.sqrt(self.values[-LEADING:] + 1e-12 * self.values[-1])
         basis, slopes, found = self.vectors[:, -LEADING:] * roots, np.zeros(len(roots)), []
         signs = np.where(flags, 1, -1)
-        for amplitude in PROBIT_AMPLITUDES / self.values.mean():
+        for amplitude in PROBIT_AMPLITUDES / self.variance:
             for _ in range(NEWTON_STEPS):
                 logs, pulls = log_chances(scores := signs * (level + basis @ slopes))
                 curvature = basis.T * (pulls * (pulls + scores)) @ basis + np.eye(len(roots)) / amplitude
@@ -111,20 +129,23 @@ class Process:
             misfit = slopes @ slopes / amplitude / 2 - logs.sum()
             found.append((misfit + np.linalg.slogdet(amplitude * curvature)[1] / 2, amplitude, slopes))
         misfit, amplitude, slopes = min(found, key=lambda each: each[0])
-        weights, noise = np.zeros((len(flags), 1)), flags.var() * 2 * math.pi * math.exp(level**2)
+        weights, noise = np.zeros((len(self.values), 1)), flags.var() * 2 * math.pi * math.exp(level**2)
         weights[-LEADING:, 0] = slopes / roots
         levels, amplitudes, noises, log_marginals = np.array([[level], [amplitude], [noise], [-misfit]])
-        return Fit(levels, amplitudes, noises, log_marginals, weights, 1 / (self.values[:, None] + noise / amplitude))
+        inverses = 1 / (self.values[:, None] + noise / amplitude)
+        return Fit(levels, amplitudes, noises, log_marginals, weights, inverses, np.zeros((1, 1)))
 
     def left_out(self, fit: Fit) -> tuple[Floats, Floats]:
         """The error in predicting each value from all the others, and the variance that it should have."""
-        diagonal = self.vectors**2 @ fit.inverses
-        return self.vectors @ fit.weights / diagonal, fit.amplitudes / diagonal
+        squares, precisions = self.vectors**2, fit.amplitudes / fit.noises
+        unspanned = np.maximum(1 - squares.sum(axis=1, keepdims=True), 0) * (len(self.values) < len(squares))
+        diagonal = squares @ fit.inverses + unspanned * precisions
+        return (self.vectors @ fit.weights + fit.beyond * precisions) / diagonal, fit.amplitudes / diagonal
 
     def predict(self, sites: Sites, fit: Fit, *others: Fit) -> tuple[Floats, ...]:
         """The mean of `fit` and its variance without the noise, and then the means of the others."""
         x, (linear, quadratic) = self._inputs(sites), self.shape.trend
-        links, squares = self._covariance(x, self.inputs) @ self.vectors, np.mean(x**2, axis=1, keepdims=True)
+        links, squares = self._covariance(x, self.anchors) @ self.mixing, np.mean(x**2, axis=1, keepdims=True)
         means = [each.levels + links @ each.weights for each in (fit, *others)]
         unexplained = 1 + linear * (1 + squares) + quadratic * (1 + squares**2) - links**2 @ fit.inverses
         return means[0], fit.amplitudes * np.maximum(unexplained, 1e-12), *means[1:]
@@ -133,8 +154,23 @@ class Process:
         """Of sums of the outputs at these sites, with `factors` as (sums, outputs, sites)."""
         x = self._inputs(sites)
         before = np.sum(factors @ self._covariance(x, x) * factors, axis=2)
-        learnt = np.sum((factors @ self._covariance(x, self.inputs) @ self.vectors) ** 2 * fit.inverses.T, axis=2)
+        learnt = np.sum((factors @ self._covariance(x, self.anchors) @ self.mixing) ** 2 * fit.inverses.T, axis=2)
         return np.maximum(before - learnt, 0) @ fit.amplitudes
+
+
+def _spectrum(covariance: Floats, slack: float) -> tuple[Floats, Floats, Any, Floats]:
+    """The eigenvalues and vectors, the anchors' places and their mixing, with at most `slack` left out at any site."""
+    slack = min(slack, MOST_LEFT_OUT * covariance.diagonal().mean())
+    if slack > ROUNDING * covariance.trace():
+        factor, order, rank, _ = lapack.dpstrf(covariance.T, tol=slack, lower=True)
+        if rank < 0.8 * len(covariance):
+            factor = np.tril(factor[:, :rank])
+            values, axes = np.linalg.eigh(factor.T @ factor)
+            roots = np.sqrt(values := np.maximum(values, 1e-16 * values[-1]))
+            mixing = solve_triangular(factor[:rank], axes * roots, lower=True, trans="T", check_finite=False)
+            return values, (factor @ (axes / roots))[order.argsort()], order[:rank] - 1, mixing
+    values, vectors = np.linalg.eigh(covariance)
+    return np.maximum(values, 0), vectors, slice(None), vectors
 
 
 def log_chances(probits: Floats) -> tuple[Floats, Floats]:

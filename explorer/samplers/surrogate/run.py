@@ -29,8 +29,10 @@ from explorer.samplers.surrogate.process import Process, Shape, Sites
 from explorer.samplers.surrogate.surfaces import Surface
 
 MOST_PARAMETERS, MOST_FITTED, MOST_CALLS = 10, 1000, 10_000
-#: A fit costs the cube of its points. Past this many, it is made less and less often.
-CHEAP_FIT = 130
+#: Past this many points a fit is made less and less often, until it waits for this share more.
+CHEAP_FIT, MOST_WAIT = 130, 1 / 8
+#: What a process may leave out when it learns chances, whose outcomes are mostly noise.
+SURVIVAL_SLACK = 1e-4
 #: Left to itself, a run that is still in doubt goes on to this many times its first plan.
 MOST_GROWTH = 3
 DRAWS, ROUNDS, JUDGED = 4000, 10, 128
@@ -193,9 +195,10 @@ class SurrogateRun(Run):
         near = np.union1d(best, known[region.reach(self.sites.z[known]) <= 1])
         usable, survival = self._usable(near := near[-MOST_FITTED:]), None
         if len(used := near[usable]) < len(near):
-            process = Process(self.sites.rows(near), self.shape._replace(lengths=np.full(count, 2.0), trend=np.ones(2)))
+            shape = self.shape._replace(lengths=np.full(count, 2.0), trend=np.ones(2))
+            process = Process(self.sites.rows(near), shape, SURVIVAL_SLACK * (not self._failures_are_certain))
             survival = Survival(process, process.classify(usable), self._failures_are_certain)
-        wait = int(min((len(near) / CHEAP_FIT) ** 4, len(near) / 12))
+        wait = int(min((len(near) / CHEAP_FIT) ** 4, len(near) * MOST_WAIT))
         ahead = self.method.batch * (1 + wait // self.method.batch)
         surface = self._tuned(self.sites.rows(used), self._learner(used, best), min(ahead, 3))
         self.belief = Belief(surface, region, survival, used)
@@ -203,10 +206,11 @@ class SurrogateRun(Run):
 
     def _tuned(self, sites: Sites, learn: Callable[[Process], Surface], trials: int) -> Surface:
         """A few moves of a compass search on the marginal likelihood, which so keeps pace with the data."""
-        surface = learn(process := Process(sites, self.shape))
+        slack = self.belief.surface.fit.slack if self.belief else 0.0
+        surface = learn(process := Process(sites, self.shape, slack))
         highest = surface.fit.log_marginals.sum()
         for _ in range(trials):
-            trial = Process(sites, self.shape.moved(self.move))
+            trial = Process(sites, self.shape.moved(self.move), slack)
             if (found := trial.fit(surface.outputs).log_marginals.sum()) > highest + 0.01:
                 self.shape, process, highest = trial.shape, trial, found
             else:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.numerics.gaussian import log_densities
-from explorer.numerics.jit import Floats
+from explorer.numerics.jit import Floats, Integers
 from explorer.samplers.surrogate import scatter
 from explorer.samplers.surrogate.process import Process, Sites, log_chances, whitener
 
@@ -73,12 +73,15 @@ class Distances(Surface):
 class Summaries(Surface):
     """The density of the data's summaries, from the simulations' mean and the size, tilt and shape of their scatter.
 
-    The outputs are the summaries' gaps from the data's, mixed so that their errors are uncorrelated.
+    The outputs are the summaries' gaps from the data's, mixed so that their errors are uncorrelated. With a `discount`
+    they are also turned, so that the first follow the parameters `z`. The rest then count for less, as in `bsl`.
     """
 
-    def __init__(self, process: Process, summaries: Floats, observed: Floats) -> None:
+    def __init__(self, process: Process, summaries: Floats, observed: Floats, z: Floats, discount: float) -> None:
         gaps, (count, width) = scatter.warped(process, summaries, observed), summaries.shape
-        super().__init__(process, gaps @ whitener(process.left_out(process.fit(gaps))[0], (width / count) ** 2))
+        outputs = gaps @ whitener(process.left_out(process.fit(gaps))[0], (width / count) ** 2)
+        super().__init__(process, outputs @ np.linalg.svd(outputs.T @ (z - z.mean(axis=0)))[0] if discount else outputs)
+        self.shares = 1 - discount * (np.arange(width) >= z.shape[1])
         errors, variances = process.left_out(self.fit)
         noise = errors * np.sqrt(self.fit.noises / variances)  # the part that is no fault of the mean
         self.sizes = process.fit(np.abs(noise), LEAST_SIGNAL * (width <= MOST_PAIRED))
@@ -114,16 +117,22 @@ class Summaries(Surface):
         """And χ²."""
         standard, left = self._untied(errors / scales, correlations)
         scores, logs = scatter.normal_scores(self.laws, standard)
-        return np.sum(logs - np.log(scales * left), axis=-1), np.sum(scores**2, axis=-1)
+        return (logs - np.log(scales * left)) @ self.shares, np.sum(scores**2, axis=-1)
 
     def left_out_scores(self) -> Floats:
         """Standard normals, if the simulations scatter as it believes."""
         means, scales, correlations = self.expected
         return scatter.normal_scores(self.laws, self._untied((self.outputs - means) / scales, correlations)[0])[0]
 
+    def left_out_likelihoods(self, trials: Integers) -> Floats:
+        """As (trials, sites): the log-likelihood at each site, had one of these simulations been the data."""
+        means, *spread = self.expected
+        return np.array([self.log_density(self.outputs[trial] - means, *spread)[0] for trial in trials])
+
     def read(self, sites: Sites) -> Reading:
         means, variances, sizes, correlations = self.process.predict(sites, self.fit, self.sizes, self.correlations)
         scales = self._scales(self._floored(sizes), variances)
-        (logs, misfits), precisions = self.log_density(-means, scales, correlations), (DEVIATION / scales) ** 2
+        logs, misfits = self.log_density(-means, scales, correlations)
+        precisions = self.shares * (DEVIATION / scales) ** 2
         sd = np.sqrt(np.sum(variances * precisions, axis=1))
         return Reading(logs, logs + log_densities(sites.z), sd, means * precisions, misfits)

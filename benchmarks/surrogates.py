@@ -59,11 +59,11 @@ CONTESTS = [
 ]
 HOT_KERNELS = [
     HotKernel(
-        "A Gaussian process's forecast from 300 sites",
+        "A Gaussian process's two forecasts from 300 sites",
         "pair of points",
         covariance_nanoseconds,
-        # A variance needs a triangular solve, and a square root costs a division.
-        {"multiply-add": 150 + 14, "exp": 1, "division": 1},
+        # Each of the two outputs has its own noise, and so its own triangular solve. A square root costs a division.
+        {"multiply-add": 2 * 150 + 14, "exp": 1, "division": 1},
     )
 ]
 

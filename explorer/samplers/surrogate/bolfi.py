@@ -54,6 +54,7 @@ class BOLFI(SurrogateMethod):
 
 class BOLFIRun(SurrogateRun):
     daring, budget_name = Daring(2.0, 0.0, "posterior"), "simulations"
+    unmeasured = ", and the form that it gives to the summaries' scatter can add 0.2"
 
     def __init__(self, problem: Any, method: BOLFI, seed: int, threads: int) -> None:
         self.places, self.target = problem.chosen(), Simulations(problem, seed, threads)

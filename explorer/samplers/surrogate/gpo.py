@@ -126,8 +126,12 @@ class GPORun(SurrogateRun):
         return self.estimates.work if self.estimates else Work("likelihood calls", self.calls)
 
     @property
-    def _failures_are_certain(self) -> bool:
+    def _exact(self) -> bool:
         return self.estimates is None
+
+    @property
+    def _rough(self) -> bool:
+        return bool(self.belief and self._exact and self.belief.surface.roughness > ROUGH / 4)
 
     @property
     def _searching(self) -> bool:

@@ -21,9 +21,9 @@ RATIOS = np.logspace(-12, 2, 57)
 LENGTH_STEP, WEIGHT_STEP = 1.6, 8.0
 #: The variances that are tried for probits. Each starts from the last one's answer.
 PROBIT_AMPLITUDES, NEWTON_STEPS, LEADING = 0.004 * 4.0 ** np.arange(10), 3, 40
-#: The variance that may be left out at a point, against the noise's. It is also held under a share of the covariance's
+#: The variance that may be left out at a point, against the noise's. It is also held under a share of the Matérn's
 #: own, so that a faint signal can still be found, and is no use if rounding could hide it among all the eigenvalues.
-NEGLIGIBLE, MOST_LEFT_OUT, ROUNDING = 0.003, 1e-4, 1e-12
+NEGLIGIBLE, MOST_LEFT_OUT, ROUNDING = 0.01, 1e-3, 1e-12
 LENGTHS, WEIGHTS = (0.1, 30.0), (1e-3, 1e6)
 
 
@@ -73,7 +73,7 @@ class Fit(NamedTuple):
     @property
     def slack(self) -> float:
         """What a `Process` may leave out of the covariance of outputs like these."""
-        return NEGLIGIBLE * float(np.min(self.noises / self.amplitudes))
+        return float(np.min(NEGLIGIBLE * self.noises / self.amplitudes, initial=MOST_LEFT_OUT))
 
 
 class Process:
@@ -160,7 +160,6 @@ class Process:
 
 def _spectrum(covariance: Floats, slack: float) -> tuple[Floats, Floats, Any, Floats]:
     """The eigenvalues and vectors, the anchors' places and their mixing, with at most `slack` left out at any site."""
-    slack = min(slack, MOST_LEFT_OUT * covariance.diagonal().mean())
     if slack > ROUNDING * covariance.trace():
         factor, order, rank, _ = lapack.dpstrf(covariance.T, tol=slack, lower=True)
         if rank < 0.8 * len(covariance):

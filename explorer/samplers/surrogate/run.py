@@ -29,8 +29,9 @@ from explorer.samplers.surrogate.process import Process, Shape, Sites
 from explorer.samplers.surrogate.surfaces import Surface
 
 MOST_PARAMETERS, MOST_FITTED, MOST_CALLS = 10, 1000, 10_000
-#: Past this many points a fit is made less and less often, until it waits for this share more.
-CHEAP_FIT, MOST_WAIT = 130, 1 / 8
+#: Past this many points a fit is made less and less often, until it waits for this share more, or for the
+#: second while the surrogate has yet to catch the likelihood's shape.
+CHEAP_FIT, MOST_WAIT, MOST_WAIT_IF_ROUGH = 130, 1 / 4, 1 / 12
 #: What a process may leave out when it learns chances, whose outcomes are mostly noise.
 SURVIVAL_SLACK = 1e-4
 #: Left to itself, a run that is still in doubt goes on to this many times its first plan.
@@ -87,6 +88,8 @@ class SurrogateRun(Run):
     daring: Daring
     #: The setting that holds the number of calls.
     budget_name: ClassVar[str]
+    #: What its measure of its own error leaves out, as the end of a sentence.
+    unmeasured: ClassVar[str] = ""
     #: A `Target` or a `Simulations`.
     target: Any
 
@@ -145,7 +148,12 @@ class SurrogateRun(Run):
         return ~np.isnan(self.values[rows, 0])
 
     @property
-    def _failures_are_certain(self) -> bool:
+    def _exact(self) -> bool:
+        """Whether calls have no noise."""
+        return False
+
+    @property
+    def _rough(self) -> bool:
         return False
 
     def _forecast(self) -> None:
@@ -196,17 +204,18 @@ class SurrogateRun(Run):
         usable, survival = self._usable(near := near[-MOST_FITTED:]), None
         if len(used := near[usable]) < len(near):
             shape = self.shape._replace(lengths=np.full(count, 2.0), trend=np.ones(2))
-            process = Process(self.sites.rows(near), shape, SURVIVAL_SLACK * (not self._failures_are_certain))
-            survival = Survival(process, process.classify(usable), self._failures_are_certain)
-        wait = int(min((len(near) / CHEAP_FIT) ** 4, len(near) * MOST_WAIT))
+            process = Process(self.sites.rows(near), shape, SURVIVAL_SLACK * (not self._exact))
+            survival = Survival(process, process.classify(usable), self._exact)
+        wait = int(min((len(near) / CHEAP_FIT) ** 4, len(near) * (MOST_WAIT_IF_ROUGH if self._rough else MOST_WAIT)))
         ahead = self.method.batch * (1 + wait // self.method.batch)
-        surface = self._tuned(self.sites.rows(used), self._learner(used, best), min(ahead, 3))
+        trials = min(ahead, 3) if len(used) < 2 * CHEAP_FIT or self._rough else 1  # the shape has settled
+        surface = self._tuned(self.sites.rows(used), self._learner(used, best), trials)
         self.belief = Belief(surface, region, survival, used)
         self._plan(fitted(self.sites.z[best]), ahead)
 
     def _tuned(self, sites: Sites, learn: Callable[[Process], Surface], trials: int) -> Surface:
         """A few moves of a compass search on the marginal likelihood, which so keeps pace with the data."""
-        slack = self.belief.surface.fit.slack if self.belief else 0.0
+        slack = self.belief.surface.fit.slack if self.belief and not self._exact else 0.0
         surface = learn(process := Process(sites, self.shape, slack))
         highest = surface.fit.log_marginals.sum()
         for _ in range(trials):
@@ -293,7 +302,8 @@ class SurrogateRun(Run):
             self._annotate(result, cloud, chosen, bool(most_draws))
             report_on_target(result, self.target, z)
             if (result.effective or 0) >= ENOUGH_ESS:  # more draws than that would not make the answer any better
-                result.assurance = f"The run passes its checks. The surrogate's own error is about {error:.2f} sd."
+                own = f"The surrogate's own error is about {error:.2f} sd{self.unmeasured}."
+                result.assurance = f"The run passes its checks. {own}"
         else:
             result = self._nothing_yet()
         result.traces |= {"belief": self.belief, "sites": self.sites, "failed": np.isnan(self.values[:, 0])}

@@ -9,7 +9,7 @@ from scipy.special import expit, gamma, kv
 from explorer.numerics.random import streams
 from explorer.samplers.surrogate import scatter
 from explorer.samplers.surrogate.acquisition import LEAST_GAIN, expected_improvement, latin_hypercube
-from explorer.samplers.surrogate.process import Process, Shape, Sites
+from explorer.samplers.surrogate.process import NEGLIGIBLE, Process, Shape, Sites
 
 
 def sites(z):
@@ -79,3 +79,22 @@ def test_every_law_of_scatter_is_a_density_with_mean_0_and_mean_size_1():
     masses = 0.01 * np.exp(scatter.normal_scores(scatter._laws(), x)[1]) / np.sqrt(2 * np.pi)
     moments = np.array([masses.sum(axis=0), 1 + (masses * x).sum(axis=0), (masses * np.abs(x)).sum(axis=0)])
     assert moments == pytest.approx(1, abs=0.01)
+
+
+def test_among_many_noisy_points_a_few_eigenvectors_give_the_same_answers():
+    rng = np.random.default_rng(2)
+    known, new = sites(rng.normal(size=(300, 2))), sites(rng.normal(size=(20, 2)))
+    outputs, shape = (
+        np.sin(known.z) + rng.normal(0, 0.3, (300, 2)),
+        Shape(np.full(2, 3.0), np.ones(2), np.zeros(2, bool)),
+    )
+    whole = Process(known, shape)
+    part = Process(known, shape, (fit := whole.fit(outputs)).slack)
+    rough = part.fit(outputs)
+    assert len(part.values) < 100
+    assert rough.log_marginals == pytest.approx(fit.log_marginals, abs=NEGLIGIBLE * 300 / 2)
+    (mean, variance), found = whole.predict(new, fit), part.predict(new, rough)
+    assert np.all(np.abs(found[0] - mean) < np.sqrt(NEGLIGIBLE * fit.noises))
+    assert np.all(np.abs(found[1] - variance) < NEGLIGIBLE * fit.noises)
+    for ours, theirs in zip(part.left_out(rough), whole.left_out(fit), strict=True):
+        assert np.mean((ours - theirs) ** 2) < NEGLIGIBLE * np.mean(theirs**2) / 10

@@ -150,6 +150,15 @@ def test_bolfi_owns_up_to_correlations_that_it_ignores(slope):
 
 
 @long
+@pytest.mark.parametrize("method", ["bolfi", "bsl"])
+def test_rickers_thirteen_summaries_are_not_believed_too_much(method):
+    """The answer is that of rejection among 1.5 million simulations, by a neural network's posterior means."""
+    result = run("ricker", method)
+    assert result.extras["discount"] > 0
+    assert_near(result, [3.44, 0.49, 10.8], [0.23, 0.16, 0.78], 0.1 + 0.05 * (method == "bolfi"))
+
+
+@long
 def test_a_slow_simulator_stops_on_time_and_workers_change_nothing():
     def simulate(theta, rng):
         time.sleep(0.01)

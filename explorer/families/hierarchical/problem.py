@@ -116,7 +116,7 @@ class HierarchicalNormal(SimulatorProblem):
         known = [0 if name in model.unknown else getattr(model, name) for name in ("tau", "sigma")]
         seen = groups if self.alpha_matches == "every group" else 1
         header = *known, 1 + len(model.unknown), groups, seen, len(sample.values), sample.squares
-        data = np.concatenate([header, sample.sizes, sample.means])
+        data = np.concatenate([header, sample.sizes, sample.means, sample.sizes**-0.5])
         return Simulator(compiled=compiled, data=data, **fields)
 
     def summarise(self, sample: Groups) -> Floats:

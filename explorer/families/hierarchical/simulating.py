@@ -1,6 +1,6 @@
 """The model's simulators. They draw sufficient statistics directly, so their cost does not grow with a group's size.
 
-Their data are a header, then each group's size, then each group's mean.
+Their data are a header, then each group's size, each group's mean, and one over the root of each size.
 """
 
 import math
@@ -30,7 +30,7 @@ def simulate_data(theta: Floats, data: Floats, stream: Stream, out: Floats) -> f
     """Each group's mean and, if sigma is unknown, the log of the spread within groups."""
     first, groups, sigma = int(data[MU]), int(data[GROUPS]), _sigma(theta, data)
     for j in range(groups):
-        out[j] = theta[first + j] + sigma / math.sqrt(data[HEADER + j]) * normal(stream)
+        out[j] = theta[first + j] + sigma * data[HEADER + 2 * groups + j] * normal(stream)
     if not data[SIGMA]:
         out[groups] = math.log(sigma) + _log_spread(stream, data[COUNT] - groups)
     return DONE
@@ -39,7 +39,7 @@ def simulate_data(theta: Floats, data: Floats, stream: Stream, out: Floats) -> f
 def simulate_block(rows: Floats, data: Floats, stream: Stream, out: Floats) -> float:
     task, j = int(rows[0, TASK]), int(rows[0, ENTRY])
     if task == 0:  # a group's mean
-        place, error = int(data[MU]) + j, _sigma(rows[0], data) / math.sqrt(data[HEADER + j])
+        place, error = int(data[MU]) + j, _sigma(rows[0], data) * data[HEADER + 2 * int(data[GROUPS]) + j]
         noise = local(len(rows))
         fill_normal(stream, noise)
         for row in range(len(rows)):

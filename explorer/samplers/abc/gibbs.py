@@ -21,18 +21,20 @@ from explorer.samplers.abc.tuning import (
     GRAVE_BLUR,
     MOST_WHITENED,
     NOTABLE_BLUR,
-    WANTED_BLUR,
     Gaps,
+    has_settled,
     rounds_of,
     windows_around,
 )
-from explorer.samplers.abc.updates import TALLIES, TRIED, Chain, Scheme, sweep
+from explorer.samplers.abc.updates import PAIRS_MADE, TALLIES, TRIED, Chain, Scheme, sweep
 from explorer.samplers.chains import MEAN_PRECISION, MOST_COST, ChainMethod, ChainRun
 from explorer.simulators.blocks import BlockSimulations
 from explorer.simulators.problem import Part
 from explorer.simulators.simulations import Simulations
 
-FIRST_TRY, BATCH = 500, 16
+USUAL_WARMUP = FIRST_TRY = 500
+#: Candidates that are simulated at once: if an update may stop early, and at most if it may not.
+BATCH, MOST_AT_ONCE = 16, 64
 #: By default an update may have this many candidates, and more while a chain's sweep costs under these nanoseconds.
 ALWAYS_AFFORDED, SWEEP_COST = 128, 2.5e6
 #: A window is set from at least this many draws.
@@ -49,7 +51,12 @@ class ABCGibbs(ChainMethod):
     cites = "clarte2021"
     needs = frozenset({"a simulator"})
 
-    warmup = Count(500)
+    warmup = Count(
+        None,
+        bounds=(0, 10**9),
+        label="Warm-up",
+        doc="Sweeps that tune the updates, and are thrown away. By default 500, or fewer if they settle sooner.",
+    )
     candidates = Count(
         None,
         bounds=(1, 10**7),
@@ -107,16 +114,18 @@ class ABCGibbsRun(ChainRun):
             widening=False,
         )
         self.earlier_work = 0
-        self.chains = [self._new_chain(stream) for stream in streams(seed, "sampler", method.chains)]
-        super().__init__(problem, method, seed, self.simulations.threads, rounds_of(method.warmup))
+        batch = min(max(method.candidates or 0, BATCH), MOST_AT_ONCE)
+        self.chains = [self._new_chain(stream, batch) for stream in streams(seed, "sampler", method.chains)]
+        self.warmup = USUAL_WARMUP if method.warmup is None else method.warmup
+        super().__init__(problem, method, seed, self.simulations.threads, rounds_of(self.warmup))
 
-    def _new_chain(self, stream: Any) -> Chain:
+    def _new_chain(self, stream: Any, batch: int) -> Chain:
         simulations = self.simulations
         dimension, width, z = simulations.dimension, simulations.width, normals(stream, simulations.dimension)
         return Chain(
             state=simulations.prior.from_normal(z) if self.scheme.declared else z,
-            rows=np.zeros((BATCH, dimension + simulations.tags)),
-            out=np.zeros((BATCH, width)),
+            rows=np.zeros((batch, dimension + simulations.tags)),
+            out=np.zeros((batch, width)),
             wanted=np.array(simulations.simulator.observed, float),
             nearest=np.zeros(width),
             windows=np.tile([-np.inf, np.inf], (dimension, 1)),
@@ -133,7 +142,7 @@ class ABCGibbsRun(ChainRun):
         return History(self.method.chains, min(length + 1, self.method.keep), self.simulations.dimension, 0)
 
     def _plan(self) -> None:
-        self.planned = self.method.warmup + (self.method.sweeps or FIRST_TRY)
+        self.planned = self.warmup + (self.method.sweeps or FIRST_TRY)
 
     def _settled(self) -> bool:
         """The usual rule forgives a run as short as the first try here, as though few draws could be kept."""
@@ -152,9 +161,8 @@ class ABCGibbsRun(ChainRun):
         return 0, self._calls().sum() * self.simulations.cost / (self.history.steps * self.method.chains)
 
     def _calls(self) -> Floats:
-        """Of each part in this round: its candidates, and a pair at each winner to measure the noise."""
-        tried = sum(chain.tallies[:, 0, TRIED] for chain in self.chains)
-        return tried + 2.0 * self.history.steps * self.method.chains
+        """Of each part in this round: its candidates, and the pairs that measure the noise."""
+        return sum(chain.tallies[:, 0, TRIED] + 2 * chain.tallies[:, 0, PAIRS_MADE] for chain in self.chains)
 
     @property
     def work(self) -> Work:
@@ -175,8 +183,7 @@ class ABCGibbsRun(ChainRun):
         method, scheme, gaps = self.method, self.scheme, self._gaps()
         scheme.factors[:], scheme.whiteners[:] = 1 / gaps.noise, gaps.whiteners
         if method.candidates is None:
-            # Spread evenly over a ball in d dimensions, a gap has a variance of its radius squared over d + 2.
-            scheme.enough[:] = [WANTED_BLUR * (part.width + 2) for part in self.parts]
+            scheme.enough[:] = gaps.enough([part.width for part in self.parts])
             most = min(scheme.candidates * SWEEP_COST / self._sweep_cost()[1], SWEEP_COST / self.simulations.cost)
             self.scheme = scheme._replace(candidates=max(int(min(most, 4 * scheme.candidates)), ALWAYS_AFFORDED))
         states = self.history.draws()[0].reshape(-1, self.simulations.dimension)
@@ -186,6 +193,9 @@ class ABCGibbsRun(ChainRun):
             windows = windows_around(states, self.chains[0].windows, heading)
             for chain in self.chains:
                 chain.windows[free] = windows[free]
+        if method.warmup is None and len(self.rounds) > 2 and has_settled(gaps, self.history.draws()[0]):
+            self.warmup = self.rounds[1]
+            self.rounds = [self.warmup]
         self.scheme = self.scheme._replace(widening=not self.warming_up)
         self.earlier_work = self.work.count
         for chain in self.chains:

@@ -16,6 +16,8 @@ WANTED_BLUR, NOTABLE_BLUR, GRAVE_BLUR = 0.02, 0.05, 0.2
 ONE_SIDED = 0.3
 #: Up to this many summaries are whitened together, given this many pairs for each. More could never be matched.
 MOST_WHITENED, PAIRS_EACH = 16, 5
+#: Tuning may end early once no number's correlation with its last value is above this.
+QUICK_MIXING = 0.5
 
 
 def rounds_of(warmup: int) -> list[int]:
@@ -36,6 +38,7 @@ class Gaps(NamedTuple):
     tried: Floats
     wins: Floats
     short: np.ndarray
+    whole: np.ndarray  # for each summary of each part, whether its gaps are whole numbers
 
     @classmethod
     def of(cls, tallies: Floats, products: Floats, sizes: Floats) -> "Gaps":
@@ -52,7 +55,18 @@ class Gaps(NamedTuple):
             whiteners = _whiteners(products[:, 0] * (sums[PAIRS, :, :, None] >= PAIRS_EACH * len(sizes)), noise)
             worst = np.linalg.eigvalsh(np.nan_to_num(whiteners @ products[:, 1] @ whiteners.transpose(0, 2, 1)))[:, -1]
             blur = worst / np.maximum(sums[WINS, :, 0], 1)
-        return cls(noise, whiteners, blur, sums[TRIED][:, 0], sums[WINS][:, 0], short.any(axis=1))
+        whole = (sums[UNEQUAL_PAIRS] > 0) & (sums[SQUARED_GAPS] == np.round(sums[SQUARED_GAPS]))
+        return cls(noise, whiteners, blur, sums[TRIED][:, 0], sums[WINS][:, 0], short.any(axis=1), whole)
+
+    def enough(self, widths: list[int]) -> Floats:
+        """For parts with so many summaries, the squared distances within which gaps have the wanted blur.
+
+        Spread evenly over a ball in d dimensions, a gap has a variance of its radius squared over d + 2. A whole
+        number stands for all that rounds to it, and so reaches half a step further.
+        """
+        radii = np.sqrt(WANTED_BLUR * (np.array(widths) + 2))
+        steps = np.min(1 / self.noise, axis=1, where=self.whole, initial=np.inf)
+        return np.where(steps <= radii, radii - steps / 2, radii) ** 2
 
 
 def _whiteners(products: Floats, noise: Floats) -> Floats:
@@ -66,6 +80,13 @@ def _whiteners(products: Floats, noise: Floats) -> Floats:
     size = np.exp(np.log(noise / sds).sum(axis=1) / np.maximum(varies.sum(axis=1), 1))
     correlation = np.where(unit, 1 + LEAST_NOISE, products / sds[:, :, None] / sds[:, None])
     return np.linalg.inv(np.linalg.cholesky(correlation)) / np.where(varies, sds * size[:, None], noise)[:, None]
+
+
+def has_settled(gaps: Gaps, states: Floats) -> bool:
+    """Whether winners come near enough, and `states` (chains, sweeps, numbers) agree and soon forget their past."""
+    centred = states - states.mean(axis=(0, 1))
+    lagged, squares = np.mean(centred[:, 1:] * centred[:, :-1], axis=(0, 1)), np.mean(centred**2, axis=(0, 1))
+    return bool(gaps.blur.max() <= NOTABLE_BLUR and np.all(lagged < QUICK_MIXING * squares))
 
 
 def windows_around(states: Floats, before: Floats, heading: Floats) -> Floats:

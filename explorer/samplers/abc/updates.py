@@ -26,7 +26,7 @@ from explorer.simulators.source import HEADER, POINT, simulate_rows
 #: Columns of `Scheme.parts`. The last two are a stretch of `Scheme.places`.
 BLOCK, INDEX, FIRST, LAST = range(4)
 #: What is summed for each summary of each part. A pair is two more simulations at the winner, to measure the noise.
-TRIED, WINS, GAPS, SQUARED_GAPS, PAIRS, UNEQUAL_PAIRS, LOG_DIFFERENCES, TALLIES = range(8)
+TRIED, WINS, GAPS, SQUARED_GAPS, PAIRS_MADE, PAIRS, UNEQUAL_PAIRS, LOG_DIFFERENCES, TALLIES = range(9)
 #: Columns of `Chain.reach`: a window in standard normals, and the prior's mass within it.
 LOW, HIGH, SHARE = range(3)
 #: A window with more mass than this is ignored. One with less than that is too narrow to hit by chance.
@@ -34,6 +34,9 @@ WHOLE_SHARE, NARROW_SHARE = 0.9, 0.2
 BISECTIONS = 44
 #: A pair further apart than this many times the noise counts for less in `Chain.products`.
 OUTLYING = 4.0
+#: In each round a part makes a pair at every winner until it has this many, and two for each summary.
+#: After that it makes one now and then.
+FIRST_PAIRS, PAIR_SPACING = 16, 8
 
 
 class Scheme(NamedTuple):
@@ -113,6 +116,8 @@ def _fill_within(stream: Stream, reach: Floats, z: Floats) -> None:
     while filled < len(z):
         rest = z[filled:]
         fill_normal(stream, rest)
+        if share == 1:
+            return
         for value in rest:
             z[np.uint64(filled)] = value
             filled += (low < value) & (value < high)
@@ -215,26 +220,33 @@ def _add_product(columns: Integers, one: Floats, other: Floats, weight: float, s
 
 
 @kernel_inline
-def _tally(scheme: Scheme, chain: Chain, part: int, tried: int, won: bool) -> None:
-    columns, tallies, one, other = scheme.columns, chain.tallies[part], chain.out[0], chain.out[1]
-    paired = not math.isnan(one[0] + other[0])
+def _tally_gaps(scheme: Scheme, chain: Chain, part: int, tried: int, won: bool) -> None:
+    columns, tallies = scheme.columns, chain.tallies[part]
     for k in range(len(columns)):
-        gap, difference = chain.nearest[columns[k]] - chain.wanted[columns[k]], one[columns[k]] - other[columns[k]]
+        gap = chain.nearest[columns[k]] - chain.wanted[columns[k]]
         tallies[k, TRIED] += tried
         if won:
             tallies[k, WINS] += 1
             tallies[k, GAPS] += gap
             tallies[k, SQUARED_GAPS] += gap**2
-        if paired:
-            tallies[k, PAIRS] += 1
-            if difference != 0:
-                tallies[k, UNEQUAL_PAIRS] += 1
-                tallies[k, LOG_DIFFERENCES] += math.log(abs(difference))
-    if paired:
-        weight = 1 / (1 + _scaled(columns, scheme.factors[part], one, other) / (OUTLYING**2 * len(columns)))
-        _add_product(columns, one, other, weight, chain.products[part, 0])
     if won:
         _add_product(columns, chain.nearest, chain.wanted, 1.0, chain.products[part, 1])
+
+
+@kernel_part
+def _tally_pair(columns: Integers, factors: Floats, pair: Floats, tallies: Floats, products: Floats) -> None:
+    one, other = pair[0], pair[1]
+    tallies[0, PAIRS_MADE] += 1
+    if math.isnan(one[0] + other[0]):
+        return
+    for k in range(len(columns)):
+        difference = one[columns[k]] - other[columns[k]]
+        tallies[k, PAIRS] += 1
+        if difference != 0:
+            tallies[k, UNEQUAL_PAIRS] += 1
+            tallies[k, LOG_DIFFERENCES] += math.log(abs(difference))
+    weight = 1 / (1 + _scaled(columns, factors, one, other) / (OUTLYING**2 * len(columns)))
+    _add_product(columns, one, other, weight, products)
 
 
 @kernel_inline
@@ -271,9 +283,13 @@ def _update(scheme: Scheme, transform: Transform, chain: Chain, part: int) -> in
         chain.leads[i] += state[i] - rows[0, i]
         for row in range(len(rows)):
             rows[row, i] = state[i]
+    _tally_gaps(scheme, chain, part, tried, least < math.inf)
+    tallies = chain.tallies[part]
+    if tallies[0, UNEQUAL_PAIRS] >= FIRST_PAIRS + 2 * len(columns) and int(tallies[0, WINS]) % PAIR_SPACING:
+        return -1
     fault = _simulate(scheme, transform, chain, any_integer(2), task, entry)
     if fault < 0:
-        _tally(scheme, chain, part, tried, least < math.inf)
+        _tally_pair(columns, factors, out, tallies, chain.products[part, 0])
     return fault
 
 

@@ -66,7 +66,13 @@ def test_blocks_give_the_same_draws_in_python_on_any_threads_and_from_a_file(com
 
 
 def test_work_counts_an_entry_of_a_vector_as_its_share(compiled):
-    assert solve(compiled, BRIEF).work == ex.Work("simulations", 56 * 2 * 22 * 2)
+    brief = BRIEF.replace(warmup=10)  # so short that every update also makes a pair
+    assert solve(compiled, brief).work == ex.Work("simulations", 16 * 2 * 22 * 2)
+
+
+def test_warm_up_ends_early_only_if_the_chains_mix_quickly():
+    quick, slow = (solve(ex.HierarchicalNormal(between_sd=sd), ex.ABCGibbs(sweeps=10)).steps - 10 for sd in (1, 0.05))
+    assert quick < 250 < slow == 500
 
 
 @pytest.mark.long

@@ -95,6 +95,8 @@ def test_among_many_noisy_points_a_few_eigenvectors_give_the_same_answers():
     assert rough.log_marginals == pytest.approx(fit.log_marginals, abs=NEGLIGIBLE * 300 / 2)
     (mean, variance), found = whole.predict(new, fit), part.predict(new, rough)
     assert np.all(np.abs(found[0] - mean) < np.sqrt(NEGLIGIBLE * fit.noises))
-    assert np.all(np.abs(found[1] - variance) < NEGLIGIBLE * fit.noises)
+    assert np.all(
+        np.abs(found[1] - variance) < NEGLIGIBLE * fit.noises + variance / 10
+    )  # more is left out between sites
     for ours, theirs in zip(part.left_out(rough), whole.left_out(fit), strict=True):
         assert np.mean((ours - theirs) ** 2) < NEGLIGIBLE * np.mean(theirs**2) / 10

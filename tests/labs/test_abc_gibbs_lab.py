@@ -27,7 +27,8 @@ def widths(problem, draws):
 def test_it_opens_on_a_right_answer_and_a_wrong_one_of_equal_cost():
     result = tried(None)
     assert result.warnings == [] and result.extras["error"] < 0.1 and result.extras["plain_error"] > 1
-    assert result.work.count == 2 * result.extras["by_groups"][0]["simulations"] == 2 * 4 * 416 * 62 * 2
+    pairs = 16 + 18 + len(range(24, 401, 8))  # all of the warm-up's winners, the next 18, and then every eighth
+    assert result.work.count == 2 * result.extras["by_groups"][0]["simulations"] == 2 * 4 * (416 * 60 + 2 * pairs) * 2
 
 
 def test_its_plain_abc_is_rejection():

@@ -114,9 +114,9 @@ class ABCGibbsRun(ChainRun):
             widening=False,
         )
         self.earlier_work = 0
-        batch = min(max(method.candidates or 0, BATCH), MOST_AT_ONCE)
+        batch = min(max(int(method.candidates or 0), BATCH), MOST_AT_ONCE)
         self.chains = [self._new_chain(stream, batch) for stream in streams(seed, "sampler", method.chains)]
-        self.warmup = USUAL_WARMUP if method.warmup is None else method.warmup
+        self.warmup: int = USUAL_WARMUP if method.warmup is None else method.warmup
         super().__init__(problem, method, seed, self.simulations.threads, rounds_of(self.warmup))
 
     def _new_chain(self, stream: Any, batch: int) -> Chain:
@@ -162,7 +162,8 @@ class ABCGibbsRun(ChainRun):
 
     def _calls(self) -> Floats:
         """Of each part in this round: its candidates, and the pairs that measure the noise."""
-        return sum(chain.tallies[:, 0, TRIED] + 2 * chain.tallies[:, 0, PAIRS_MADE] for chain in self.chains)
+        tallies = np.sum([chain.tallies[:, 0] for chain in self.chains], axis=0)
+        return tallies[:, TRIED] + 2 * tallies[:, PAIRS_MADE]
 
     @property
     def work(self) -> Work:

@@ -245,7 +245,8 @@ def test_twenty_tabs_closed_in_the_middle_of_their_runs_leave_nothing_behind():
 def test_a_closed_tab_stops_a_class_for_a_collection_only_once_memory_has_grown(monkeypatch):
     server = SimpleNamespace(pages=30, megabytes=400)
     monkeypatch.setattr(tidying, "_bytes_in_use", lambda: server.megabytes * limits.MB)
-    tab_closed = tidying.when_worthwhile(collect := Mock(), lambda: server.pages)
+    monkeypatch.setattr(gc, "collect", collect := Mock())
+    tab_closed = tidying.when_worthwhile(collect, lambda: server.pages)
     for server.pages, server.megabytes, collections in (30, 800, 0), (30, 1000, 1), (30, 1100, 1), (0, 1100, 2):
         tab_closed()
         assert collect.call_count == collections

@@ -34,9 +34,13 @@ def when_worthwhile(collect: Callable[[], None], open_pages: Callable[[], int]) 
 
     def collect_or_wait() -> None:
         nonlocal tidy_bytes
-        if open_pages() <= FEW_PAGES or _bytes_in_use() > tidy_bytes + WORTH_COLLECTING_BYTES:
+        if open_pages() <= FEW_PAGES:
             collect()
-            tidy_bytes = _bytes_in_use()
+        elif _bytes_in_use() > tidy_bytes + WORTH_COLLECTING_BYTES:
+            gc.collect()  # Panel's own would wait for a lull, which a class may never have
+        else:
+            return
+        tidy_bytes = _bytes_in_use()
 
     return collect_or_wait
 

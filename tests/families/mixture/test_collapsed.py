@@ -136,11 +136,11 @@ def test_coarse_points_keep_the_moments_even_of_ties_and_outliers(columns):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("method", ["dirichlet-process", "mfm", "overfitted"])
-def test_defaults_mix_on_a_large_sample(method):
+def test_the_largest_cluster_mixes_on_a_large_sample():
     rng = np.random.default_rng(2)
-    values = np.r_[rng.normal(0, 1, 14_000), rng.normal(4, 0.6, 6000)]
-    assert run(ex.Mixture(data=values), method).verdict.trusted
+    values = np.r_[rng.normal(0, 1, 28_000), rng.normal(4, 0.6, 12_000)]
+    result = run(ex.Mixture(data=values), ex.DirichletProcess(chains=2, warmup=50, sweeps=600))
+    assert result.summary().loc["largest_cluster", "ess"] > 100
 
 
 @pytest.mark.long

@@ -39,7 +39,7 @@ def _cells(data: Floats, count: int) -> list[Floats]:
     cells, sizes, widths = [data], np.zeros(count), np.zeros(count)
     sizes[0], widths[0] = data.shape[1], np.ptp(data, axis=1).max()
     while len(cells) < count and widths.any():
-        chosen = int(np.argmax(sizes * (widths > 0) if 3 * len(cells) < count else np.sqrt(sizes) * widths**2))
+        chosen = int(np.argmax(sizes * (widths > 0) if 3 * len(cells) < count else sizes**0.25 * widths))
         cell = cells[chosen]
         values = cell[np.ptp(cell, axis=1).argmax()]
         upper = values > np.clip(values.mean(), values.min(), np.nextafter(values.max(), -np.inf))

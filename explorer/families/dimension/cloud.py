@@ -23,6 +23,8 @@ TOO_MANY_EQUAL = 1.5
 DUST = 1e-11
 #: The principal axes in a sketch.
 SKETCHED = 48
+#: With this many rows for each column, turning them costs little beside a search of all pairs.
+TALL = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ class Cloud:
     blur
         The root mean square of what rounding adds to the difference between two points.
     sketch
-        If the points are too wide for a tree, their first principal coordinates, which bound distances from below.
+        If the points have many columns, their first principal coordinates, which bound distances from below.
     """
 
     points: Floats
@@ -111,18 +113,18 @@ def cloud_of(
 
 
 def _arranged(cloud: Cloud, show_axes: bool) -> Cloud:
-    """A tree bounds only the first columns, so many columns are turned to their principal axes if that helps it."""
-    points, sketch = cloud.points, None
-    if not (wide := BOXED <= cloud.columns < cloud.rows / 2) and not show_axes:
+    """A tree bounds only the first columns, so many columns are turned to their principal axes if that may help it."""
+    points, wide = cloud.points, BOXED <= cloud.columns < cloud.rows / 2
+    if not wide and not show_axes:
         return replace(cloud, points=np.ascontiguousarray(points))
     axes = Axes(points)
-    leading = axes.coordinates(SKETCHED if wide else 2)
-    if wide and suits_tree(points, leading):
-        points = leading if cloud.columns <= SKETCHED else axes.coordinates()
-    elif wide and cloud.columns > 2 * SKETCHED:
-        sketch = leading
-    shown = leading[:, :2].copy() if show_axes else cloud.shown
-    return replace(cloud, points=np.ascontiguousarray(points), shown=shown, sketch=sketch)
+    if wide and cloud.rows > TALL * cloud.columns:
+        points = leading = axes.coordinates()
+    else:
+        leading = axes.coordinates(SKETCHED if wide else 2)
+        points = axes.coordinates() if wide and suits_tree(points, leading) else np.ascontiguousarray(points)
+    sketch = leading[:, :SKETCHED] if wide and cloud.columns > 2 * SKETCHED else None
+    return replace(cloud, points=points, shown=leading[:, :2].copy() if show_axes else cloud.shown, sketch=sketch)
 
 
 def rounding_steps(values: Floats) -> Floats | None:

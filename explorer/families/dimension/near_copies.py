@@ -83,7 +83,7 @@ def _has_no_leaps(cloud: Cloud) -> bool:
 
     No leap exceeds the distance to the furthest of enough other rows, over that to the nearest of all.
     """
-    if cloud.sketch is None:
+    if cloud.sketch is None or not isinstance(cloud.index, ProductIndex):  # a tree probes quickly enough
         return False
     index = ProductIndex(cloud.sketch, np.zeros(cloud.rows, np.int64))
     nearest, rows = index.probe(1, PROBED)[:, 0], index.rows_of(index.probed(PROBED))

@@ -125,6 +125,18 @@ def test_the_moves_for_large_samples_match_enumeration(monkeypatch, kind, rows, 
     check_partitions(monkeypatch, kind, ["birth-death"], rows, columns, 12_000, alpha=2)
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(9, 1), (7, 2)])
+def test_reshaping_divides_two_clusters_as_enumeration_does(monkeypatch, rows, columns):
+    """With at most two, births seldom come between the steps, so an error in those would build up."""
+    for name, value in {"MANY_ROWS": 0, "RESHAPED": 0.97, "FEWEST_BIRTHS": 60, "MOST_BIRTHS": 60}.items():
+        monkeypatch.setattr(plan, name, value)
+    problem = ex.Mixture(data=SKEWED[:rows, :columns], concentration=2, **PRIOR)
+    method = ex.MFM(moves=["birth-death"], most_components=2, sweeps=6000, chains=2, keep=6000)
+    largest, two = run(problem, method).posterior["largest_cluster"], partitions(rows).max(axis=1) == 1
+    chances, sizes = special.softmax(log_joints(problem.sample.values().T, 2, True)[two]), partitions(rows)[two].sum(1)
+    assert_mean(np.where(largest < rows, largest - chances @ np.maximum(sizes, rows - sizes), 0), 0)
+
+
 @pytest.mark.parametrize("columns", [1, 2])
 def test_coarse_points_keep_the_moments_even_of_ties_and_outliers(columns):
     data = np.random.default_rng(1).gamma(2, size=(columns, 20_000))

@@ -86,8 +86,10 @@ class ScoutedNestedRun(NestedRun):
         states = np.concatenate([new[valid], old])
         log_masses = np.concatenate([log_weights[valid] - new[valid, 0], old_masses + log_expit(-log_odds(old))])
         log_terms = states[:, 0] + log_masses
-        shares = normalised(log_terms)[: valid.sum()]
-        variance = shares @ shares - shares.sum() ** 2 / count + ((1 - shares.sum()) * own.se) ** 2
+        shares = normalised(log_terms)
+        drawn = shares[: valid.sum()].sum()
+        # The run's part has its share of the run's error, and the noise of resting on only some of its points.
+        variance = shares @ shares - drawn**2 / count + ((1 - drawn) * own.se) ** 2
         return Repair(states, log_masses, Estimate(log_total(log_terms), math.sqrt(variance)), heavy_tail(log_weights))
 
     def _points(self) -> tuple[Floats, Floats]:

@@ -108,10 +108,10 @@ class Scouts(Summits):
         curvatures, axes = self.shape(top)
         curvatures = np.maximum(curvatures, 1)
         length = max(2, round(math.log(curvatures[-1], COOLING)))
-        draws = normals(self.stream, count // length + 1, len(axes))
-        first = COOLING ** (uniforms(self.stream, len(draws)) - 1.5) / curvatures[-1]
-        variances = 1 / (1 + np.multiply.outer(COOLING ** np.arange(length), np.outer(first, curvatures)))
-        return ((1 - variances) * (self.ends[top] @ axes) + np.sqrt(variances) * draws) @ axes.T
+        draws, summit = normals(self.stream, len(axes), count // length + 1), (self.ends[top] @ axes)[:, None]
+        pulls = np.outer(curvatures / curvatures[-1], COOLING ** (uniforms(self.stream, draws.shape[1]) - 1.5))
+        precisions = ((1 + COOLING**rung * pulls) for rung in range(length))
+        return np.array([(summit + (draws * np.sqrt(each) - summit) / each).T @ axes.T for each in precisions])
 
     def _bumps(self, trails: Floats) -> Floats:
         """At each temperature, the states that are raised the most against their neighbours on a trail."""

@@ -24,6 +24,8 @@ FAINTEST, FLATTEST = 1e-3, 0.25
 MOST_SUMMITS, SUMMITS_BY_DIMENSIONS, KNOWN_LEAD = (8, 32), 256, 0.1
 #: Of differences in z, for a slope and for a curvature.
 SPACING, CURVATURE_SPACING = 1e-6, 1e-4
+#: Numbers in a batch of differences.
+MOST_AT_ONCE = 1_000_000
 #: A scout keeps within this in z, or 1 beyond the first starts, lest the model overflow. Sloped chains go further.
 REACHES = {False: 6.0, True: 8.0}
 #: Nanoseconds in a slope by differences, above which the climbs repay compiling a gradient.
@@ -112,13 +114,15 @@ class Summits:
 
     def expected(self, z: Floats) -> tuple[Integers, Floats]:
         """For each row, the top whose Laplace approximation is highest there, and that height."""
-        heights = np.empty((len(self.tops), len(z)))
-        for row, top in zip(heights, self.tops, strict=True):
+        hills, highest = np.full(len(z), self.tops[0]), np.full(len(z), -np.inf)
+        for top in self.tops:
             curvatures, axes = self.shape(top)
             whitener = axes * np.sqrt(np.maximum(curvatures, 1))
-            offsets = z @ whitener - self.ends[top] @ whitener
-            row[:] = self.heights[top] - dots(offsets, offsets) / 2
-        return np.array(self.tops)[heights.argmax(axis=0)], heights.max(axis=0)
+            offsets = whitener.T @ z.T  # as columns, since NumPy is slow along short rows
+            offsets -= (self.ends[top] @ whitener)[:, None]
+            heights = self.heights[top] - dots(offsets.T, offsets.T) / 2
+            hills[heights > highest], highest = top, np.maximum(heights, highest)
+        return hills, highest
 
     def mixture(self, fewest: int = 2, log_evidence: float = -math.inf) -> Proposals | None:
         """Laplace's approximation at each summit that is rounded and holds some mass, if there are enough such."""
@@ -142,11 +146,12 @@ def _survey_of(target: Target, sloped: bool, reach: Floats) -> Survey:
 
 
 def _by_differences(target: Target, reach: Floats, z: Floats) -> tuple[Floats, Floats]:
-    """A `Survey`, in one batch of calls. At the very edge of the likelihood it is flat."""
-    within, size = (abs(z) < reach).all(axis=1), z.shape[1]
-    heights = np.full((len(z), 1 + size), -np.inf)
-    nearby = z[within, None] + SPACING * np.eye(1 + size, size, -1)
-    heights[within] = heights_at(target, nearby.reshape(-1, size)).reshape(-1, 1 + size)
+    """A `Survey`, in as few batches of calls as memory allows. At the very edge of the likelihood it is flat."""
+    within, size = np.flatnonzero((abs(z) < reach).all(axis=1)), z.shape[1]
+    heights, batch = np.full((len(z), 1 + size), -np.inf), max(1, MOST_AT_ONCE // size**2)
+    for rows in np.split(within, range(batch, len(within), batch)):
+        nearby = z[rows, None] + SPACING * np.eye(1 + size, size, -1)
+        heights[rows] = heights_at(target, nearby.reshape(-1, size)).reshape(-1, 1 + size)
     with np.errstate(invalid="ignore"):
         slopes = (heights[:, 1:] - heights[:, :1]) / SPACING
     return heights[:, 0], np.where(np.isfinite(slopes), slopes, 0.0)

@@ -25,8 +25,8 @@ MOST_PILOTED = 30
 DEAR = 1000.0
 #: Where no pilot can follow them, and where one can.
 PRIOR_DRAWS, FIRST_DRAWS = 256, 512
-#: Probes for each draw of the prior.
-PROBES = 2
+#: Probes for each draw of the prior. Further ones find less and less as the dimensions pass the last figure.
+PROBES, FURTHER_PROBES, FEW_TO_PROBE = 2, 4, 6
 #: A pilot has lost a summit if its fit's log density there is this far below the scouts', and 1 for each dimension.
 LOST = 3.0
 #: A log-likelihood below this is on its way to overflowing. Such a draw is halved, at most so many times.
@@ -134,7 +134,8 @@ class Started(Piloted):
         if (scouts.concave and not is_concave(target)) if optional else worth_scouting(self.problem, target):
             more = InwardSearch(target, usual_particles(target.dimension) if optional else PRIOR_DRAWS)
             more.step(max(more.wanted - len(draws), PRIOR_DRAWS))
-            scouts.follow(np.concatenate([more.states, scouts.probes(PROBES * more.wanted)]))
+            probes = more.wanted * (PROBES + FURTHER_PROBES * (target.dimension <= FEW_TO_PROBE))
+            scouts.follow(np.concatenate([more.states, scouts.probes(probes)]))
         # A funnel's neck holds too little of the evidence to count.
         laplace = scouts.mixture(1, log_mean(draws[:, 0])) if len(scouts.weighty()) == 1 else None
         if optional and not (laplace and scouts.concave):

@@ -14,11 +14,13 @@ from explorer.numerics.gaussian import normals, uniforms
 from explorer.numerics.jit import Floats, Integers
 from explorer.numerics.random import streams
 from explorer.samplers.proposals import Proposals
-from explorer.samplers.summits import SPACING, VALLEY, Summits, dots, heights_at, heights_of
+from explorer.samplers.summits import VALLEY, Summits, dots, heights_at, heights_of
 
 SCOUTS, MOST_ROUNDS = 48, 8
 #: After a run, a round has a scout for each time that it made the calls for this many slopes. One needs a few dozen.
 SLOPES_PER_SCOUT, FEWEST_SCOUTS = 500, 4
+#: A tangent is found over this share of the way to a summit, which is long enough for a likelihood in single precision.
+STRIDE = 1e-3
 #: A Gaussian's tangent gains twice the height that is left to climb. One that gains this much is on another hill.
 STEEP, STEEPEST = 6.0, 1e12
 #: So is one that lies this many spreads from the tangents at about its height. A spread is at least the second figure.
@@ -85,7 +87,7 @@ class Scouts(Summits):
         z, heights = draws[:, 1:], heights_of(draws)
         falls = self.heights[hills] - heights
         with np.errstate(over="ignore", invalid="ignore"):
-            rises = (heights_at(self.target, z + SPACING * (self.ends[hills] - z)) - heights) / SPACING
+            rises = (heights_at(self.target, z + STRIDE * (self.ends[hills] - z)) - heights) / STRIDE
             self.concave &= bool(np.all(np.minimum(falls, rises - falls) > -VALLEY))
             gains = (rises - np.minimum(falls, 0)) / np.maximum(falls, 1)
             gains = np.clip(np.nan_to_num(gains), -STEEPEST, STEEPEST)

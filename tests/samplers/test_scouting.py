@@ -152,7 +152,7 @@ def test_a_draw_that_is_too_high_for_its_place_passes_the_first_sieve_once():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("method", ["smc", "nested", "importance", "metropolis", "nuts"])
+@pytest.mark.parametrize("method", ["smc", "nested", "importance", "metropolis", ex.NUTS()], ids=str)
 def test_no_seed_loses_a_mode_five_times_narrower_than_its_neighbour(method):
     for seed in range(8):
         below = solve(model(4, 0.1), method, seed).posterior["t"][..., 0] < 0

@@ -32,9 +32,9 @@ def in_jax(size):
     """From the same first weights. Its draws are other ones, but must end about as well placed."""
     problem, method = game(*size)
     started = ex.start(problem, method, seed=1)
-    _, data, makers, judges, _, objective, dynamics, blurs, work = started.arguments(method.updates)
+    (_, data, makers, judges, _, objective, dynamics), blurs = started.game, started.blurs(method.updates)
     given = {"data": data, "dynamics": dynamics, "blurs": blurs, "forgetting": objective.forgetting}
-    given |= {"makers": makers.weights, "maker_sizes": makers.net.sizes, "each": work.made.examples}
+    given |= {"makers": makers.weights, "maker_sizes": makers.net.sizes, "each": started.fakes_each}
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder) / "game.npz", **given, judges=judges.weights, judge_sizes=judges.net.sizes)
         if not (theirs := run_python("jax", "gan_driver", path)):

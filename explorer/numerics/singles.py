@@ -1,4 +1,4 @@
-"""Loops that serve either precision. Twice as many singles fit in a register, and half as many bytes are read."""
+"""Arithmetic in single precision. Twice as many singles fit in a register, and half as many bytes are read."""
 
 import math
 from typing import Any
@@ -7,7 +7,10 @@ import numpy as np
 from numba.extending import intrinsic
 
 from explorer.numerics import vector
-from explorer.numerics.jit import kernel_inline, kernel_reduction, stack_array
+from explorer.numerics.bursts import fill_burst
+from explorer.numerics.jit import kernel_inline, kernel_part, kernel_reduction, local_words, stack_array
+from explorer.numerics.random import Stream
+from explorer.numerics.waves import cos_sin
 
 #: The relative error of a single.
 ROUNDING = 2.0**-24
@@ -17,13 +20,14 @@ _ROUNDER = 1.5 * 2.0**23 + 127  # adding it leaves a power of two's exponent in 
 _LOG2_HIGH, _LOG2_LOW = 0.693359375, math.log(2) - 0.693359375
 _TAYLOR = tuple(_single(1 / math.factorial(power)) for power in range(7, -1, -1))
 
-#: As `local` and `local_matrix`, in the precision of another array.
-local_like = intrinsic(lambda _, other, length: _like(other, length))
-local_matrix_like = intrinsic(lambda _, other, rows, columns: _like(other, rows, columns))
+#: Normal draws are made this many at a time.
+NORMALS_AT_ONCE = 128
 
 
-def _like(other: Any, *shape: Any) -> tuple:
-    signature, generate = stack_array(other.dtype, *shape)
+@intrinsic
+def local_like(_: Any, other: Any, length: Any) -> tuple:
+    """As `local`, in the precision of another array."""
+    signature, generate = stack_array(other.dtype, length)
     return (
         signature.return_type(other, *signature.args),
         lambda context, builder, _, values: generate(context, builder, signature, values[1:]),
@@ -56,3 +60,22 @@ def dot(a: np.ndarray, b: np.ndarray) -> Any:
     for i in range(len(a)):
         result += a[i] * b[i]
     return result
+
+
+@kernel_part
+def fill_normal(stream: Stream, out: np.ndarray, count: int) -> None:
+    """At least `count` singles, up to a multiple of `NORMALS_AT_ONCE`, for which `out` must have room.
+
+    Box and Muller's method has no branches, so unlike the ziggurat it vectorises. It reaches 6.7 standard deviations.
+    """
+    pairs = NORMALS_AT_ONCE // 2
+    words = local_words(pairs)
+    bits = words.view(np.int32)
+    for first in range(0, count, NORMALS_AT_ONCE):
+        fill_burst(stream, words)
+        own = out[first:]
+        for i in range(pairs):
+            own[i] = np.sqrt(_single(-2 * vector.log(abs(bits[i] + 0.5) * 2.0**-31)))
+        for i in range(pairs):
+            cos, sin = cos_sin(bits[pairs + i] * (math.pi * 2.0**-31))
+            own[i], own[pairs + i] = own[i] * _single(cos), own[i] * _single(sin)

@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 from explorer.numerics import permutations, singles, triangular, vector, waves
+from explorer.numerics.random import streams
+from tests.support import SIGMAS
 
 exp = numba.njit(lambda x: vector.exp(x))
 single_exp = numba.njit(lambda x: singles.exp(np.float32(x)))
@@ -31,6 +33,16 @@ def test_exp(x):
 @given(st.floats(-100, 88, width=32))
 def test_exp_of_a_single(x):
     assert single_exp(x) == pytest.approx(math.exp(x) * (x >= -60), rel=4 * singles.ROUNDING, abs=0)
+
+
+def test_single_normals_are_standard_and_independent():
+    draws = np.empty(2**19, np.float32)
+    numba.njit(lambda stream, out: singles.fill_normal(stream, out, len(out)))(streams(1, "singles", 1)[0], draws)
+    assert stats.kstest(draws, "norm").pvalue > 1e-4
+    assert stats.binomtest(int(np.sum(abs(draws) > 3.5)), len(draws), 2 * stats.norm.sf(3.5)).pvalue > 1e-4
+    for lag in (1, singles.NORMALS_AT_ONCE // 2, singles.NORMALS_AT_ONCE):
+        for values in (draws, draws**2):
+            assert abs(np.corrcoef(values[lag:], values[:-lag])[0, 1]) < SIGMAS / math.sqrt(len(draws))
 
 
 @given(st.floats(-math.pi, math.pi))

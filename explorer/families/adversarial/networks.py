@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from explorer.core.lazy import lazy
+from explorer.core.linked import Linked
 from explorer.core.result import Result
 from explorer.errors import InputError
 from explorer.families.adversarial.finite import CELLS
 from explorer.families.adversarial.run import DRAWS, GameRun, perplexity
 from explorer.families.adversarial.sample import SLIGHT, Standing, lattice
-from explorer.families.adversarial.training import Dynamics, Objective, Players, desk, train
+from explorer.families.adversarial.training import Desk, Dynamics, Game, Objective, Players, desks, train
 from explorer.numerics.jit import Floats
-from explorer.numerics.network import network, outputs, weight_count, weights_of
+from explorer.numerics.network import evaluated, forward, layer_of, network, outputs, weight_count, weights_of
 from explorer.numerics.random import streams
 
 LATENTS = 8  # with two, a generator draws curves instead of blobs
@@ -52,10 +54,11 @@ def dynamics(step_size: float, friction: float, sharpness: float, prior_sd: floa
     return Dynamics(float(friction), float(step_size), eta / prior_sd**2, math.sqrt(2 * friction * eta))
 
 
-class NetworkRun(GameRun):
+class NetworkRun(GameRun, Linked):
     """Draws take the generators in turn, and the `traces` also hold their number, as "generator_count"."""
 
     first_try, last_try = 4000, 32_000
+    live = ("game", "desks")
 
     def __init__(self, problem: Any, method: Any, seed: int, threads: int) -> None:
         super().__init__(problem, method, seed, threads)
@@ -64,26 +67,37 @@ class NetworkRun(GameRun):
         self.fakes_each = -(-(method.batch or FEW_FAKES * max(makers, FEWEST_GENERATORS)) // makers)
         self.generators = _players([LATENTS, width // 2, width // 2, columns], makers, 1.0, rng)
         self.discriminators = _players([columns, width, width, 1], judges, 3.0, rng)
+        self.last_blur = LAST_BLUR * STRETCH * problem.sample.modes.sd
         self.past = self.discriminators.weights.copy()
-        self.stream = streams(seed, "adversaries", 1)[0]
+        self.streams = streams(seed, "adversaries", judges + 1)
         self.latents = rng.standard_normal((-(-DRAWS // makers), LATENTS))
 
-    def arguments(self, count: int) -> tuple:
-        """Those of `train`, for the next few updates."""
+    def relink(self) -> None:
+        """All that is live is made on first use."""
+
+    @lazy
+    def desks(self) -> list[Desk]:
+        return desks(self.game, self.fakes_each)
+
+    @lazy
+    def game(self) -> Game:
         problem, method = self.problem, self.method
         data = problem.remember("stretched", lambda: (STRETCH * problem.sample.places).astype(np.float32))
         objective = Objective(method.minimax, method.feeds_back, float(method.feeds_back and method.memory), FORGETTING)
         sharpness = problem.sharpness if method.bayesian else math.inf
-        each = self.fakes_each
-        rates = GENERATOR_RATE * math.sqrt(np.clip(each / FEW_FAKES, 1, 10)) * method.step_size, method.step_size
-        both = tuple(dynamics(rate, method.friction, sharpness, problem.prior_sd) for rate in rates)
+        slower = GENERATOR_RATE * math.sqrt(np.clip(self.fakes_each / FEW_FAKES, 1, 10))
+        making, judging = (
+            dynamics(share * method.step_size, method.friction, sharpness, problem.prior_sd) for share in (slower, 1)
+        )
+        return Game(self.streams, data, self.generators, self.discriminators, self.past, objective, (making, judging))
+
+    def blurs(self, count: int) -> Floats:
+        """For the next few updates."""
         fading = np.maximum(0, 1 - (self.steps + np.arange(count)) / CLEARING)
-        blurs = FIRST_BLUR * fading + LAST_BLUR * STRETCH * problem.sample.modes.sd
-        work = desk(self.generators, self.discriminators, each)
-        return self.stream, data, self.generators, self.discriminators, self.past, objective, both, blurs, work
+        return FIRST_BLUR * fading + self.last_blur
 
     def _update(self, count: int) -> None:
-        train(*self.arguments(count))
+        train(self.game, self.blurs(count), self.desks[: self.threads])
         if not all(np.abs(each.weights).max() < WILDEST for each in (self.generators, self.discriminators)):
             raise InputError("The networks' weights blew up. Lower step_size, or raise friction or sharpness.")
 
@@ -91,7 +105,12 @@ class NetworkRun(GameRun):
         """As (draws of each, generators, columns)."""
         net, weights, _ = self.generators
         latents = self.latents[: -(-count // len(weights))]
-        return np.stack([outputs(net, row, latents) for row in weights], axis=1, dtype=float) / STRETCH
+        work, made = evaluated(net, weights[0], latents), np.empty((len(latents), len(weights), net.sizes[-1]))
+        last = layer_of(net, work.values, len(latents), -1)
+        for k, row in enumerate(weights):
+            forward(net, row, work)
+            made[:, k] = last
+        return made / STRETCH
 
     def _draws(self, count: int) -> Floats:
         return np.concatenate(self._made(count))[:count]

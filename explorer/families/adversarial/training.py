@@ -11,12 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.numerics.jit import Floats, kernel, kernel_inline, kernel_part
+from explorer.numerics.alignment import aligned
+from explorer.numerics.jit import Floats, any_integer, kernel, kernel_inline, kernel_part, local_singles
 from explorer.numerics.network import Batch, Network, backward, batch, forward, gradient, weight_count
-from explorer.numerics.random import Stream, fill_normal, integer
-from explorer.numerics.vector import exp
+from explorer.numerics.random import Stream, integer
+from explorer.numerics.singles import NORMALS_AT_ONCE, exp, fill_normal
+from explorer.numerics.threads import CORES, for_each
+from explorer.numerics.vector import copy
 
-SUREST = 30.0  # of logits. Beyond it slopes would be subnormal, which is slow.
+SUREST = np.float32(30)  # of logits. Beyond it slopes would be subnormal, which is slow.
+#: Of the discriminators' weights times the batch. With less, an update takes under a millisecond, and sharing
+#: it gains nothing.
+WORTH_SHARING = 10_000_000
 
 
 class Players(NamedTuple):
@@ -46,103 +52,126 @@ class Objective(NamedTuple):
     forgetting: float
 
 
+class Game(NamedTuple):
+    """Each discriminator has a stream, and the last is for the rest. `dynamics` are the generators', then theirs."""
+
+    streams: Stream
+    data: np.ndarray
+    generators: Players
+    discriminators: Players
+    past: np.ndarray
+    objective: Objective
+    dynamics: tuple[Dynamics, Dynamics]
+
+
 class Desk(NamedTuple):
-    """Working space. `judged` holds real examples and then as many fakes, and `fakes` those alone."""
+    """Working space. `judged` has room for real examples and then as many fakes, and `fakes` for those alone.
+
+    Each thread needs its own, but for the first three arrays, which all share.
+    """
 
     made: Batch  # with a row for each generator
+    dealt: np.ndarray  # the inputs of `judged`
+    opinions: np.ndarray  # for each discriminator and its past self: its say on each fake, and then its pulls
     judged: Batch
     fakes: Batch
     pull: np.ndarray
-    sums: Floats
     gradient: np.ndarray
-    normals: Floats
+    normals: np.ndarray
 
 
-def desk(generators: Players, discriminators: Players, each: int) -> Desk:
-    count, columns = len(generators.weights), generators.net.sizes[-1]
-    values, slopes, raw, _ = batch(generators.net, count * each, np.float32)
-    most = max(weight_count(generators.net), weight_count(discriminators.net))
-    return Desk(
-        Batch(values.reshape(count, -1), slopes.reshape(count, -1), raw.reshape(count, -1), each),
-        batch(discriminators.net, 2 * count * each, np.float32),
-        batch(discriminators.net, count * each, np.float32),
-        np.zeros(count * each * columns, np.float32),
-        np.zeros((1 + columns) * count * each),
-        np.zeros(most, np.float32),
-        np.zeros(max(most, 2 * count * each * max(columns, generators.net.sizes[0]))),
-    )
+def desks(game: Game, each: int) -> list[Desk]:
+    """For `each` fakes from a generator. There is one for each thread that could usefully share an update."""
+    (making, makers, _), judging = game.generators, game.discriminators.net
+    rows, columns = len(makers) * each, making.sizes[-1]
+    values, slopes, raw = (part.reshape(len(makers), -1) for part in batch(making, rows, np.float32)[:3])
+    dealt = np.zeros(2 * rows * columns, np.float32)
+    opinions = np.zeros((2, len(game.past), (1 + columns) * rows), np.float32)
+    most = max(weight_count(making), weight_count(judging), len(dealt), rows * making.sizes[0]) + NORMALS_AT_ONCE
+
+    count = min(len(game.past), CORES) if game.past.size * rows >= WORTH_SHARING else 1
+
+    def own() -> tuple:
+        batches = batch(judging, 2 * rows, np.float32), batch(judging, rows, np.float32)
+        return *batches, *(aligned(size, np.float32) for size in (rows * columns, most, most))
+
+    return [Desk(Batch(values, slopes, raw, each), dealt, opinions, *own()) for _ in range(count)]
 
 
 @kernel_inline
-def _verdicts(logit: float) -> tuple[float, float]:
+def _verdicts(logit: np.float32) -> tuple[np.float32, np.float32]:
     """The chances of real and of fake."""
     odds = exp(max(-SUREST, min(SUREST, logit)))
-    return odds / (1 + odds), 1 / (1 + odds)
+    fake = np.float32(1) / (np.float32(1) + odds)
+    return odds * fake, fake
 
 
 @kernel
-def deal(stream: Stream, data: np.ndarray, blur: float, generators: Players, work: Desk) -> None:
+def deal(game: Game, blur: float, work: Desk) -> None:
     """Draw a batch of real rows and of fakes, and blur both alike."""
-    made, columns, judged = work.made, data.shape[1], work.judged.values
-    half, latents, outputs = len(work.pull), made.examples * generators.net.sizes[0], made.examples * columns
+    stream, data, (net, weights, _), made, dealt = game.streams[-1], game.data, game.generators, work.made, work.dealt
+    columns = data.shape[1]
+    latents, outputs = made.examples * net.sizes[0], made.examples * columns
     for row in range(work.fakes.examples):
         chosen = integer(stream, len(data))
         for column in range(columns):
-            judged[row * columns + column] = data[chosen, column]
-    for k in range(len(generators.weights)):
+            dealt[row * columns + column] = data[chosen, column]
+    fill_normal(stream, work.normals, len(weights) * latents)
+    for k in range(len(weights)):
         values = made.values[k]
-        fill_normal(stream, work.normals[:latents])
-        for i in range(latents):
-            values[i] = work.normals[i]
-        forward(generators.net, generators.weights[k], Batch(values, made.slopes[k], made.raw[k], made.examples))
-        for i in range(outputs):
-            judged[half + k * outputs + i] = values[len(values) - outputs + i]
-    fill_normal(stream, work.normals[: 2 * half])
-    for i in range(2 * half):
-        judged[i] += blur * work.normals[i]
-    for i in range(half):
-        work.fakes.values[i] = judged[half + i]
+        copy(work.normals[k * latents : (k + 1) * latents], values)
+        forward(net, weights[k], Batch(values, made.slopes[k], made.raw[k], made.examples))
+        copy(values[-outputs:], dealt[len(dealt) // 2 + k * outputs :])
+    fill_normal(stream, work.normals, len(dealt))
+    for i in range(len(dealt)):
+        dealt[i] += np.float32(blur) * work.normals[i]
 
 
 @kernel
 def discriminator_gradient(net: Network, weights: np.ndarray, work: Desk) -> None:
     """Of the mean of log D on the real rows, plus that of log(1 − D) on the fakes."""
     judged, half = work.judged, work.fakes.examples
+    copy(work.dealt, judged.values)
     forward(net, weights, judged)
     logits, slopes = judged.values[-2 * half :], judged.slopes[-2 * half :]
     for i in range(2 * half):
         real, fake = _verdicts(logits[i])
-        slopes[i] = (fake if i < half else -real) / half
+        slopes[i] = (fake if i < half else -real) * np.float32(1 / half)
     backward(net, weights, judged, False)
     gradient(net, judged, work.gradient)
 
 
 @kernel
-def add_pull(net: Network, judges: np.ndarray, objective: Objective, weight: float, work: Desk) -> None:
-    """Add to `pull` the slope of each generator's objective in each of its fakes."""
-    fakes, says, pulls, columns = (
-        work.fakes,
-        work.sums[: work.fakes.examples],
-        work.sums[work.fakes.examples :],
-        net.sizes[0],
-    )
+def give_opinion(net: Network, weights: np.ndarray, objective: Objective, work: Desk, opinion: np.ndarray) -> None:
+    """One discriminator's say on each fake, and that times the slope of the fake's own objective."""
+    fakes = work.fakes
     logits, slopes = fakes.values[-fakes.examples :], fakes.slopes[-fakes.examples :]
-    for i in range(len(work.sums)):
-        work.sums[i] = 0
-    for judge in range(len(judges)):
-        forward(net, judges[judge], fakes)
-        for i in range(len(logits)):
-            real, fake = _verdicts(logits[i])
-            inside, slope = (fake, real) if objective.minimax else (real, fake)
-            say = inside if objective.pooled else 1.0  # the slope of a log of a mean is a weighted mean of slopes
-            says[i] += say
-            slopes[i] = say * slope
-        backward(net, judges[judge], fakes, True)
-        for i in range(len(pulls)):
-            pulls[i] += fakes.slopes[i]
+    copy(work.dealt[len(work.dealt) // 2 :], fakes.values)
+    forward(net, weights, fakes)
     for i in range(len(logits)):
-        for column in range(columns):
-            work.pull[i * columns + column] += weight * pulls[i * columns + column] / (says[i] * work.made.examples)
+        real, fake = _verdicts(logits[i])
+        inside, slope = (fake, real) if objective.minimax else (real, fake)
+        opinion[i] = inside if objective.pooled else np.float32(1)
+        slopes[i] = opinion[i] * slope
+    backward(net, weights, fakes, True)
+    copy(fakes.slopes[: len(work.pull)], opinion[len(logits) :])
+
+
+@kernel
+def add_pull(opinions: np.ndarray, weight: float, work: Desk) -> None:
+    """Add to `pull` the slope of each generator's objective in each of its fakes.
+
+    The slope of a log of a mean is a weighted mean of slopes.
+    """
+    sums, count = local_singles(opinions.shape[1]), work.fakes.examples
+    sums[:], columns = 0, len(work.pull) // count
+    for judge in range(len(opinions)):
+        for i in range(len(sums)):
+            sums[i] += opinions[judge, i]
+    for i in range(count):
+        share = np.float32(weight / work.made.examples) / sums[i]
+        for place in range(i * columns, (i + 1) * columns):
+            work.pull[place] += share * sums[count + place]
 
 
 @kernel
@@ -160,11 +189,11 @@ def move(stream: Stream, players: Players, k: int, dynamics: Dynamics, work: Des
     """One step of one network, up the gradient on the desk."""
     weights, velocities = players.weights[k], players.velocities[k]
     kept, rate = np.float32(1 - dynamics.friction), np.float32(dynamics.rate)
-    decay, noise, slopes, normals = np.float32(dynamics.decay), dynamics.noise, work.gradient, work.normals
+    decay, noise, slopes, normals = np.float32(dynamics.decay), np.float32(dynamics.noise), work.gradient, work.normals
     if noise:
-        fill_normal(stream, work.normals[: len(weights)])
+        fill_normal(stream, normals, len(weights))
     for i in range(len(weights)):
-        speed = kept * velocities[i] + rate * slopes[i] - decay * weights[i] + np.float32(noise * normals[i])
+        speed = kept * velocities[i] + rate * slopes[i] - decay * weights[i] + noise * normals[i]
         velocities[i] = np.float32(0) if abs(speed) < np.float32(1e-30) else speed  # never subnormal
         weights[i] += velocities[i]
 
@@ -176,29 +205,45 @@ def _remember(past: np.ndarray, present: np.ndarray, share: float) -> None:
 
 
 @kernel
-def train(
-    stream: Stream,
-    data: np.ndarray,
-    generators: Players,
-    discriminators: Players,
-    past: np.ndarray,
-    objective: Objective,
-    dynamics: tuple[Dynamics, Dynamics],
-    blurs: Floats,
-    work: Desk,
-) -> None:
-    """An update for each of `blurs`: every discriminator moves, and then every generator."""
-    for blur in blurs:
-        deal(stream, data, blur, generators, work)
-        for k in range(len(past)):
-            discriminator_gradient(discriminators.net, discriminators.weights[k], work)
-            move(stream, discriminators, k, dynamics[1], work)
-            _remember(past[k], discriminators.weights[k], objective.forgetting)
-        for i in range(len(work.pull)):
-            work.pull[i] = 0
-        add_pull(discriminators.net, discriminators.weights, objective, 1 / (1 + objective.memory), work)
+def judge(game: Game, first: int, skip: int, work: Desk) -> None:
+    """Every `skip`-th discriminator moves, and then it and its past self give their opinions."""
+    (net, weights, _), past, objective = game.discriminators, game.past, game.objective
+    for k in range(first, len(weights), skip):
+        discriminator_gradient(net, weights[k], work)
+        move(game.streams[k], game.discriminators, k, game.dynamics[1], work)
+        _remember(past[k], weights[k], objective.forgetting)
+        give_opinion(net, weights[k], objective, work, work.opinions[0, k])
         if objective.memory:
-            add_pull(discriminators.net, past, objective, objective.memory / (1 + objective.memory), work)
-        for k in range(len(generators.weights)):
-            generator_gradient(generators, k, work)
-            move(stream, generators, k, dynamics[0], work)
+            give_opinion(net, past[k], objective, work, work.opinions[1, k])
+
+
+@kernel
+def respond(game: Game, work: Desk) -> None:
+    """Every generator moves."""
+    memory = game.objective.memory
+    work.pull[:] = 0
+    add_pull(work.opinions[0], 1 / (1 + memory), work)
+    if memory:
+        add_pull(work.opinions[1], memory / (1 + memory), work)
+    for k in range(len(game.generators.weights)):
+        generator_gradient(game.generators, k, work)
+        move(game.streams[-1], game.generators, k, game.dynamics[0], work)
+
+
+@kernel
+def _train_alone(game: Game, blurs: Floats, work: Desk) -> None:
+    for blur in blurs:
+        deal(game, blur, work)
+        judge(game, any_integer(0), any_integer(1), work)
+        respond(game, work)
+
+
+def train(game: Game, blurs: Floats, works: list[Desk]) -> None:
+    """An update for each of `blurs`. A thread at each desk takes a share of the discriminators."""
+    if len(works) == 1:
+        _train_alone(game, blurs, works[0])
+        return
+    for blur in blurs:
+        deal(game, blur, works[0])
+        for_each(lambda first: judge(game, first, len(works), works[first]), len(works), len(works))
+        respond(game, works[0])

@@ -28,23 +28,23 @@ def dealt(shape, kind=ex.ProbGAN, **settings):
     method = kind(generators=3, discriminators=2, batch=12, **settings)
     current = ex.start(ex.NetworkGame(shape=shape, imbalance=4, width=6, sharpness=300), method, seed=2)
     current.advance(40)
-    stream, data, *_, objective, _, _, work = current.arguments(1)
-    training.deal(stream, data, 0.0, current.generators, work)
-    return current, objective, work
+    game, (work,) = current.game, current.desks
+    training.deal(game, 0.0, work)
+    return current, game.objective, work
 
 
 @pytest.mark.parametrize("shape", ["line", "ring"])
 def test_a_discriminators_gradient(shape):
     current, _, work = dealt(shape)
     net, weights, _ = current.discriminators
-    real, fake = np.split(layer_of(net, work.judged.values, 24, 0).astype(float), 2)
+    real, fake = np.split(work.dealt.reshape(24, -1).astype(float), 2)
 
     def objective(at):
         return np.mean(special.log_expit(output(net, at, real)) + special.log_expit(-output(net, at, fake)))
 
     training.discriminator_gradient(net, weights[1], work)
     assert_gradient(work.gradient, objective, weights[1].astype(float))
-    assert np.isin(real, current.arguments(1)[1]).all()
+    assert np.isin(real, current.game.data).all()
 
 
 @pytest.mark.parametrize("shape", ["line", "ring"])
@@ -59,7 +59,10 @@ def test_a_generators_gradient(kind, loss, shape):
         chances = special.expit([sign * output(judging, judge, output(net, at, latents)) for judge in judges])
         return sign * np.mean(np.log(chances.mean(axis=0) if kind is ex.ProbGAN else chances))
 
-    training.add_pull(judging, judges, stated, 1.0, work)
+    for judge, opinion in zip(judges, work.opinions[0], strict=True):
+        training.give_opinion(judging, judge, stated, work, opinion)
+    work.pull[:] = 0
+    training.add_pull(work.opinions[0], 1.0, work)
     training.generator_gradient(current.generators, 2, work)
     assert_gradient(work.gradient, objective, weights[2].astype(float))
 
@@ -71,7 +74,7 @@ def test_the_dynamics_sample_the_exponentiated_objective_times_the_prior():
     weights, draws, moving = players.weights[0], [], dynamics(step, friction, sharpness, prior_sd)
     for _ in range(3000):
         work.gradient[: len(weights)] = 1 - weights
-        training.move(current.stream, players, 0, moving, work)
+        training.move(current.streams[0], players, 0, moving, work)
         draws.append(weights.copy())
     draws, precision = np.transpose(draws[200:]), sharpness + prior_sd**-2
     pull = step / sharpness * precision
@@ -91,6 +94,13 @@ def test_past_discriminators_count_only_for_probgan():
     alone = weights(ex.BayesianGAN(discriminators=1))  # with one, a mean of logs is the log of a mean
     assert weights(ex.ProbGAN(discriminators=1, memory=0)) == pytest.approx(alone, abs=1e-6)
     assert weights(ex.ProbGAN(discriminators=1)) != pytest.approx(alone, abs=1e-5)
+
+
+def test_threads_that_share_a_long_update_change_nothing():
+    method = ex.ProbGAN(batch=1000, discriminators=3, updates=20)
+    alone, shared = (run(ex.NetworkGame(width=64), method, threads=threads) for threads in (1, 2))
+    assert training.WORTH_SHARING < 1000 * 3 * 64**2
+    assert np.array_equal(alone.points, shared.points)
 
 
 def test_a_step_that_is_far_too_long_is_named():

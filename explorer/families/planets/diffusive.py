@@ -317,6 +317,9 @@ class DiffusiveRun(Run, Linked):
             "evidence axis": "moves",
             "evidence": {self.method.key: RunningEstimate(*np.array(self.course).T)} if self.course else {},
         }
+        if self.stage in (BUILDING, FITTING):
+            climbers = self.fitters or self.particles
+            result.traces["climbers"] = np.array([each.state[1 : 1 + self.problem.width] for each in climbers])
         result.doubts += self._doubts(provisional, result.advice)
         return result
 

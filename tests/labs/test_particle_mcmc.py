@@ -103,3 +103,9 @@ def test_pmmh_picks_its_own_count():
     result = run(*LAB.setup({"method": "pmmh"}))
     assert 0.7 < result.extras["log_likelihood_sd"] < 1.7
     assert result.verdict.trusted
+
+
+def test_a_volatility_can_be_fitted_without_particles():
+    result = run(*LAB.setup({"problem": "stochastic-volatility", "method": "path-hmc", "sweeps": 100}))
+    assert [readout(result)[1] for readout in LAB.readouts] == ["–", "none"]
+    assert len(result.plot("smoothed-path").frame.marks["mean"])

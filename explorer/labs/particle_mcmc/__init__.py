@@ -5,6 +5,7 @@ import math
 from explorer.core.lab import Experiment, Lab
 from explorer.core.result import Result
 from explorer.families.state_space.local_level import LocalLevel
+from explorer.families.state_space.path_hmc import PathHMC
 from explorer.families.state_space.volatility import StochasticVolatility
 from explorer.likelihoods.estimator import two_figures
 from explorer.plots.standings import best_count
@@ -59,7 +60,7 @@ def _noise(result: Result) -> tuple[str, str]:
 
 def _count(result: Result) -> tuple[str, str]:
     if "standings" not in result.extras:
-        return "particles", f"{result.extras['particles']:,}"
+        return "particles", f"{result.extras['particles']:,}" if "particles" in result.extras else "none"
     best = best_count(result)
     return "best count", f"about {two_figures(best):,}" if best else "–"
 
@@ -70,9 +71,9 @@ LAB = Lab(
     summary="See a chain stick with too few particles and crawl with too many, and measure the best count between.",
     problem=LocalLevel(),
     other_problems=(StochasticVolatility(),),
-    methods=(ParticleCounts(), PMMH()),
+    methods=(ParticleCounts(), PMMH(), PathHMC()),
     knobs=("particles", "correlation", "budget", "proposal", "jumps"),
-    plots=("rivals", "efficiency", "acceptance", "accuracy", "corner", "marginals", "traces"),
+    plots=("rivals", "efficiency", "acceptance", "accuracy", "corner", "marginals", "traces", "smoothed-path"),
     readouts=(_noise, _count),
     experiments=EXPERIMENTS,
     beside=__file__,

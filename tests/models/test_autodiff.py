@@ -12,7 +12,9 @@ from explorer.likelihoods.lanes import evaluate_one
 from explorer.likelihoods.terrain import Terrains
 from explorer.models import gradients
 from explorer.models.autodiff import blocking, writing
+from explorer.models.autodiff.recording import recorded
 from explorer.models.generative import ModelData
+from explorer.numerics import tape
 from explorer.priors.named import Theta
 from tests.models.autodiff_cases import (
     BRANCHING,
@@ -180,11 +182,53 @@ def appending(theta, data):
         (lambda theta, data: theta[0] * data["y"][int(theta["sigma"])], "cannot be recorded"),
         (lambda theta, data: np.sort(theta)[0], "cannot be recorded"),
         (lambda theta, data: 0.0, "does not depend"),
+        (lambda theta, data: -np.sum(np.abs(1 + 1e4j * data["t"] * theta["sigma"])), "complex numbers"),
     ],
 )
 def test_what_a_record_cannot_hold_is_left_to_differences(function, reason):
     gradient = gradient_of(function)
     assert not gradient.compiled and reason in gradient.remarks[0]
+
+
+def test_a_reference_category_has_no_slopes_to_pass_back():
+    """They were once added at a constant's place, which is negative, and so outside the working space."""
+
+    def multinomial(theta, data):
+        weights = np.zeros((4, 2))
+        weights[:, 1] = theta["beta"]
+        etas = data["x"] @ weights
+        return np.sum(data["won"] * etas[:, 1] - np.log(np.exp(etas).sum(axis=1)))
+
+    written = writing.Writer(*recorded(multinomial, ex.Prior(PRIOR), [DATA], 100))
+    assert [right > 0 for operation, _, _, _, right, _ in written._steps if operation == tape.PRODUCT] == [True]
+    assert gradient_of(multinomial).way == "automatic"
+
+
+def masked_rows(theta, data):
+    square = np.outer(theta["beta"], np.arange(4.0))
+    square[theta["beta"] > 5] = 0.0
+    return -np.sum(square**2)
+
+
+def signed_root(theta, data):
+    return np.sign(np.sqrt(5 - theta[2])) * theta[3] ** 2
+
+
+def forgiving(theta, data):
+    try:
+        penalty = 50.0 if theta[2] > 5 else 0.0
+    except:  # noqa: E722
+        penalty = 0.0
+    return -penalty - np.sum(theta**2)
+
+
+@pytest.mark.parametrize("function", [masked_rows, signed_root, forgiving])
+def test_a_value_from_the_record_is_right_far_from_where_it_was_checked(function):
+    far = np.array([0.0, 1, 6, 1, 2, 3])
+    with np.errstate(invalid="ignore"):
+        theirs = function(Theta.of(far, ex.Prior(PRIOR).layout), DATA)
+    ours = played(gradient_of(function), far)[0]
+    assert math.isnan(ours) or ours == pytest.approx(theirs)  # NaN leaves it to the likelihood
 
 
 def test_wrong_slopes_are_caught(monkeypatch):

@@ -1,5 +1,6 @@
 """Running a user's function on traced parameters, with stand-ins for whatever would refuse them."""
 
+import dis
 import math
 from collections.abc import Callable
 from functools import partial, reduce
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from explorer.core.bytecode import nested
 from explorer.models import densities
 from explorer.models.autodiff.branches import on_every_path, rewrite_branches
 from explorer.models.autodiff.record import Record, UntraceableError
@@ -59,6 +61,7 @@ def _run(record: Record, function: FunctionType, prior: Prior, arguments: list[A
 
     def finish(clone: FunctionType) -> Callable:
         clones.append(clone)
+        record.faithful &= not _catches(clone)
         clone.__globals__.update(_BUILTINS)
         return partial(on_every_path, record, clone) if branching else clone
 
@@ -72,6 +75,13 @@ def _run(record: Record, function: FunctionType, prior: Prior, arguments: list[A
     if not isinstance(place := operand(record, traced(record, result).cells), int):
         raise UntraceableError("it does not depend on the parameters")
     return place
+
+
+def _catches(function: FunctionType) -> bool:
+    """An `except` could hide that a traced number was refused, and so leave out what matters only at some points."""
+    return any(
+        step.opname == "PUSH_EXC_INFO" for code in nested(function.__code__) for step in dis.get_instructions(code)
+    )
 
 
 class _Data(np.ndarray):

@@ -65,7 +65,8 @@ class Traced(NDArrayOperatorsMixin):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if isinstance(key, Condition) and not key.is_constant:
-            key, value = ..., where(key, value, self)
+            chosen = key.reshape(key.shape + (1,) * (self.ndim - key.ndim))  # a mask applies to the first axes
+            key, value = ..., where(chosen, value, self)
         self.cells[key] = cells_of(value)
 
     def __getattr__(self, name: str) -> Callable:
@@ -114,6 +115,8 @@ def cells_of(value: Any, joined: bool = True) -> Any:
     if isinstance(value, list | tuple):
         parts = [cells_of(each) for each in value]
         return np.array(parts, complex) if joined else parts
+    if not isinstance(value, float) and np.iscomplexobj(value):  # it would pass for a place
+        raise UntraceableError("it uses complex numbers")
     return np.asarray(value, complex)[()]
 
 
@@ -213,7 +216,12 @@ def _product(a: Any, b: Any) -> Traced:
         left, right = right.T, left
     if left.ndim == 2 and len(left) >= TALL and not left.imag.any() and right.imag.any():
         vectors, shape = np.atleast_2d(right.T), (len(left),)
-        columns = [_step(record, tape.PRODUCT, left.T, each, shape, len(each)) for each in vectors]
+        columns = [  # a product passes slopes back to its vector, so that must not be constant
+            _step(record, tape.PRODUCT, left.T, each, shape, len(each))
+            if each.imag.any()
+            else _dots(record, left, each)
+            for each in vectors
+        ]
         return columns[0] if right.ndim == 1 else np.column_stack(columns)  # type: ignore[return-value]
     return _dots(record, left[:, None], right.T) if right.ndim == 2 else _dots(record, left, right)
 
@@ -305,7 +313,7 @@ UFUNCS: dict[Any, Callable] = {
     np.reciprocal: lambda x: 1 / x,
     np.absolute: lambda x: np.maximum(x, -x),
     np.fabs: lambda x: np.maximum(x, -x),
-    np.sign: lambda x: 1.0 * (x > 0) - (x < 0),
+    np.sign: lambda x: where(x == x, 1.0 * (x > 0) - (x < 0), math.nan),
     np.remainder: lambda a, b: a - b * np.floor(a / b),
     np.hypot: lambda a, b: np.sqrt(a * a + b * b),
     np.log2: lambda x: np.log(x) / math.log(2),

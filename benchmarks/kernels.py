@@ -124,7 +124,8 @@ def nanoseconds_a_step():
     return 1e9 * least_cpu(lambda: run.main.stepper.advance(0, 1, SWEEPS)) / SWEEPS
 
 
-STEP = {"multiply-add": SIZE * (ROWS + SIZE / 2), "exp": ROWS, "normal": SIZE}
+#: The likelihood is in single precision, where an exp counts as a half.
+STEP = {"single multiply-add": SIZE * ROWS, "multiply-add": SIZE**2 / 2, "exp": ROWS / 2, "normal": SIZE}
 HOT_KERNELS = [HotKernel("Random walk on `pima`", "step", nanoseconds_a_step, STEP)]
 
 

@@ -121,5 +121,5 @@ def trial(simulations: Simulations, survey: Survey, z: Floats, size: int, share:
 def described(share: float) -> str:
     return (
         f"What the summaries say beyond each parameter's regression on them is discounted by {share:.0%}, "
-        "to allow for their being far from normal."
+        "to allow for their being far from normal. The posterior may be a little wider than they allow."
     )

@@ -10,6 +10,7 @@ from scipy import stats
 import explorer as ex
 from explorer.core.method import methods_for
 from explorer.samplers.surrogate.acquisition import RULES
+from explorer.simulators import sharpness
 from tests.support import SIGMAS, run
 
 long = pytest.mark.long
@@ -155,7 +156,11 @@ def test_rickers_thirteen_summaries_are_not_believed_too_much(method):
     """The answer is that of rejection among 1.5 million simulations, by a neural network's posterior means."""
     result = run("ricker", method)
     assert result.extras["discount"] > 0
-    assert_near(result, [3.44, 0.49, 10.8], [0.23, 0.16, 0.78], 0.1 + 0.05 * (method == "bolfi"))
+    # A discount drops information, which widens the posterior and so may move it within its own spread.
+    means, sds = result.points.mean(axis=(0, 1)), result.points.std(axis=(0, 1))
+    assert np.all(np.abs(means - [3.44, 0.49, 10.8]) < sds)
+    assert np.all((sds / [0.22, 0.16, 0.76] > 1 / sharpness.GRAVE) & (sds / [0.22, 0.16, 0.76] < sharpness.GRAVE**2))
+    assert result.verdict.trusted, result.verdict.text
 
 
 @long

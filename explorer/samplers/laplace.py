@@ -17,7 +17,8 @@ from explorer.samplers.population import PopulationRun
 from explorer.samplers.smc import SMCRun
 
 DRAWS = 4000
-SPACING = 0.01  # of finite differences, in posterior standard deviations
+#: Of finite differences, in posterior standard deviations: the usual, the widest, and that at which noise is measured.
+SPACING, WIDEST_SPACING, FINE_SPACING = 0.01, 0.3, 1e-3
 
 
 class Laplace(LikelihoodMethod):
@@ -62,6 +63,14 @@ def gaussian_at_peak(
     return peak, root @ np.linalg.inv(np.linalg.cholesky(curvature)).T
 
 
+def _spacing_for(log_density: Callable[[Floats], Floats], start: Floats, root: Floats) -> float:
+    """Wide enough that the noise of single precision or of an adaptive solver does not swamp second differences."""
+    line = start + FINE_SPACING * np.arange(16)[:, None] * root.sum(axis=1)
+    with np.errstate(invalid="ignore"):
+        noise = np.median(np.abs(np.diff(log_density(line), 4)))
+    return float(np.clip(1.5 * noise**0.25, SPACING, WIDEST_SPACING)) if np.isfinite(noise) else SPACING
+
+
 class LaplaceRun(PopulationRun):
     """It takes one step."""
 
@@ -82,7 +91,8 @@ class LaplaceRun(PopulationRun):
         states, dimension = np.unique(self.pilot.states, axis=0), self.target.dimension
         best = np.argmax(states[:, 0] + log_densities(states[:, 1:]))
         clusters = cluster(states[:, 1:])
-        found = gaussian_at_peak(self._heights, states[best, 1:], clusters.roots[clusters.labels[best]], SPACING)
+        rough = self._heights, states[best, 1:], clusters.roots[clusters.labels[best]]
+        found = gaussian_at_peak(*rough, _spacing_for(*rough))
         if found is None:
             return
         peak, root = found

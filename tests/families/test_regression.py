@@ -12,7 +12,7 @@ from scipy import special, stats
 import explorer as ex
 from explorer.likelihoods.terrain import Terrains
 from tests.samplers.cases import ESTIMATORS, assert_expectation, each, solve
-from tests.support import SIGMAS, assert_agrees, external
+from tests.support import SIGMAS, assert_agrees, external, run
 
 # Friel and Wyse (2012), Statistica Neerlandica 66.
 PINE = {"density": -310.128286, "adjusted_density": -301.704602}
@@ -206,6 +206,20 @@ def test_the_logistic_likelihood_keeps_its_digits_where_huge_coefficients_cancel
     for found in (target.log_likelihood(z), heights + np.sum(z**2) / 2):
         assert found[0] == pytest.approx(special.log_expit(margins).sum(), abs=1e-3)
     assert (slopes[0] + z[0]) / 1e6 == pytest.approx((signs * special.expit(-margins)) @ x, abs=2e-3)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_laplaces_differences_are_wide_enough_for_single_precision(seed):
+    rng = np.random.default_rng(1)
+    a = rng.standard_normal(20_000)
+    problem = ex.LogisticRegression(data={"a": a, "y": rng.random(len(a)) < special.expit(a - 1)}, prior_width=1)
+    signed, theta = problem.signed_columns(), np.zeros(2)
+    for _ in range(10):  # Newton's method
+        misses = special.expit(-theta @ signed)
+        curvature = (signed * misses * (1 - misses)) @ signed.T + np.eye(2)
+        theta += np.linalg.solve(curvature, signed @ misses - theta)
+    exact = special.log_expit(theta @ signed).sum() - (theta @ theta + np.linalg.slogdet(curvature)[1]) / 2
+    assert run(problem, ex.Laplace(), seed=seed).log_evidence.value == pytest.approx(exact, abs=3e-3)
 
 
 def test_units_do_not_change_a_logistic_evidence():

@@ -84,18 +84,20 @@ def test_every_continuous_built_in_likelihood_has_a_gradient():
 @pytest.mark.parametrize(
     "problem", BUILT_IN + [pytest.param(each, marks=pytest.mark.long) for each in DEARER], ids=repr
 )
-def test_built_in_gradients_are_exact(problem):
+def test_built_in_gradients_are_exact(problem, monkeypatch):
     target, rng = problem.target(1, 1), np.random.default_rng(2)
+    monkeypatch.setattr("explorer.families.regression.logistic.MOST_SINGLE_ROWS", 0)  # differences need doubles
+    precise = problem.target(1, 1)
     terrains, size = Terrains(target, 1), target.dimension
     terrains.reshape(0.1 * rng.standard_normal(size), 0.3 * np.eye(size) + 0.1 * np.tril(rng.random((size, size))))
 
-    def heights(x):
+    def heights(x, target=precise):
         z = terrains.to_normal(x)
         return target.log_likelihood(z) - (z**2).sum(axis=1) / 2
 
     found, slopes = terrains.heights_and_slopes(x := rng.standard_normal((6, size)))
     assert target.calls == len(x)  # so no differences were taken
-    assert found == pytest.approx(heights(x), rel=1e-10)
+    assert found == pytest.approx(heights(x, target), rel=1e-10)
     for point, slope in zip(x, slopes, strict=True):
         assert slope == pytest.approx(central(heights, point), rel=1e-5, abs=1e-6 * np.abs(slope).max())
 

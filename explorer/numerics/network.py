@@ -129,10 +129,7 @@ def backward(net: Network, weights: np.ndarray, work: Batch, to_input: bool) -> 
         first = middle - count * inputs
         before, after = work.slopes[first:middle], in_rows(work.slopes[middle:], count, units)
         finish = Finish(net.scales[layer], 0.0, _LEAKS[net.activation] if layer else 1.0, own[:0], work.values[first:])
-        if units == 1:  # a column is already laid out as its transpose
-            multiply(after, in_rows(own, 1, inputs), in_rows(before, count, inputs), finish)
-        else:
-            multiply_by_transpose(after, in_rows(own, inputs, units), in_rows(before, count, inputs), finish)
+        multiply_by_transpose(after, in_rows(own, inputs, units), in_rows(before, count, inputs), finish)
         if layer:
             _through_curve(net.activation, work.values[first:middle], work.raw[first:], before)
         middle = first

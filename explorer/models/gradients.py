@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.errors import ModelError
 from explorer.likelihoods.faults import described
-from explorer.likelihoods.lanes import built_in, evaluate_one
+from explorer.likelihoods.lanes import AS_GOOD_AS_ZERO, built_in, evaluate_one
 from explorer.likelihoods.target import GRADIENT_SIGNATURE, Gradient
 from explorer.models.autodiff.recording import recorded
 from explorer.models.autodiff.writing import Writer
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 #: Points are drawn from the prior's middle, where a likelihood is least likely to overflow.
 MOST_TRIALS, MOST_DRAWS, NARROWING = 8, 512, 0.7
+#: A record's values are checked in the tails too, at draws that are this much wider, within this reach in z.
+FAR_TRIALS, WIDENING, REACH = 24, 3.0, 6.0
 #: Differences are taken at both, in standard normals, and the gap between them shows their own error.
 SPACINGS = np.array([1e-4, 1e-5])
 AGREEMENT, ROUNDING = 1e-4, 1e-14
@@ -93,9 +95,20 @@ def _automatic(model: "Model", function: Function, rivalled: bool) -> Gradient:
         return _by_differences(prior, "the record of the likelihood gave other values")
     if _disagreement(model, lambda theta: played(theta)[1], points[:FEWEST_TRIALS]):
         return _by_differences(prior, "the record of the likelihood gave other slopes")
-    return Gradient(
-        compiled=player, data=data if record.faithful else writer.packed(gives_value=False), way="automatic"
-    )
+    if not (record.faithful and _holds_far_out(model, lambda theta: played(theta)[0])):
+        data = writer.packed(gives_value=False)
+    return Gradient(compiled=player, data=data, way="automatic")
+
+
+def _holds_far_out(model: "Model", value_at: Callable[[Floats], float]) -> bool:
+    """Wherever the record gives a value, that replaces the likelihood's. A guard may act only in the prior's tails."""
+    far = np.clip(WIDENING * normals(streams(0, "far out", 1)[0], FAR_TRIALS, model.prior.dimension), -REACH, REACH)
+    values = np.array([value_at(theta) for theta in model.prior.from_normal(far)])
+    given = (values >= AS_GOOD_AS_ZERO) & (values < np.inf)
+    try:
+        return np.allclose(values[given], model.target(0, 1).log_likelihood(far[given]), 1e-6, 1e-6)
+    except ModelError:
+        return False
 
 
 def _by_differences(prior: Prior, reason: str) -> Gradient:

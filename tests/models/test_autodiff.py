@@ -222,12 +222,30 @@ def forgiving(theta, data):
     return -penalty - np.sum(theta**2)
 
 
-@pytest.mark.parametrize("function", [masked_rows, signed_root, forgiving])
+def either_of_two(theta, data):
+    beyond = (data["t"] < theta[2] - 5.5) * (data["won"] > 0) + (data["t"] < theta[2] - 5.6) * (data["count"] > 1)
+    return -np.sum(beyond * data["t"]) - np.sum(theta**2)
+
+
+def floored_root(theta, data):
+    """Python's `max` can pass over a NaN, and NumPy's cannot."""
+    return -np.sum(data["y"] < max(0.1, np.sqrt(2.5 - theta[2]))) - np.sum(theta**2)
+
+
+def filled_diagonal(theta, data):
+    weights = np.zeros((4, 4))
+    np.fill_diagonal(weights, 1.0)
+    return -np.sum(np.maximum(weights @ theta["beta"] - 5.9, 0) ** 2 * (theta[3] == 1)) - np.sum(theta**2)
+
+
+@pytest.mark.parametrize(
+    "function", [masked_rows, signed_root, forgiving, either_of_two, floored_root, filled_diagonal]
+)
 def test_a_value_from_the_record_is_right_far_from_where_it_was_checked(function):
     far = np.array([0.0, 1, 6, 1, 2, 3])
     with np.errstate(invalid="ignore"):
         theirs = function(Theta.of(far, ex.Prior(PRIOR).layout), DATA)
-    ours = played(gradient_of(function), far)[0]
+    ours = played(gradient, far)[0] if (gradient := gradient_of(function)).compiled else math.nan
     assert math.isnan(ours) or ours == pytest.approx(theirs)  # NaN leaves it to the likelihood
 
 

@@ -41,7 +41,9 @@ class Traced(NDArrayOperatorsMixin):
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         if not self.is_constant:
             raise UntraceableError("a number that depends on the parameters is used in a way that cannot be recorded")
-        return np.array(self.cells.real, dtype or self.dtype)
+        made = np.array(self.cells.real, dtype or self.dtype)
+        made.flags.writeable = bool(copy)  # a change would not reach the cells
+        return made
 
     def __float__(self) -> float:
         return float(self.__array__())
@@ -78,13 +80,13 @@ class Traced(NDArrayOperatorsMixin):
         raise AttributeError(name)
 
     def astype(self, dtype: Any) -> Any:
-        return Traced(self.record, self.cells.copy()) if np.dtype(dtype) == float else self.__array__(dtype)
+        return Traced(self.record, self.cells.copy()) if np.dtype(dtype) == float else self.__array__(dtype, copy=True)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *given: Any, out: Any = None, **options: Any) -> Any:
         if method != "__call__" or options:
             raise UntraceableError(f"{ufunc.__name__} cannot be differentiated in that form")
         if ufunc in UFUNCS and not all(each.is_constant for each in given if isinstance(each, Traced)):
-            result = UFUNCS[ufunc](*given)
+            result = UFUNCS[_ON_CONDITIONS.get(ufunc, ufunc) if _are_conditions(given) else ufunc](*given)
         else:
             result = traced(self.record, ufunc(*map(np.asarray, given)))
         if out and isinstance(out[0], Traced) and out[0].ndim:
@@ -180,6 +182,10 @@ def _as_condition(value: Traced) -> Traced:
     return Condition(value.record, value.cells)
 
 
+def _combined(operation: int, a: Any, b: Any) -> Traced:
+    return _as_condition(_with_neutral(operation, operation == tape.MULTIPLY, _condition(a), _condition(b)))
+
+
 def where(condition: Any, a: Any, b: Any) -> Traced:
     record = _record_of(condition, a, b)
     condition, sides = _condition(traced(record, condition)), (cells_of(a), cells_of(b))
@@ -260,11 +266,9 @@ def _clip(x: Any, low: Any, high: Any) -> Any:
     return raised if high is None else np.minimum(raised, high)
 
 
-def _add(a: Any, b: Any) -> Any:
-    """To NumPy, the sum of two arrays of conditions is their union."""
-    if all(getattr(each, "dtype", None) == np.dtype(bool) for each in (a, b)) and (a.ndim or b.ndim):
-        return a | b
-    return _with_neutral(tape.ADD, 0, a, b)
+def _are_conditions(given: tuple) -> bool:
+    """Compiled code counts lone ones as whole numbers."""
+    return all(getattr(each, "dtype", None) == np.dtype(bool) for each in given) and any(each.ndim for each in given)
 
 
 def _divide(a: Any, b: Any) -> Any:
@@ -277,6 +281,10 @@ def _minimum(a: Any, b: Any) -> Any:
     return -np.maximum(-b, -a)
 
 
+#: What NumPy means by these, on arrays of conditions.
+_ON_CONDITIONS = dict.fromkeys([np.add, np.maximum], np.logical_or) | dict.fromkeys(
+    [np.multiply, np.minimum], np.logical_and
+)
 #: Those that the tape does in one step.
 _OPERATIONS: dict[Any, int] = {
     np.maximum: tape.MAXIMUM,
@@ -299,7 +307,7 @@ _OPERATIONS: dict[Any, int] = {
 }
 UFUNCS: dict[Any, Callable] = {
     **{ufunc: partial(_apply, operation) for ufunc, operation in _OPERATIONS.items()},
-    np.add: _add,
+    np.add: partial(_with_neutral, tape.ADD, 0),
     np.subtract: partial(_with_neutral, tape.SUBTRACT, 0),
     np.multiply: partial(_with_neutral, tape.MULTIPLY, 1),
     np.divide: _divide,
@@ -331,8 +339,8 @@ UFUNCS: dict[Any, Callable] = {
     np.isinf: lambda x: abs(x) == math.inf,
     np.isfinite: lambda x: abs(x) < math.inf,
     **dict.fromkeys([np.invert, np.logical_not], lambda x: _as_condition(1.0 - _condition(x))),
-    **dict.fromkeys([np.bitwise_and, np.logical_and], lambda a, b: _as_condition(_condition(a) * _condition(b))),
-    **dict.fromkeys([np.bitwise_or, np.logical_or], lambda a, b: np.maximum(_condition(a), _condition(b)) > 0),
+    **dict.fromkeys([np.bitwise_and, np.logical_and], partial(_combined, tape.MULTIPLY)),
+    **dict.fromkeys([np.bitwise_or, np.logical_or], partial(_combined, tape.MAXIMUM)),
 }
 FUNCTIONS: dict[Any, Callable] = {
     np.where: where,

@@ -9,12 +9,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
 from explorer.core.abandoning import stop_if_abandoned
 from explorer.core.result import Estimate
-from explorer.numerics.gaussian import HALF_LOG_2PI
+from explorer.numerics.gaussian import HALF_LOG_2PI, log_densities, normals
 from explorer.numerics.jit import Floats
-from explorer.numerics.weights import log_mean, resample
+from explorer.numerics.weights import resample
 from explorer.simulators import sharpness
 from explorer.simulators.simulations import Simulations
 from explorer.simulators.survey import Survey, succeeded
@@ -23,6 +24,8 @@ from explorer.simulators.survey import Survey, succeeded
 POINTS, HELD_OUT, ASKED = 48, 32, 0.5
 #: The points spread this many times as widely as the posterior, which may be too narrow.
 WIDENING = 2.5
+#: The points that set the discounted density's level, and their spread against the posterior's.
+LEVELLING_POINTS, LEVELLING_SPREAD = 96, 1.5
 #: A little of the rest always counts, since it rules out distant points where only the sums happen to match.
 DISCOUNTS = 0.3, 0.5, 0.7, 0.8, 0.9
 
@@ -33,7 +36,7 @@ class Discount(NamedTuple):
 
     share: float
     weights: Floats
-    offset: float
+    offset: Estimate
 
 
 class Trial(NamedTuple):
@@ -85,6 +88,26 @@ def _simulated(simulations: Simulations, survey: Survey, z: Floats, size: int) -
     return found
 
 
+def _offset(
+    simulations: Simulations, survey: Survey, z: Floats, size: int, weights: Floats, share: float
+) -> Estimate | None:
+    """The log evidence that a discount takes away, by importance sampling. Its error is the jackknife's."""
+    centre, scores = z.mean(axis=0), normals(simulations.stream, LEVELLING_POINTS, z.shape[1])
+    _, lengths, axes = np.linalg.svd((z - centre) / math.sqrt(len(z)), full_matrices=False)
+    logs, data = [], np.zeros((1, len(survey.places)))
+    for score in scores:
+        point = centre + LEVELLING_SPREAD * (score[: len(axes)] * lengths) @ axes
+        for _, normal, _ in _simulated(simulations, survey, point[None], size):
+            of_sums, of_rest = normal.log_densities(data, weights, z.shape[1])[:, 0]
+            logs.append(log_densities(point) - log_densities(score) + of_sums + np.array([1, 1 - share]) * of_rest)
+    if len(logs) < POINTS // 4:
+        return None
+    # The last row leaves no point out.
+    whole, discounted = logsumexp(np.transpose(logs)[:, None], axis=2, b=1 - np.eye(len(logs) + 1, len(logs)))
+    offsets = whole - discounted
+    return Estimate(offsets[-1], math.sqrt(len(logs) - 1) * offsets[:-1].std())
+
+
 def trial(simulations: Simulations, survey: Survey, z: Floats, size: int, share: float | None) -> Trial:
     """Unless its `share` is given, take the discount that best tells where held-out simulations came from.
 
@@ -92,29 +115,28 @@ def trial(simulations: Simulations, survey: Survey, z: Floats, size: int, share:
     """
     if len(found := _simulated(simulations, survey, _spread_out(z), size)) < POINTS // 4:
         return Trial(None, None)
-    (points, normals, held), count, sums = zip(*found, strict=True), len(survey.places), z.shape[1]
-    between = np.cov(np.hstack([[each.mean for each in normals], points]).T)[:count]
-    within = np.mean([each.covariance for each in normals], axis=0)
+    (points, fits, held), count, sums = zip(*found, strict=True), len(survey.places), z.shape[1]
+    between = np.cov(np.hstack([[each.mean for each in fits], points]).T)[:count]
+    within = np.mean([each.covariance for each in fits], axis=0)
     weights = sums_first(within + between[:, :count], between[:, count:])
 
     asked = sharpness.nearest(gaps := np.vstack(held), ASKED)
     makers = np.repeat(np.arange(len(held)), [len(each) for each in held])[asked]
-    gaps = np.vstack([np.zeros(count), gaps[asked]])  # the data's come first
-    of_sums, of_rest = np.stack([each.log_densities(gaps, weights, sums) for each in normals], axis=2)
+    of_sums, of_rest = np.stack([each.log_densities(gaps[asked], weights, sums) for each in fits], axis=2)
 
     def losses(share: float) -> Floats:
-        return sharpness.losses((of_sums + (1 - share) * of_rest)[1:], makers)
+        return sharpness.losses(of_sums + (1 - share) * of_rest, makers)
 
     if share is None:
         best = min(DISCOUNTS, key=lambda each: losses(each).sum())
         share = best if sharpness.predicts_better(losses(best), losses(0)) else 0
-    discounted = of_sums + (1 - share) * of_rest
-    width = sharpness.width(discounted[1:], makers)
-    if not share or count <= sums:
+    offset = _offset(simulations, survey, z, size, weights, share) if share and count > sums else None
+    width = sharpness.width(of_sums + (1 - share if offset else 1) * of_rest, makers)
+    if not offset:
         return Trial(None, width)
     every = np.zeros((count, simulations.width))
     every[:, survey.places] = weights = weights / survey.scales
-    offset = log_mean(of_sums[0] + of_rest[0]) - log_mean(discounted[0]) + np.linalg.slogdet(weights)[1]
+    offset = Estimate(offset.value + np.linalg.slogdet(weights)[1], offset.se)
     return Trial(Discount(share, every, offset), width)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import param
 
 from explorer.core.plotting import Listed
-from explorer.core.result import Result
+from explorer.core.result import Estimate, Result
 from explorer.core.settings import Count, Positive
 from explorer.errors import InputError
 from explorer.likelihoods.estimator import GRAVE_NOISE, Estimator, noise_at, two_figures
@@ -182,12 +182,12 @@ class SyntheticEstimates(SimulatedEstimates):
 
     def _target(self, form: int, guessing: bool) -> Target:
         simulations, count, used = self.simulations, self.used.shape[1], self.used
-        share, weights, offset = self.trial.discount or Discount(0.0, np.empty(0), 0.0)
+        share, weights, offset = self.trial.discount or Discount(0.0, np.empty(0), Estimate(0.0, 0.0))
         if share:
             used = np.stack([used[0], weights[:, used[0].astype(int)] @ used[1], np.ones(count)])
         settings = self.size, count, simulations.width, form, self.settings.shrinkage, self.spread, guessing
         room, cost = moments.room(self.size, count, simulations.width), self.size * (simulations.cost + count**2 / 8)
-        header = np.r_[settings, share, simulations.dimension, offset, used.ravel(), weights.ravel()]
+        header = np.r_[settings, share, simulations.dimension, offset.value, used.ravel(), weights.ravel()]
         return self._target_of(moments.log_likelihood, header, room, cost)
 
     def pilot_target(self) -> Target:
@@ -233,6 +233,8 @@ class SyntheticEstimates(SimulatedEstimates):
         result.evidence_of = ("synthetic", tuple(self.used[1].tolist()))
         result.extras.update(simulations=self.size, log_likelihood_sd=self.noise, summaries=names)
         result.extras.update(discount=self.trial.discount.share if self.trial.discount else 0.0, width=self.trial.width)
+        if (evidence := result.log_evidence) and (discount := self.trial.discount):
+            result.log_evidence = Estimate(evidence.value, math.hypot(evidence.se, discount.offset.se))
         result.remarks += self.survey.remarks(dropping=True)
         result.advice = "Raise simulations or sweeps." if result.effective is None else result.advice
         if self.noise > GRAVE_NOISE:

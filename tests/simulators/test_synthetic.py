@@ -75,7 +75,7 @@ def test_a_discounted_estimate_is_the_formula_on_its_own_simulations():
     values, observed = np.array(made[-size:]) @ weights.T, weights @ OBSERVED
     whole = stats.multivariate_normal(values.mean(axis=0), np.cov(values.T)).logpdf(observed)
     of_sum = stats.norm(values[:, 0].mean(), values[:, 0].std(ddof=1)).logpdf(observed[0])
-    assert found == pytest.approx(offset + of_sum + 0.3 * (whole - of_sum), abs=1e-6)
+    assert found == pytest.approx(offset.value + of_sum + 0.3 * (whole - of_sum), abs=1e-6)
     # The regression of a normal's mean is Σ⁻¹ times its slope, and 48 points have 96 simulations each.
     along = np.linalg.solve(MIXING @ MIXING.T, [1, 0, 0]) @ MIXING, weights[0] @ MIXING
     assert stats.pearsonr(*(np.r_[each, -each] for each in along))[0] ** 2 > 1 - SIGMAS**2 * 2 / (48 * 96)
@@ -93,6 +93,22 @@ def shared_scale(theta, rng):
     values = np.exp(theta[0] + 0.6 * rng.normal()) * rng.standard_normal(9)
     values[0] = theta[0] + 0.3 * rng.normal()
     return values
+
+
+def four_locations(theta, rng):
+    values = np.exp(theta[0] + 0.6 * rng.normal()) * rng.standard_normal(12)
+    values[:4] = theta + 0.3 * rng.standard_normal(4)
+    return values
+
+
+@pytest.mark.long
+def test_a_discounted_evidence_scatters_as_it_claims():
+    data = np.r_[np.full(4, 0.2), np.resize([1.5, -1.5], 8)]
+    model = ex.Model({"t": ex.Vector(stats.norm(), 4)}, simulate=four_locations, data=data)
+    results = [solve(model, ex.Importance(likelihood=ex.SyntheticLikelihood()), seed) for seed in range(12)]
+    assert all(result.extras["discount"] for result in results)
+    values, errors = np.array([(result.log_evidence.value, result.log_evidence.se) for result in results]).T
+    assert abs(math.log(values.var(ddof=1) / np.mean(errors**2))) < SIGMAS * math.sqrt(2 / (len(values) - 1))
 
 
 def test_information_that_is_not_there_is_discounted_or_else_doubted():

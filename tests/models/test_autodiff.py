@@ -128,6 +128,19 @@ def test_data_simulated_for_a_calibration_get_a_record_of_their_own():
     assert played(other.likelihood().gradient(), [0])[1] == pytest.approx(6)
 
 
+def test_a_record_that_is_wrong_only_near_the_posterior_is_doubted(monkeypatch):
+    def peak(theta):
+        return -np.sum((theta - 0.5) ** 2) * 1e4
+
+    def dented(theta):
+        return peak(theta) - np.exp(peak(theta))
+
+    prior = {name: stats.norm() for name in "abcd"}
+    assert run(ex.Model(prior, peak), SHORT).verdict.trusted
+    monkeypatch.setattr(gradients, "recorded", lambda _, *rest: recorded(dented, *rest))
+    assert "record differs" in run(ex.Model(prior, peak), SHORT).verdict.text
+
+
 def test_the_likelihood_itself_keeps_chains_out_of_where_it_is_zero():
     def log_likelihood(theta):
         if theta[0] < 0:

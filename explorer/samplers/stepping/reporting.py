@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 #: Shares of all sweeps. Fewer divergences than this are only remarked on.
 GRAVE_DIVERGENCES, NOTABLE = 0.001, 0.05
+AUDITED = 32
 
 
 def report_on_steps(result: Result, run: "KernelRun", further: Floats) -> None:
@@ -64,6 +65,19 @@ def report_on_steps(result: Result, run: "KernelRun", further: Floats) -> None:
         result.remarks.append(
             f"{edges / sweeps:.0%} of paths ran into a region of zero likelihood. That is valid, but a prior that "
             "ends there would be quicker."
+        )
+
+
+def audit_record(result: Result, run: "KernelRun", z: Floats) -> None:
+    """An automatic gradient brings its own values, which were checked only at draws from the prior."""
+    if not (run.finished and result.extras.get("gradient") == "automatic"):
+        return
+    some = slice(None, None, 1 + result.log_likelihood.size // AUDITED)
+    own = run.problem.target(run.seed, 1).log_likelihood(np.ascontiguousarray(z[some]))
+    if not np.allclose(result.log_likelihood.ravel()[some], own, 1e-6, 1e-4):
+        result.doubts.append(
+            "The automatic gradient's record differs from the log-likelihood at these draws, so they are wrong. "
+            "Use smc, or set compile=False."
         )
 
 

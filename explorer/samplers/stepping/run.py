@@ -18,7 +18,7 @@ from explorer.samplers.population import report_on_target
 from explorer.samplers.proposals import Proposals, prior_only
 from explorer.samplers.smc import SMCRun
 from explorer.samplers.stepping import shape
-from explorer.samplers.stepping.reporting import report_on_steps
+from explorer.samplers.stepping.reporting import audit_record, report_on_steps
 from explorer.samplers.stepping.sweeps import FURTHER, Tuner, recorded_sweeps
 
 #: The rest of the warm-up tunes step sizes to the final shape.
@@ -180,6 +180,7 @@ class KernelRun(ChainRun):
         result.traces["z"] = stored[..., :-FURTHER].reshape(-1, self.target.dimension)
         result.advice = "Raise sweeps, or use tempering."
         report_on_steps(result, self, stored[..., -FURTHER:])
+        audit_record(result, self, result.traces["z"])
         report_on_target(result, self.target, self._z(200))
         result.remarks += self.terrains.remarks()
         result.remarks += [remark for part in self.stepper.parts for remark in getattr(part.source, "remarks", ())]

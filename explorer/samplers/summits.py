@@ -24,6 +24,10 @@ FAINTEST, FLATTEST = 1e-3, 0.25
 MOST_SUMMITS, SUMMITS_BY_DIMENSIONS, KNOWN_LEAD = (8, 32), 256, 0.1
 #: Of differences in z, for a slope and for a curvature.
 SPACING, CURVATURE_SPACING = 1e-6, 1e-4
+#: A summit is pointed if, along an axis this steep, it falls by under this share of what its curvature foretells.
+STEEP_AXIS, POINTED = 100.0, 0.2
+#: Such a summit is measured by its fall at this many standard deviations, in so many rounds.
+FLANK, FLANK_ROUNDS = 3.0, 12
 #: Numbers in a batch of differences.
 MOST_AT_ONCE = 1_000_000
 #: A scout keeps within this in z, or 1 beyond the first starts, lest the model overflow. Sloped chains go further.
@@ -52,7 +56,8 @@ class Summits:
 
     def __init__(self, target: Target, starts: Floats, sloped: bool) -> None:
         self.target, self.ends, self.heights = target, starts[:0], np.empty(0)
-        self.survey = _survey_of(target, sloped, np.maximum(REACHES[sloped], abs(starts).max(axis=0) + 1))
+        self.reach = np.maximum(REACHES[sloped], abs(starts).max(axis=0) + 1)
+        self.survey = _survey_of(target, sloped, self.reach)
         #: One scout for each summit, the highest first.
         self.tops: list[int] = []
         self._shapes: dict[int, tuple[Floats, Floats]] = {}
@@ -109,8 +114,26 @@ class Summits:
         if top not in self._shapes:
             steps = CURVATURE_SPACING * np.eye(self.target.dimension)
             below, above = (self.survey(self.ends[top] + sign * steps)[1] for sign in (-1, 1))
-            self._shapes[top] = np.linalg.eigh((below - above + (below - above).T) / (4 * CURVATURE_SPACING))
+            curvatures, axes = np.linalg.eigh((below - above + (below - above).T) / (4 * CURVATURE_SPACING))
+            steep = curvatures > STEEP_AXIS
+            if steep.any() and self._flanks(top, curvatures[steep], axes[:, steep]).min() < POINTED:
+                curvatures, axes = self._by_flanks(top, np.maximum(curvatures, 1), axes)
+            self._shapes[top] = curvatures, axes
         return self._shapes[top]
+
+    def _flanks(self, top: int, curvatures: Floats, axes: Floats) -> Floats:
+        """The fall along each axis, against a Gaussian's. A side beyond the likelihood's edge is left out."""
+        steps = (FLANK * axes / np.sqrt(curvatures)).T
+        z = np.clip(self.ends[top] + np.vstack([steps, -steps]), -self.reach, self.reach)
+        falls = (self.heights[top] - heights_at(self.target, z)).reshape(2, -1)
+        return np.where(np.isfinite(falls), falls, falls[::-1]).mean(axis=0) / (FLANK**2 / 2)
+
+    def _by_flanks(self, top: int, curvatures: Floats, axes: Floats) -> tuple[Floats, Floats]:
+        """At a kink or an edge, differences give a curvature so great that the mode would seem to hold no mass."""
+        for _ in range(FLANK_ROUNDS):  # damped, since a flank may be steeper than a parabola
+            curvatures = np.maximum(curvatures * np.clip(self._flanks(top, curvatures, axes), 0.01, 100) ** 0.6, 1)
+        order = np.argsort(curvatures)
+        return curvatures[order], axes[:, order]
 
     def expected(self, z: Floats) -> tuple[Integers, Floats]:
         """For each row, the top whose Laplace approximation is highest there, and that height."""

@@ -73,6 +73,17 @@ def test_nested_sampling_weighs_a_mode_that_its_live_points_lose(size, narrow):
         assert abs(np.mean(result.posterior["t"][..., 0] < 0) - truth) < SIGMAS * se
 
 
+def two_pointed_modes(theta):
+    return np.logaddexp(np.sum(math.log(2.5) - 5 * np.abs(theta - 1)), np.sum(math.log(10) - 20 * np.abs(theta + 1)))
+
+
+def test_a_mode_with_a_kink_at_its_summit_keeps_its_mass():
+    result = solve(ex.Model({"t": ex.Vector(stats.norm(), 6)}, two_pointed_modes), "smc")
+    above, below = (stats.laplace(1, scale).expect(stats.norm.pdf) ** 6 for scale in (1 / 5, 1 / 20))
+    assert_agrees(result.log_evidence, math.log(above + below))
+    assert_expectation(result, result.posterior["t"][..., 0] < 0, below / (above + below))
+
+
 def two_modes_and_a_die(theta, data):
     above, below = 0.0, 0.0
     for each in theta["t"]:

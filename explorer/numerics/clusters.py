@@ -32,30 +32,31 @@ def cluster(points: Floats, threads: int = 1) -> Clusters:
     count, dimension = points.shape
     nodes = 2 ** (1 + min(MOST_DEPTH, max(0, int(math.log2(count / (dimension + 2))) + 2)))
     order, spans = np.arange(count), np.zeros((nodes, 2), np.int64)  # node n has the children 2n and 2n + 1
-    means, roots, kept = (
-        np.zeros((nodes, dimension)),
-        np.zeros((nodes, dimension, dimension)),
-        np.zeros(nodes, np.bool_),
-    )
-    points, spans[1, 1] = np.ascontiguousarray(points), count
+    means, roots = np.zeros((nodes, dimension)), np.zeros((nodes, dimension, dimension))
+    points, precision, spans[1, 1] = np.ascontiguousarray(points), np.empty(dimension), count
 
-    def grow(top: int, end: int = nodes) -> None:
+    def cut(top: int, end: int) -> None:
         offsets = np.empty((dimension + 1, spans[top, 1] - spans[top, 0]))
-        _grow(points, top, end, offsets, order, spans, means, roots)
+        _cut(points, top, end, offsets, precision, order, spans, means, roots)
 
-    grow(1, end=2)
-    mapped(grow, range(2, min(4, nodes)), threads if points.size > VALUES_WORTH_SHARING else 1)
-    _prune(spans, roots, kept)
-    leaves = np.flatnonzero(kept)
-    leaves = leaves[np.argsort(spans[leaves, 0])]
-    sizes, labels = spans[leaves, 1] - spans[leaves, 0], np.empty(count, np.int64)
-    labels[order] = np.repeat(np.arange(len(leaves)), sizes)
-    return Clusters(labels, sizes, means[leaves], roots[leaves])
+    def grow(top: int) -> None:
+        cut(top, nodes)
+        _pool(top, nodes, spans, means, roots)
+
+    if threads > 1 and points.size > VALUES_WORTH_SHARING:
+        cut(1, 2)
+        mapped(grow, range(2, min(4, nodes)), threads)
+        _pool(1, 2, spans, means, roots)
+    else:
+        grow(1)
+    labels, leaves = np.empty(count, np.int64), np.empty(nodes, np.int64)
+    leaves = leaves[: _prune(spans, roots, order, labels, leaves)]
+    return Clusters(labels, np.bincount(labels), means[leaves], roots[leaves])
 
 
 @kernel
-def _prune(spans: Integers, roots: Floats, kept: np.ndarray) -> None:
-    """Mark the nodes that make the cheapest cover. A point pays for its cluster's volume, and for naming it."""
+def _prune(spans: Integers, roots: Floats, order: Integers, labels: Integers, leaves: Integers) -> int:
+    """List and count the nodes of the cheapest cover. A point pays for its cluster's volume, and for naming it."""
     dimension, costs, whole = roots.shape[1], local(len(spans)), local_integers(len(spans))
     for node in range(len(spans) - 1, 0, -1):
         size, whole[node] = spans[node, 1] - spans[node, 0], 1
@@ -69,10 +70,17 @@ def _prune(spans: Integers, roots: Floats, kept: np.ndarray) -> None:
             and costs[2 * node] + costs[2 * node + 1] < costs[node] - size / 20
         ):
             costs[node], whole[node] = costs[2 * node] + costs[2 * node + 1], 0
-    kept[1] = True
-    for node in range(1, len(spans)):
-        if kept[node] and not whole[node]:
-            kept[node], kept[2 * node], kept[2 * node + 1] = False, True, True
+    node, count = 1, 0
+    while node:  # from left to right
+        while not whole[node]:
+            node *= 2
+        for place in range(spans[node, 0], spans[node, 1]):
+            labels[order[place]] = count
+        leaves[count], count = node, count + 1
+        while node % 2:
+            node //= 2
+        node += node > 0
+    return count
 
 
 @kernel_inline
@@ -87,30 +95,85 @@ def squared_distance(point: Floats, mean: Floats, root: Floats, scratch: Floats)
     return result
 
 
+@kernel_inline
+def _is_under(node: int, top: int) -> bool:
+    while node > top:
+        node >>= 1
+    return node == top
+
+
 @kernel
-def _grow(
-    points: Floats, top: int, end: int, offsets: Floats, order: Integers, spans: Integers, means: Floats, roots: Floats
+def _cut(
+    points: Floats,
+    top: int,
+    end: int,
+    offsets: Floats,
+    precision: Floats,
+    order: Integers,
+    spans: Integers,
+    means: Floats,
+    scatters: Floats,
 ) -> None:
-    """Describe and halve the node `top`, and its descendants up to the number `end`.
+    """Halve the node `top`, and its descendants up to the number `end`. Those that stay whole get their scatter.
 
     `offsets` is working space with a row for each coordinate, so that the long loops run over points.
     """
-    dimension, fewest, width = points.shape[1], points.shape[1] + 3, 1
-    while top * width < end:
-        for node in range(top * width, (top + 1) * width):
-            first, last = spans[node, 0], spans[node, 1]
-            if last > first:
-                _describe(points, order[first:last], offsets, means[node], roots[node])
-            if 2 * node < len(means) and last - first >= 2 * fewest:
-                middle = first + _halve(offsets[:dimension], order[first:last], roots[1], offsets[dimension])
-                if first + fewest <= middle <= last - fewest:
-                    spans[2 * node, 0], spans[2 * node, 1] = first, middle
-                    spans[2 * node + 1, 0], spans[2 * node + 1, 1] = middle, last
-        width *= 2
+    dimension, fewest = points.shape[1], points.shape[1] + 3
+    for node in range(top, end):
+        if not (_is_under(node, top) and spans[node, 1]):
+            continue
+        first, last = spans[node, 0], spans[node, 1]
+        _centre(points, order[first:last], offsets, means[node])
+        if node == 1:
+            for i in range(dimension):
+                precision[i] = 1 / _variance(dot(offsets[i], offsets[i]), last, means[1, i])
+        middle = first
+        if 2 * node < len(means) and last - first >= 2 * fewest:
+            middle += _halve(offsets[:dimension], order[first:last], precision, offsets[dimension])
+        if first + fewest <= middle <= last - fewest:
+            spans[2 * node, 0], spans[2 * node, 1] = first, middle
+            spans[2 * node + 1, 0], spans[2 * node + 1, 1] = middle, last
+        else:
+            _add_scatter(offsets, last - first, scatters[node])
+
+
+@kernel
+def _pool(top: int, end: int, spans: Integers, means: Floats, roots: Floats) -> None:
+    """Going back up, a node's scatter follows from its halves', which can then give way to their roots."""
+    for node in range(min(end, len(spans) // 2) - 1, top - 1, -1):
+        if not (_is_under(node, top) and spans[2 * node, 1]):
+            continue
+        left, right = 2 * node, 2 * node + 1
+        on_left, on_right = spans[left, 1] - spans[left, 0], spans[right, 1] - spans[right, 0]
+        for i in range(means.shape[1]):
+            apart = (means[left, i] - means[right, i]) * on_left * on_right / (on_left + on_right)
+            for j in range(i + 1):
+                roots[node, i, j] = roots[left, i, j] + roots[right, i, j] + apart * (means[left, j] - means[right, j])
+        _take_root(roots[left], on_left, means[left])
+        _take_root(roots[right], on_right, means[right])
+    if top == 1:
+        _take_root(roots[1], spans[1, 1], means[1])
+
+
+@kernel_inline
+def _variance(scatter: float, count: int, mean: float) -> float:
+    """Copies of one point still get a width."""
+    return scatter / max(count - 1, 1) * (1 + 1e-12) + 1e-30 * (1 + mean**2)
 
 
 @kernel_part
-def _describe(points: Floats, members: Integers, offsets: Floats, mean: Floats, root: Floats) -> None:
+def _take_root(scatter: Floats, count: int, mean: Floats) -> None:
+    """Replace it by the root of the covariance."""
+    share = 1 / max(count - 1, 1)
+    for i in range(len(mean)):
+        for j in range(i):
+            scatter[i, j] *= share
+        scatter[i, i] = _variance(scatter[i, i], count, mean[i])
+    cholesky(scatter)
+
+
+@kernel_part
+def _centre(points: Floats, members: Integers, offsets: Floats, mean: Floats) -> None:
     """It leaves the members' offsets from their mean at the start of each row."""
     dimension, count = len(mean), len(members)
     for place in range(count):
@@ -122,27 +185,25 @@ def _describe(points: Floats, members: Integers, offsets: Floats, mean: Floats, 
         mean[i] = centre = total(row) / count
         for place in range(count):
             row[place] -= centre
-    for first in range(0, count, CACHED_POINTS):
-        last = min(first + CACHED_POINTS, count)
-        for i in range(dimension):
-            for j in range(i + 1):
-                root[i, j] += dot(offsets[i, first:last], offsets[j, first:last])
-    for i in range(dimension):
-        for j in range(i + 1):
-            root[i, j] /= max(count - 1, 1)
-        root[i, i] = root[i, i] * (1 + 1e-12) + 1e-30 * (1 + mean[i] ** 2)  # copies of one point still get a width
-    cholesky(root)
 
 
 @kernel_part
-def _halve(offsets: Floats, members: Integers, whole: Floats, spare: Floats) -> int:
-    """Put one half of a 2-means split first, and give its size. Each axis is scaled by the whole cloud's spread."""
+def _add_scatter(offsets: Floats, count: int, scatter: Floats) -> None:
+    for first in range(0, count, CACHED_POINTS):
+        last = min(first + CACHED_POINTS, count)
+        for i in range(len(scatter)):
+            for j in range(i + 1):
+                scatter[i, j] += dot(offsets[i, first:last], offsets[j, first:last])
+
+
+@kernel_part
+def _halve(offsets: Floats, members: Integers, precision: Floats, spare: Floats) -> int:
+    """Put one half of a 2-means split first, and give its size. Each axis has the whole cloud's `precision`."""
     dimension, count = len(offsets), len(members)
-    precision, left, sides = local(dimension), local(dimension), spare[:count]
+    left, sides = local(dimension), spare[:count]
     sides[:] = 0.0
     for i in range(dimension):
-        precision[i] = weight = 1 / dot(whole[i, : i + 1], whole[i, : i + 1])
-        row = offsets[i]
+        row, weight = offsets[i], precision[i]
         for place in range(count):
             sides[place] += weight * row[place] ** 2
     farthest = sides.argmax()

@@ -15,7 +15,7 @@ from explorer.core.result import Estimate, Result
 from explorer.core.settings import Count, Positive
 from explorer.likelihoods.target import Target
 from explorer.numerics.gaussian import normals
-from explorer.numerics.jit import Floats
+from explorer.numerics.jit import Floats, Integers, kernel
 from explorer.numerics.weights import log_total, normalised
 from explorer.samplers import shells
 from explorer.samplers.constrained import ConstrainedChains
@@ -36,7 +36,7 @@ FEW_DIMENSIONS = 20
 FLAT_SEARCH = 40  # times the live points, drawn before believing that the likelihood is constant
 MOST_SHELLS = 20_000
 SUSPICIOUS_SCORE = 3.5
-RANK_BINS = 20
+RANK_BINS, MOST_RANKED = 20, 100
 
 
 class Nested(LikelihoodMethod):
@@ -80,6 +80,20 @@ class Nested(LikelihoodMethod):
 
     def after(self, pilot: Any) -> "NestedRun":
         return NestedRun(pilot.problem, self, pilot.target)
+
+
+@kernel
+def _tally_ranks(values: Floats, first: int, bins: Integers) -> float:
+    """Rank each value from `first` on among those before it, as a fraction. Give their total excess over a half."""
+    excess = 0.0
+    for new in range(first, len(values)):
+        earlier, value, halves = values[:new], values[new], 0
+        for old in range(len(earlier)):
+            halves += (earlier[old] < value) + (earlier[old] <= value)
+        rank = (halves + 1) / 2 / (new + 1)
+        bins[int(rank * len(bins))] += 1
+        excess += rank - 0.5
+    return excess
 
 
 class NestedRun(PopulationRun):
@@ -213,12 +227,8 @@ class NestedRun(PopulationRun):
 
     def _admit(self, states: Floats) -> None:
         """Each new point's rank among those before it should be uniform (Fowlie, Handley and Su 2020)."""
-        old, new = np.sort(self.live[:, 0]), states[:100, 0]
-        below = (np.searchsorted(old, new, "left") + np.searchsorted(old, new, "right")) / 2
-        below += np.tril(np.sign(new[:, None] - new) + 1, -1).sum(axis=1) / 2
-        ranks = (below + 0.5) / (len(old) + np.arange(len(new)) + 1)
-        self.ranks += np.bincount((ranks * RANK_BINS).astype(int), minlength=RANK_BINS)
-        self.rank_total += np.sum(ranks - 0.5)
+        values = np.concatenate([self.live[:, 0], states[:MOST_RANKED, 0]])
+        self.rank_total += _tally_ranks(values, len(self.live), self.ranks)
         self.live = np.concatenate([self.live, states])
         self.births = np.concatenate([self.births, np.full(len(states), len(self.trials))])
 

@@ -56,23 +56,54 @@ def fitted(z: Floats, log_weights: Floats | None = None, threads: int = 1) -> Pr
     dimension, most = z.shape[1], max(2000, 150 * z.shape[1])
     chosen = resample(np.zeros(len(z)) if log_weights is None else log_weights, min(most, 4 * len(z)), 0.5)
     # Copies of one point would pass for a tight cluster, so they count in the moments but not in the clustering.
-    _, first, copies = np.unique(z[chosen, 0], return_index=True, return_counts=True)
-    points = z[chosen[first]]
+    keys, copies = z[chosen, 0], np.empty(len(chosen))
+    rows = np.empty_like(chosen)
+    distinct = _count_copies(chosen, keys, keys.argsort(), rows, copies)
+    points, copies = z[rows[:distinct]], copies[:distinct]
     if len(points) < dimension + 3:
         spread = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), 0.1)
         return student_mixture(np.ones(1), points.mean(axis=0)[None], np.diag(spread)[None], PRIOR_SHARE)
     labels, sizes, *_ = cluster(points, threads)
     masses = np.bincount(labels, copies)
-    means, covariances = np.empty((len(sizes), dimension)), np.empty((len(sizes), dimension, dimension))
-    for label, size in enumerate(sizes):
-        members, shares = points[labels == label], copies[labels == label] / masses[label]
-        means[label] = shares @ members
-        offsets = members - means[label]
-        covariances[label] = (offsets.T * shares) @ offsets * (1 + (dimension + 2) / size)
+    means, offsets, ends = np.zeros((len(sizes), dimension)), np.empty(points.shape), np.zeros(len(sizes), np.int64)
+    _weigh_offsets(np.ascontiguousarray(points, float), labels, sizes, copies / masses[labels], means, offsets, ends)
+    groups = [offsets[end - size : end] for end, size in zip(ends, sizes, strict=True)]
+    covariances = np.array([group.T @ group * (1 + (dimension + 2) / len(group)) for group in groups])
     diagonal = np.einsum("cii->ci", covariances)
     diagonal += 1e-12 * diagonal + 1e-30 * (1 + means**2)
     weights = (1 - EVEN_SHARE) * masses / masses.sum() + EVEN_SHARE / len(masses)
     return student_mixture(weights, means, np.linalg.cholesky(covariances).astype(float), PRIOR_SHARE)
+
+
+@kernel
+def _count_copies(chosen: Integers, keys: Floats, order: Integers, rows: Integers, copies: Floats) -> int:
+    """How many distinct keys there are. For each, in `order`, the first row that has it and how often it is chosen."""
+    last = -1
+    for place in range(len(order)):
+        row = chosen[order[place]]
+        if place == 0 or keys[order[place]] != keys[order[place - 1]]:
+            last += 1
+            rows[last], copies[last] = row, 0
+        rows[last], copies[last] = min(rows[last], row), copies[last] + 1
+    return last + 1
+
+
+@kernel
+def _weigh_offsets(
+    points: Floats, labels: Integers, sizes: Integers, shares: Floats, means: Floats, offsets: Floats, ends: Integers
+) -> None:
+    """Each cluster gets its mean, and a block of `offsets` whose product with itself is its covariance."""
+    for label in range(1, len(sizes)):
+        ends[label] = ends[label - 1] + sizes[label - 1]
+    for row, label in enumerate(labels):
+        point, mean, share = points[row], means[label], shares[row]
+        for i in range(len(point)):
+            mean[i] += share * point[i]
+    for row, label in enumerate(labels):
+        point, mean, offset, scale = points[row], means[label], offsets[ends[label]], math.sqrt(shares[row])
+        for i in range(len(point)):
+            offset[i] = scale * (point[i] - mean[i])
+        ends[label] += 1
 
 
 def student_mixture(weights: Floats, means: Floats, roots: Floats, prior_share: float) -> Proposals:

@@ -16,6 +16,7 @@ from explorer.likelihoods.target import Target
 from explorer.numerics.gaussian import uniforms
 from explorer.numerics.jit import Floats
 from explorer.numerics.weights import effective_size, log_mean, resample
+from explorer.samplers.cooling import chain_worth, largest_rise
 from explorer.samplers.general import LikelihoodMethod
 from explorer.samplers.heat import Heat
 from explorer.samplers.moves import NO_FLOOR, Tuning, walk
@@ -166,7 +167,7 @@ class SMCRun(PopulationRun):
         """Step to the next β, and choose where the chains start."""
         values = self.temperatures[-1].log_likelihood
         last = len(self.temperatures) >= MOST_TEMPERATURES
-        rise = 1 - self.beta if last else _largest_rise(values, 1 - self.beta, self.method.target_ess)
+        rise = 1 - self.beta if last else largest_rise(values, 1 - self.beta, self.method.target_ess)
         log_ratio, variance = stepping_stone(rise * values)
         self.log_evidence, self.variance = self.log_evidence + log_ratio, self.variance + variance
         self.beta = 1.0 if rise == 1 - self.beta else self.beta + rise
@@ -181,7 +182,7 @@ class SMCRun(PopulationRun):
 
     def _settle(self) -> None:
         """Take in the finished chains, and learn from how they mixed."""
-        worth = _worth(self.trail)
+        worth = chain_worth(self.trail)
         self.tuning, self.counts = self.tuning.adapted(self.counts, self.target), 0 * self.counts
         wanted = min(WANTED_WORTH, self.length / 4)
         if self.method.moves is None:
@@ -254,43 +255,6 @@ def _proposals(states: Floats, log_weights: Floats, threads: int) -> Proposals:
     tops = [order[: len(states) // part] for part in (12, 80) if len(states) // part > 10 * states.shape[1]]
     narrow = [fitted(states[best, 1:], log_weights[best], threads) for best in tops]
     return blended(fitted(states[:, 1:], log_weights, threads), narrow, NARROW_SHARE)
-
-
-def _worth(trail: Floats) -> float:
-    """The independent draws that a chain of (length, chains, width) is worth, for its slowest coordinate.
-
-    Being among the very best counts as one, because the evidence leans on those particles and they can be stickiest.
-    """
-    values, rank = trail[..., 0], int(0.995 * (trail[..., 0].size - 1))
-    best = values > np.partition(values, rank, axis=None)[rank]
-    between, whole = np.hstack([_variances(trail), _variances(best[..., None].astype(float))])
-    return float(np.min(whole[between > 0] / between[between > 0], initial=len(trail))) if between.any() else 1.0
-
-
-def _variances(trail: Floats) -> Floats:
-    """For each coordinate, in a unit that cannot overflow: of the chains' means, and of all the values."""
-    length, chains, _ = trail.shape
-    centred = trail.reshape(length, -1) - np.tile(trail[0, 0], chains)  # NumPy is slow along a short last axis
-    reach = np.maximum(centred.max(axis=0), -centred.min(axis=0)).reshape(chains, -1).max(axis=0)
-    centred *= np.tile(1 / (reach + 1e-300), chains)
-    means, squares = (
-        np.reshape([centred.sum(axis=0), np.einsum("lc,lc->c", centred, centred)], (2, chains, -1)) / length
-    )
-    return np.array([means.var(axis=0), squares.mean(axis=0) - means.mean(axis=0) ** 2])
-
-
-def _largest_rise(log_likelihood: Floats, most: float, target_ess: float) -> float:
-    """The rise in β, up to `most`, that leaves the target fraction of the particles effective."""
-    gaps = log_likelihood.ravel() - log_likelihood.max()
-    wanted = target_ess * len(gaps)
-    if effective_size(most * gaps) >= wanted:
-        return most
-    low, high = math.log(1e-3 / -gaps.min()), math.log(most)  # in logs, because it may be as small as 1e-200
-    while high - low > 2e-3:
-        low, high = (
-            (middle, high) if effective_size(math.exp(middle := (low + high) / 2) * gaps) > wanted else (low, middle)
-        )
-    return math.exp(low)
 
 
 def stepping_stone(log_weights: Floats) -> tuple[float, float]:

@@ -113,10 +113,14 @@ class Selection:
         What the user must be told: the rows left out and the columns skipped.
     """
 
-    values: np.ndarray
+    _cells: list[np.ndarray] = field(repr=False)
     columns: tuple[str, ...]
     left_out: LeftOut
     notes: tuple[str, ...]
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return np.column_stack(self._cells)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -294,8 +298,8 @@ class Table:
             If a column is unknown or has a cell that is neither a number nor missing, or if no row is complete.
         """
         names, notes = self.default_columns() if columns is None else (self._find_all(columns), [])
-        values = np.column_stack([self._numbers(name) for name in names])
-        missing = np.isnan(values)
+        cells = [self._numbers(name) for name in names]
+        missing = np.array([np.isnan(column) for column in cells]).T
         incomplete = missing.any(axis=1)
         left_out = LeftOut(self._lines[incomplete], missing[incomplete], names)
         if left_out:
@@ -303,8 +307,8 @@ class Table:
             if incomplete.all():
                 raise InputError(f"Every row of {self.name} lacks a value: {places}. Choose fewer columns.")
             notes.append(f"Left out {len(left_out):,} of {self.rows:,} rows: {places}.")
-            values = values[~incomplete]
-        return Selection(values, names, left_out, tuple(notes))
+            cells = [column[~incomplete] for column in cells]
+        return Selection(cells, names, left_out, tuple(notes))
 
     def default_columns(self) -> tuple[tuple[str, ...], list[str]]:
         """The columns that hold measurements, and a note on any others."""

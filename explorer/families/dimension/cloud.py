@@ -10,7 +10,7 @@ from explorer.datasets.phrases import counted
 from explorer.errors import InputError
 from explorer.numerics.jit import Floats, Integers
 from explorer.numerics.kd_tree import BOXED
-from explorer.numerics.neighbours import Axes, Index, Search, index_of, suits_tree
+from explorer.numerics.neighbours import Axes, Index, ProductIndex, Search, index_of, suits_tree
 
 FEWEST_ROWS, MOST_ROWS = 4, 1_000_000
 #: A column is taken to be rounded if this share of its values are repeats.
@@ -43,6 +43,8 @@ class Cloud:
         The root mean square of what rounding adds to the difference between two points.
     sketch
         If the points have many columns, their first principal coordinates, which bound distances from below.
+    treeless
+        Whether a tree is already known not to pay, even along the principal axes.
     """
 
     points: Floats
@@ -53,6 +55,7 @@ class Cloud:
     notes: tuple[str, ...]
     periods: Floats | None = None
     sketch: Floats | None = None
+    treeless: bool = False
 
     @property
     def rows(self) -> int:
@@ -81,6 +84,8 @@ class Cloud:
 
     @cached_property
     def index(self) -> Index:
+        if self.treeless:
+            return ProductIndex(self.points, np.zeros(self.rows, np.int64))
         return index_of(self.points, periods=self.periods)
 
     def search(self, count: int) -> Search:
@@ -117,14 +122,16 @@ def _arranged(cloud: Cloud, show_axes: bool) -> Cloud:
     points, wide = cloud.points, BOXED <= cloud.columns < cloud.rows / 2
     if not wide and not show_axes:
         return replace(cloud, points=np.ascontiguousarray(points))
-    axes = Axes(points)
+    axes, treeless = Axes(points), False
     if wide and cloud.rows > TALL * cloud.columns:
         points = leading = axes.coordinates()
     else:
         leading = axes.coordinates(SKETCHED if wide else 2)
-        points = axes.coordinates() if wide and suits_tree(points, leading) else np.ascontiguousarray(points)
+        treeless = wide and not suits_tree(points, leading)
+        points = axes.coordinates() if wide and not treeless else np.ascontiguousarray(points)
     sketch = leading[:, :SKETCHED] if wide and cloud.columns > 2 * SKETCHED else None
-    return replace(cloud, points=points, shown=leading[:, :2].copy() if show_axes else cloud.shown, sketch=sketch)
+    shown = leading[:, :2].copy() if show_axes else cloud.shown
+    return replace(cloud, points=points, shown=shown, sketch=sketch, treeless=treeless)
 
 
 def rounding_steps(values: Floats) -> Floats | None:

@@ -83,7 +83,8 @@ def _read(table: Table, columns: Sequence[str] | None, units: str) -> Reading:
         notes.append(f"Left out {counted(len(skipped), 'column')}: {first_few(listed, len(skipped))}.")
     names = tuple(name for name in chosen if name not in skipped)
     values, sizes = values if varies.all() else values[:, varies], sizes[varies]
-    values -= np.median(values[:: 1 + len(values) // 1000], axis=0)
+    some = np.sort(values[:: 1 + len(values) // 1000], axis=0)  # quicker than NumPy's median
+    values -= (some[(len(some) - 1) // 2] + some[len(some) // 2]) / 2
     stated = set(map({name: unit for name, unit in table.units.items() if name not in logged}.get, names))
     factors, said = _factors(names, stated, values, sizes, units)
     values *= factors
@@ -117,7 +118,7 @@ class _OneColumn(ColumnReader):
             return ""
         if 2 * np.count_nonzero(np.isnan(values := self.table[name])) > len(values):
             return "mostly empty"
-        if (values[:LOOKED_AT] % 1 > 0).any():
+        if (np.floor(first := values[:LOOKED_AT]) < first).any():
             return ""
         if LABEL_NAME.fullmatch(name):
             return "labels"

@@ -173,17 +173,20 @@ class Target(Linked):
         message, cause = explained(self.likelihood.python, theta, raised)
         raise ModelError(f"At {self.prior.describe(theta)}, {message}") from cause
 
-    def share_out(self, rows: int, calls_each: int, task: Callable[[Lane, slice], None]) -> None:
+    def share_out(self, rows: int, calls_each: int, task: Callable[[Lane, slice], None], most: int = LANES) -> None:
         """Split rows among lanes. The split ignores the number of threads, so the draws do too."""
         shared = not self.in_python and rows * calls_each * self.cost > WORTH_SHARING
-        edges = np.linspace(0, rows, 1 + (min(LANES, rows) if shared else 1)).astype(int).tolist()
+        parts = min(most, rows) if shared else 1
+        edges = [rows * part // parts for part in range(parts + 1)]
         first = self._first_shared
         lanes = self._all_lanes[first : first + LANES]
-        for_each(lambda part: task(lanes[part], slice(*edges[part : part + 2])), len(edges) - 1, self.threads)
+        for_each(lambda part: task(lanes[part], slice(*edges[part : part + 2])), parts, self.threads)
 
     def log_likelihood(self, z: Floats) -> Floats:
         z, out = np.ascontiguousarray(z), np.empty(len(z))
-        self.share_out(len(z), 1, lambda lane, rows: self.call(evaluate, lane, z[rows], out[rows]))
+        # Each part costs a turn at the GIL. A filter's parts differ in length, so it needs many.
+        most = LANES if self.noisy or len(z) * self.cost > 4 * WORTH_SHARING else 2
+        self.share_out(len(z), 1, lambda lane, rows: self.call(evaluate, lane, z[rows], out[rows]), most)
         return out
 
     def points(self, z: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Covering a cloud of points with a few Gaussians or ellipsoids."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from explorer.numerics.vector import dot, total, weighted_dot
 
 MOST_DEPTH = 7
 ROUNDS, CACHED_POINTS = 6, 512
-VALUES_WORTH_SHARING = 15_000
+VALUES_WORTH_SHARING = 40_000
 
 
 class Clusters(NamedTuple):
@@ -24,6 +25,20 @@ class Clusters(NamedTuple):
     roots: Floats
 
 
+class Tree(NamedTuple):
+    """Node n has the points ``order[slice(*spans[n])]``, and the children 2n and 2n + 1. Node 1 is the whole cloud.
+
+    Its place in `roots` holds its scatter at first.
+    """
+
+    points: Floats
+    precision: Floats  # of the whole cloud, along each axis
+    order: Integers
+    spans: Integers
+    means: Floats
+    roots: Floats
+
+
 def cluster(points: Floats, threads: int = 1) -> Clusters:
     """Halve the cloud again and again, then keep the cuts that fit it better.
 
@@ -31,27 +46,23 @@ def cluster(points: Floats, threads: int = 1) -> Clusters:
     """
     count, dimension = points.shape
     nodes = 2 ** (1 + min(MOST_DEPTH, max(0, int(math.log2(count / (dimension + 2))) + 2)))
-    order, spans = np.arange(count), np.zeros((nodes, 2), np.int64)  # node n has the children 2n and 2n + 1
+    spans, labels, leaves = np.zeros((nodes, 2), np.int64), np.empty(count, np.int64), np.empty(nodes, np.int64)
     means, roots = np.zeros((nodes, dimension)), np.zeros((nodes, dimension, dimension))
-    points, precision, spans[1, 1] = np.ascontiguousarray(points), np.empty(dimension), count
-
-    def cut(top: int, end: int) -> None:
-        offsets = np.empty((dimension + 1, spans[top, 1] - spans[top, 0]))
-        _cut(points, top, end, offsets, precision, order, spans, means, roots)
-
-    def grow(top: int) -> None:
-        cut(top, nodes)
-        _pool(top, nodes, spans, means, roots)
-
-    if threads > 1 and points.size > VALUES_WORTH_SHARING:
-        cut(1, 2)
-        mapped(grow, range(2, min(4, nodes)), threads)
-        _pool(1, 2, spans, means, roots)
-    else:
-        grow(1)
-    labels, leaves = np.empty(count, np.int64), np.empty(nodes, np.int64)
+    order, spans[1, 1] = np.arange(count), count
+    _grow(Tree(np.ascontiguousarray(points), np.empty(dimension), order, spans, means, roots), threads, 1)
     leaves = leaves[: _prune(spans, roots, order, labels, leaves)]
     return Clusters(labels, np.bincount(labels), means[leaves], roots[leaves])
+
+
+def _grow(tree: Tree, threads: int, top: int) -> None:
+    nodes, dimension = tree.means.shape
+    size = int(tree.spans[top, 1] - tree.spans[top, 0])
+    shared = threads > 1 and size * dimension > VALUES_WORTH_SHARING and 2 * top < nodes
+    end = top + 1 if shared else nodes
+    _cut(tree, top, end, np.empty((dimension + 1, size)))
+    if shared:
+        mapped(partial(_grow, tree, threads), [2 * top, 2 * top + 1], threads)
+    _pool(top, end, tree.spans, tree.means, tree.roots)
 
 
 @kernel
@@ -103,21 +114,12 @@ def _is_under(node: int, top: int) -> bool:
 
 
 @kernel
-def _cut(
-    points: Floats,
-    top: int,
-    end: int,
-    offsets: Floats,
-    precision: Floats,
-    order: Integers,
-    spans: Integers,
-    means: Floats,
-    scatters: Floats,
-) -> None:
+def _cut(tree: Tree, top: int, end: int, offsets: Floats) -> None:
     """Halve the node `top`, and its descendants up to the number `end`. Those that stay whole get their scatter.
 
     `offsets` is working space with a row for each coordinate, so that the long loops run over points.
     """
+    points, precision, order, spans, means, scatters = tree
     dimension, fewest = points.shape[1], points.shape[1] + 3
     for node in range(top, end):
         if not (_is_under(node, top) and spans[node, 1]):

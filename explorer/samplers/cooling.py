@@ -5,10 +5,13 @@ import math
 import numpy as np
 
 from explorer.numerics.jit import Floats, kernel
+from explorer.numerics.threads import for_each
 from explorer.numerics.vector import dot, exp, total
 
+VALUES_WORTH_SHARING = 300_000
 
-def chain_worth(trail: Floats) -> float:
+
+def chain_worth(trail: Floats, threads: int) -> float:
     """The independent draws that a chain of (length, chains, width) is worth, for its slowest coordinate.
 
     Being among the very best counts as one, because the evidence leans on those particles and they can be stickiest.
@@ -17,18 +20,22 @@ def chain_worth(trail: Floats) -> float:
     values, rank = trail[..., 0].copy(), int(0.995 * (length * chains - 1))
     scales, moments = np.ones(width), np.zeros((2, chains, width + 1))
     scales[0] = 1 / (np.ptp(values) + 1e-300)  # so that the squares of log-likelihoods cannot overflow
-    _add_moments(trail, scales, np.partition(values, rank, axis=None)[rank], *moments)
+    bar, parts = np.partition(values, rank, axis=None)[rank], threads if trail.size > VALUES_WORTH_SHARING else 1
+    edges = [chains * part // parts for part in range(parts + 1)]
+    for_each(lambda part: _add_moments(trail, edges[part], edges[part + 1], scales, bar, *moments), parts, threads)
     means, squares = moments / length
     between, whole = means.var(axis=0), squares.mean(axis=0) - means.mean(axis=0) ** 2
     return float(np.min(whole[between > 0] / between[between > 0], initial=length)) if between.any() else 1.0
 
 
 @kernel
-def _add_moments(trail: Floats, scales: Floats, bar: float, sums: Floats, squares: Floats) -> None:
+def _add_moments(
+    trail: Floats, first: int, last: int, scales: Floats, bar: float, sums: Floats, squares: Floats
+) -> None:
     """For each chain: of each coordinate, measured from the first state, and then of being above the bar."""
     origin, width = trail[0, 0], len(scales)
     for step in range(len(trail)):
-        for chain in range(trail.shape[1]):
+        for chain in range(first, last):
             state, own_sums, own_squares = trail[step, chain], sums[chain], squares[chain]
             for i in range(width):
                 offset = (state[i] - origin[i]) * scales[i]

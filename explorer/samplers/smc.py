@@ -182,7 +182,7 @@ class SMCRun(PopulationRun):
 
     def _settle(self) -> None:
         """Take in the finished chains, and learn from how they mixed."""
-        worth = chain_worth(self.trail)
+        worth = chain_worth(self.trail, self.threads)
         self.tuning, self.counts = self.tuning.adapted(self.counts, self.target), 0 * self.counts
         wanted = min(WANTED_WORTH, self.length / 4)
         if self.method.moves is None:
@@ -251,8 +251,10 @@ class SMCRun(PopulationRun):
 
 def _proposals(states: Floats, log_weights: Floats, threads: int) -> Proposals:
     """A funnel's neck or a spike is far narrower than the cloud around it, so the best particles get fits too."""
-    order = np.argsort(-states[:, 0])
-    tops = [order[: len(states) // part] for part in (12, 80) if len(states) // part > 10 * states.shape[1]]
+    depths, sizes = -states[:, 0], [len(states) // part for part in (12, 80)]
+    high = np.flatnonzero(depths <= np.partition(depths, sizes[0])[sizes[0]])
+    order = high[np.argsort(depths[high])]
+    tops = [order[:size] for size in sizes if size > 10 * states.shape[1]]
     narrow = [fitted(states[best, 1:], log_weights[best], threads) for best in tops]
     return blended(fitted(states[:, 1:], log_weights, threads), narrow, NARROW_SHARE)
 

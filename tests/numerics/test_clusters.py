@@ -4,7 +4,7 @@ import pytest
 from explorer.numerics.clusters import cluster
 
 
-@pytest.mark.parametrize(("count", "dimension"), [(300, 2), (4000, 6)])
+@pytest.mark.parametrize(("count", "dimension"), [(300, 2), (20_000, 6)])
 def test_groups_that_lie_apart_are_found_and_described_on_any_number_of_threads(count, dimension):
     rng = np.random.default_rng(1)
     groups = rng.choice(3, count, p=[0.5, 0.3, 0.2])

@@ -21,8 +21,8 @@ from explorer.samplers.scouts import OVERRULING, Scouts, outlying
 
 #: The first live points are too few for scouts to set out from, so this many times more are drawn.
 QUICK_STARTS = 8
-#: Probes for each of those draws.
-SLOW_PROBES, QUICK_PROBES = 1, 2
+#: Probes for each live point. A slow likelihood with its live points named is taken to be short of calls.
+PROBES, FRUGAL_PROBES = 20, 2
 #: Draws around the summits, for each live point.
 SLOW_DRAWS, QUICK_DRAWS = 2, 20
 
@@ -62,7 +62,8 @@ class ScoutedNestedRun(NestedRun):
         log_weights = states[:, 0] + log_masses
         posterior = states[resample(log_weights, self.size, 0.5)]
         scouts, draws = Scouts.among(self.target, posterior), self._prior_draws()
-        probes = scouts.probes(len(draws) * (QUICK_PROBES if self._quick else SLOW_PROBES))
+        frugal = self.method.live_points and not self._quick
+        probes = scouts.probes(self.size * (FRUGAL_PROBES if frugal else PROBES))
         scouts.follow(np.concatenate([draws, probes, outlying(states, scouts.expected(states[:, 1:])[1])]))
         if not (own and (summits := scouts.beyond(posterior, own.value))):
             return None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.numerics.clusters import cluster, squared_distance
-from explorer.numerics.gaussian import log_ball_volume, quantile
+from explorer.numerics.gaussian import cdf, log_ball_volume, quantile
 from explorer.numerics.jit import Floats, Integers, kernel, local
 from explorer.numerics.random import Stream, categorical, normal, uniform
 from explorer.numerics.weights import log_total, normalised
@@ -27,6 +27,18 @@ class Ellipsoids(NamedTuple):
         z = np.empty((count, self.means.shape[1]))
         found, trials = _draw(self, stream, most_trials, z)
         return z[:found], trials
+
+
+def in_cube(z: Floats) -> Floats:
+    _fill_cube(z, u := np.empty(z.shape))
+    return u
+
+
+@kernel
+def _fill_cube(z: Floats, u: Floats) -> None:
+    for row in range(len(z)):
+        for i in range(z.shape[1]):
+            u[row, i] = cdf(z[row, i])
 
 
 def bounding(u: Floats) -> Ellipsoids:

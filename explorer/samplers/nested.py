@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import param
-from scipy.special import ndtr
 
 from explorer.core.result import Estimate, Result
 from explorer.core.settings import Count, Positive
@@ -19,7 +18,7 @@ from explorer.numerics.jit import Floats, Integers, kernel
 from explorer.numerics.weights import log_total, normalised
 from explorer.samplers import shells
 from explorer.samplers.constrained import ConstrainedChains
-from explorer.samplers.ellipsoids import Ellipsoids, bounding
+from explorer.samplers.ellipsoids import Ellipsoids, bounding, in_cube
 from explorer.samplers.general import LikelihoodMethod
 from explorer.samplers.heat import heat_by_reweighting
 from explorer.samplers.population import PopulationRun, PriorSearch
@@ -194,7 +193,7 @@ class NestedRun(PopulationRun):
     def _refit(self) -> None:
         """A noisy likelihood has no contours to bound, since luck can lift any point above the floor."""
         if not (self.chains or self.target.noisy) and len(self.live) > 2 * self.target.dimension + 6:
-            bound = bounding(ndtr(self.live[:, 1:]))
+            bound = bounding(in_cube(self.live[:, 1:]))
             self.bound = bound if bound.log_volume < 0 else None
 
     def _throw(self) -> None:

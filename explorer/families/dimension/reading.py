@@ -128,9 +128,13 @@ class _OneColumn(ColumnReader):
 
 def _spans_magnitudes(column: Floats) -> bool:
     """Such a column crowds the rows against zero, which lowers their dimension."""
-    ordered = np.sort(abs(column[:: 1 + len(column) // 10_000]))
-    sizes = ordered[[round(level * (len(ordered) - 1)) for level in DECILES]]
-    return bool(sizes[0] > 0 and (sizes[1:] / DOUBLING > sizes[:-1]).all())
+    sizes, above = abs(column[:: 1 + len(column) // 10_000]), np.inf
+    for level in reversed(DECILES):  # most columns fail at once, which spares a sort
+        sizes.partition(rank := round(level * (len(sizes) - 1)))
+        if not 0 < sizes[rank] < above / DOUBLING:
+            return False
+        above = sizes[rank]
+    return True
 
 
 def _bears_logarithms(column: Floats) -> bool:

@@ -57,7 +57,8 @@ def evidence(shells: list[Shell], trials: list[int]) -> Estimate:
 
 def by_shrinkage_alone(shells: list[Shell], first_trials: int) -> list[Shell]:
     """The same run accounted for as Skilling did, with no use of the regions' volumes."""
-    log_left, result = math.log(shells[0].live / first_trials), []
+    first_hits = sum(np.count_nonzero(shell.births == 0) for shell in shells)  # later batches may have topped them up
+    log_left, result = math.log(first_hits / first_trials), []
     for shell in shells:
         result.append(shell._replace(log_density=math.log(shell.live) - log_left, by_shrinkage=True))
         log_left += math.log(max(shell.live - len(shell.states), 1) / shell.live)

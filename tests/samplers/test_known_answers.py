@@ -172,6 +172,14 @@ def test_nested_sampling_measures_the_information(normal_mean):
     assert_agrees(result.extras["shrinkage_evidence"], -32.18447)
 
 
+def test_nested_sampling_is_trusted_where_most_of_the_prior_is_ruled_out():
+    """Its first search then ends with too few live points, and more are drawn."""
+    model = ex.Model({"t": stats.uniform()}, lambda theta: -200 * theta[0] if theta[0] < 0.01 else -np.inf)
+    result = solve(model, "nested")
+    assert_agrees(result.extras["shrinkage_evidence"], math.log(-math.expm1(-2) / 200))
+    assert result.verdict.trusted
+
+
 def _exchangeable(theta, y):
     return np.sum(np.logaddexp(-0.5 * (y - theta[0]) ** 2, -0.5 * (y - theta[1]) ** 2))
 

@@ -143,5 +143,6 @@ def trial(simulations: Simulations, survey: Survey, z: Floats, size: int, share:
 def described(share: float) -> str:
     return (
         f"What the summaries say beyond each parameter's regression on them is discounted by {share:.0%}, "
-        "to allow for their being far from normal. The posterior may be a little wider than they allow."
+        "since that better tells where held-out simulations came from. "
+        "The posterior may be a little wider than the summaries allow."
     )

@@ -278,6 +278,6 @@ def test_shrinkage_is_refused_for_the_unbiased_form():
 def test_summaries_that_are_far_from_normal_are_remarked_on():
     brief = ex.BSL(sweeps=10, warmup=0, pilot=64, simulations=40)
     assert solve(ex.GAndK(), brief).remarks == []
-    assert says(solve(ex.Ricker(), brief), "far from normal")
+    assert says(solve(ex.Ricker(), brief), "discounted by")
     model = ex.Model({"t": stats.norm()}, simulate=lambda t, rng: np.exp(rng.normal(t[0], 2)), data=1.0, compile=False)
     assert says(solve(model, ex.BSL(sweeps=10, warmup=0, pilot=32, simulations=10)), "Far from normal")

@@ -151,14 +151,14 @@ def test_bolfi_owns_up_to_correlations_that_it_ignores(slope):
 
 
 @long
-@pytest.mark.parametrize("method", ["bolfi", "bsl"])
-def test_rickers_thirteen_summaries_are_not_believed_too_much(method):
+@pytest.mark.parametrize(("method", "leeway"), [("bolfi", 1), ("bsl", 0.5)])
+def test_rickers_thirteen_summaries_are_not_believed_too_much(method, leeway):
     """The answer is that of rejection among 1.5 million simulations, by a neural network's posterior means."""
     result = run("ricker", method)
     assert result.extras["discount"] > 0
     # A discount drops information, which widens the posterior and so may move it within its own spread.
     means, sds = result.points.mean(axis=(0, 1)), result.points.std(axis=(0, 1))
-    assert np.all(np.abs(means - [3.44, 0.49, 10.8]) < sds)
+    assert np.all(np.abs(means - [3.44, 0.49, 10.8]) < leeway * sds)
     assert np.all((sds / [0.22, 0.16, 0.76] > 1 / sharpness.GRAVE) & (sds / [0.22, 0.16, 0.76] < sharpness.GRAVE**2))
     assert result.verdict.trusted, result.verdict.text
 

@@ -185,7 +185,7 @@ def test_the_whole_model_is_calibrated(outcome):
     data["site"] = rng.choice(["east", "west"], 30, p=[0.7, 0.3])
     problem = ex.ProfileRegression(data=data, outcome=outcome, columns=MIXED, fixed_effects=["dose", "site"])
     method = ex.Gibbs(chains=1, sweeps=1500, warmup=300)
-    study = ex.calibrate(problem, method, repeats=200, seed=1, progress=False)
+    study = ex.calibrate(problem, method, repeats=1000, seed=1, progress=False)
     assert study.verdict.trusted, study
 
 

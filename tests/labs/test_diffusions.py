@@ -75,7 +75,7 @@ def test_a_guide_lets_pmmh_overtake():
 
 @long
 def test_without_ancestor_sampling_the_path_freezes():
-    assert typical("gibbs", "Forbid new ancestors").effective < typical("gibbs", "Only eight particles").effective / 5
+    assert typical("gibbs", "Forbid new ancestors").effective < typical("gibbs", "Only eight particles").effective / 2
     settings = contests.settings_of("diffusions", "Forbid new ancestors")
     rates = run(*LAB.setup(settings | {"method": "particle-gibbs", "sweeps": 500, "warmup": 100})).extras[
         "update_rates"

@@ -43,7 +43,7 @@ EXPERIMENTS = (
         {"particles": 8, "ancestor_sampling": False},
         "Without ancestor sampling, the kept path must keep its own past. Are eight particles still enough?",
         "No. Every new path soon merges with the old one, so most of it is frozen, and particle Gibbs loses more "
-        "than four fifths of its effective draws.",
+        "than half of its effective draws.",
     ),
     Experiment(
         "EM on an ordinary filter",

@@ -266,10 +266,14 @@ class SurrogateRun(Run):
         return cloud
 
     def _settled(self) -> bool:
-        if not (self.cloud and worth(self.cloud.log_weights)):
+        """By the draws that the result will be judged on, so that a run never stops early only to doubt itself."""
+        if not (self.cloud and worth((cloud := self._posterior_cloud()).log_weights)):
             return False
-        chosen = resample(self.cloud.log_weights, JUDGED, 0.5)
-        return not self._doubts(self.cloud, chosen, self._error(self.cloud, chosen), checks.FAIR_ERROR)
+        chosen = self._chosen(cloud, DRAWS)
+        return not self._doubts(cloud, chosen, self._error(cloud, chosen), checks.FAIR_ERROR)
+
+    def _chosen(self, cloud: Cloud, count: int) -> np.ndarray:
+        return np.random.default_rng(self.seed).permutation(resample(cloud.log_weights, count, 0.5))
 
     def _error(self, cloud: Cloud, chosen: np.ndarray) -> float:
         assert self.belief
@@ -288,7 +292,7 @@ class SurrogateRun(Run):
         cloud = self.cloud if most_draws or not self.cloud else self._posterior_cloud()
         if cloud and (effective := worth(cloud.log_weights)):
             count = min(most_draws or DRAWS, len(cloud.log_weights))
-            chosen = np.random.default_rng(self.seed).permutation(resample(cloud.log_weights, count, 0.5))
+            chosen = self._chosen(cloud, count)
             z, error = cloud.sites.z[chosen], self._error(cloud, chosen)
             result = self.result_of(
                 self.target.points(z[None]),

@@ -137,6 +137,10 @@ class Mixture(Problem):
     def cost(self) -> float:
         return self.model.cost(self.sample.rows)
 
+    def admit(self, method: Any) -> None:
+        if method.emulates and self.components > 1:
+            raise InputError(f"{method.key} cannot learn a mixture's many modes from a few hundred calls. Use gibbs.")
+
     def check(self) -> None:
         sample = self.sample
         if max(np.abs(self.model.centre).max(), ((sample.high - sample.low) / sample.unit).max()) > FARTHEST_FROM_PRIOR:

@@ -73,7 +73,7 @@ def peers_conditional_milliseconds(driver):
 @cache
 def posterior(name):
     """The milliseconds for each effective draw of the slowest parameter, and the summary."""
-    timed("stochastic-volatility", SAMPLERS[name].replace(warmup=128, sweeps=2))
+    timed("stochastic-volatility", SAMPLERS[name].replace(sweeps=2))  # only a whole warm-up loads every kernel
     result, spent = timed("stochastic-volatility", SAMPLERS[name])
     return 1e3 * spent / result.summary()["ess"].min(), result.summary()
 

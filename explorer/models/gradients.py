@@ -179,7 +179,7 @@ def _disagreement(model: "Model", gradient: Callable[[Floats], Floats], points: 
                 f"The gradient disagrees with the log-likelihood. At {prior.describe(theta)}, it gives "
                 f"{given[last]:.6g} for {prior.names[last]}, but differences give {right:.6g}. {hint}"
                 "It must be the derivative of the log-likelihood alone, without the prior, in the prior's order. "
-                "Leave it out to use differences."
+                "Leave it out to have it found for you."
             )
         if len(wrong) >= min(2, len(points)):
             return wrong[0]

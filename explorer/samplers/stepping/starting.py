@@ -113,12 +113,12 @@ class Started(Piloted):
 
     def _after_pilot(self, pilot: SMCRun) -> KernelRun:
         found, summits = fitted(pilot.states[:, 1:]), None
-        if self.method.sloped and not isinstance(pilot, ScoutedSMCRun):
+        if isinstance(pilot, ScoutedSMCRun):
+            summits = pilot.summits
+        elif self.method.sloped:
             scouts = Scouts(pilot.target, pilot.search.states[:SCOUTS, 1:], sloped=True)
             scouts.follow(pilot.search.states)
             summits = scouts.mixture()
-        elif isinstance(pilot, ScoutedSMCRun):
-            summits = pilot.summits
         if not (summits and _lost(found, summits)):
             return KernelRun(self.method, pilot, found)
         # If jumps between the summits fail, chains that start on different ones will disagree.
